@@ -1,0 +1,104 @@
+//! A chapter, parsed and with its snapshot at hand, ready to run.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::markdown::{self, Site};
+use super::origin::Origin;
+use super::policy::{Finding, Mode};
+use super::{Book, Chapter};
+use crate::problem::{Place, Problem};
+use crate::run::Measuring;
+use crate::script::{self, Id, Kind};
+use crate::snapshot::{Snapshot, Store, Unreadable};
+use crate::transcript::Measurement;
+
+pub struct Prepared<'a> {
+    /// The author's file.
+    pub path: PathBuf,
+    pub content: &'a str,
+    pub sites: Vec<Site>,
+    pub script: script::Chapter,
+    pub snapshot_path: PathBuf,
+    /// `None` if there is nothing to compare with, not even an empty snapshot.
+    pub snapshot: Option<Snapshot>,
+    /// What is wrong before anything has run.
+    pub findings: Vec<(Finding, Problem)>,
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(book: &Book, chapter: &'a Chapter) -> Result<Self> {
+        let path = book.settings.source.join(&chapter.path);
+        let origin = Origin::new(&path, &chapter.content);
+        let is_escaped = |line, head: &str| {
+            let typed = origin.excerpt(&Place::in_chapter(line)).text;
+            typed.contains(head)
+                && typed.matches(head).count() == typed.matches(&format!("\\{head}")).count()
+        };
+        let scan = markdown::scan(&chapter.content, is_escaped);
+        let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
+        let mut script =
+            script::parse_chapter(found, path.parent().unwrap_or(&path), &book.settings.run.limits);
+        let mut findings: Vec<_> = scan
+            .problems
+            .into_iter()
+            .chain(script.problems.drain(..))
+            .map(|problem| (Finding::Fault, problem))
+            .collect();
+        findings.extend(scan.unexpanded.into_iter().map(|problem| (Finding::Unexpanded, problem)));
+
+        let snapshot_path = book.store.path_of(&chapter.path);
+        let snapshot =
+            match (book.mode != Mode::Run).then(|| Store::load(&snapshot_path)).transpose()? {
+                None => None,
+                Some(Ok(snapshot)) => Some(snapshot),
+                Some(Err(unreadable)) => {
+                    findings.push(explain(unreadable, snapshot_path.clone()));
+                    None
+                }
+            };
+        Ok(Self {
+            path,
+            content: &chapter.content,
+            sites: scan.sites,
+            script,
+            snapshot_path,
+            snapshot,
+            findings,
+        })
+    }
+
+    pub fn record(&self, id: &Id) -> Option<&Measurement> {
+        self.snapshot.as_ref()?.get(id.as_str())?.measured.as_ref()
+    }
+
+    pub fn will_measure(&self, measuring: Measuring) -> bool {
+        self.script.blocks().any(|block| {
+            block.kind == Kind::Bench && measuring.measures(self.record(&block.id).is_some())
+        })
+    }
+}
+
+fn explain(unreadable: Unreadable, path: PathBuf) -> (Finding, Problem) {
+    let place = |line| Place { file: Some(path), line, line_count: 1 };
+    match unreadable {
+        Unreadable::Damaged { line, reason } => {
+            let problem =
+                Problem::new(&place(line), format!("this snapshot cannot be read: {reason}"));
+            (
+                Finding::Drift,
+                problem.help(
+                    "restore it from version control, or let `mdbook-sqlite bless` record it anew",
+                ),
+            )
+        }
+        Unreadable::Newer(format) => {
+            let problem = Problem::new(
+                &place(1),
+                format!("this snapshot has format {format}, from a later release"),
+            );
+            (Finding::Fault, problem.help("upgrade mdbook-sqlite"))
+        }
+    }
+}

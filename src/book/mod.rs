@@ -1,0 +1,205 @@
+//! A whole book: takes each chapter from Markdown to its results, its snapshot and its page.
+
+mod cache;
+mod chapter;
+mod markdown;
+mod origin;
+mod page;
+mod policy;
+pub mod project;
+pub mod protocol;
+pub mod report;
+mod review;
+mod settings;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+pub use policy::{Action, Finding, Mode};
+pub use settings::Settings;
+
+use crate::problem::{Place, Problem};
+use crate::run::{Played, Runner};
+use crate::script::Item;
+use crate::snapshot::{Entry, Store};
+use chapter::Prepared;
+use origin::Origin;
+use report::{Report, Severity};
+
+pub const HOW_TO_ACCEPT: &str =
+    "help: if this is what you meant, run `mdbook-sqlite bless` and commit the snapshots";
+
+/// A chapter as mdBook hands it over.
+pub struct Chapter {
+    /// Its file, from the book's source folder.
+    pub path: PathBuf,
+    pub content: String,
+}
+
+pub struct Book {
+    settings: Settings,
+    mode: Mode,
+    store: Store,
+    /// `None` where no pages are wanted.
+    renderer: Option<String>,
+}
+
+/// What came of a chapter, or of the book's own files.
+#[derive(Default)]
+pub struct Processed {
+    /// The chapter's new text.
+    pub page: Option<String>,
+    /// For the terminal.
+    pub reports: Vec<Report>,
+    /// Snapshot files that `bless` should change, with what they should hold.
+    pub updates: Vec<(PathBuf, Vec<Entry>)>,
+    /// For `run`: each item, its line in the author's file, and its result.
+    pub results: Vec<(Item, usize, Played)>,
+    pub item_count: usize,
+}
+
+impl Book {
+    pub fn new(settings: Settings, mode: Mode, renderer: Option<&str>) -> Self {
+        Self {
+            store: Store::new(settings.snapshots.clone()),
+            settings,
+            mode,
+            renderer: renderer.map(String::from),
+        }
+    }
+
+    /// One result for each chapter, and then one for the rest of the book. If these are all the
+    /// chapters, any other snapshot is stale.
+    pub fn process(&self, chapters: &[Chapter], is_whole_book: bool) -> Result<Vec<Processed>> {
+        let mut rest = Processed::default();
+        let origin = Origin::new(&self.settings.source, "");
+        let faults = self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone()));
+        rest.reports = self.reports(faults.collect(), &origin, false);
+        // With a wrong setting every result is suspect, and the snapshots may be anywhere.
+        if !rest.reports.is_empty() {
+            return Ok(vec![rest]);
+        }
+        let mut processed = self.run_all(chapters)?;
+        if is_whole_book {
+            let orphans = self.store.orphans(chapters.iter().map(|chapter| chapter.path.as_path()));
+            let stale = |path: &PathBuf| {
+                let place = Place { file: Some(path.clone()), line: 1, line_count: 0 };
+                (Finding::Stale, Problem::new(&place, "the chapter of this snapshot is gone"))
+            };
+            rest.reports = self.reports(orphans.iter().map(stale).collect(), &origin, false);
+            rest.updates = orphans.into_iter().map(|path| (path, Vec::new())).collect();
+        }
+        processed.push(rest);
+        Ok(processed)
+    }
+
+    pub fn save(&self, processed: Vec<Processed>) -> Result<usize> {
+        let updates: Vec<_> = processed.into_iter().flat_map(|chapter| chapter.updates).collect();
+        self.store.save(&updates).map(|()| updates.len())
+    }
+
+    /// Chapters run in parallel. Those that measure then run one by one, with the machine to themselves.
+    fn run_all(&self, chapters: &[Chapter]) -> Result<Vec<Processed>> {
+        let runner = Runner::new(self.settings.run.clone())?;
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.settings.jobs)
+            .build()
+            .context("cannot start threads; try a lower `jobs`")?;
+        let progress = runner.progress.bar("Running", chapters.len() as u64);
+        let run = |chapter: Prepared<'_>| {
+            progress.set_message(report::shown_path(&chapter.path));
+            self.run(chapter, &runner).inspect(|_| progress.inc(1))
+        };
+        threads.install(|| {
+            let first_pass =
+                chapters.par_iter().with_max_len(1).map(|chapter| {
+                    match Prepared::new(self, chapter)? {
+                        chapter if chapter.will_measure(self.mode.measuring()) => {
+                            Ok(Either::Right(chapter))
+                        }
+                        chapter => run(chapter).map(Either::Left),
+                    }
+                });
+            first_pass
+                .collect::<Result<Vec<_>>>()?
+                .into_iter()
+                .map(|chapter| chapter.either(Ok, run))
+                .collect()
+        })
+    }
+
+    fn run(&self, mut chapter: Prepared<'_>, runner: &Runner) -> Result<Processed> {
+        let run =
+            || runner.run_chapter(&chapter.script, self.mode.measuring(), |id| chapter.record(id));
+        let played = match self.mode {
+            Mode::Serve if !chapter.script.items.is_empty() => {
+                cache::reuse_or_run(&chapter, &self.settings.run, run)?
+            }
+            _ => run()?,
+        };
+        if !played.is_empty() && self.mode == Mode::Serve {
+            chapter.findings.extend(
+                self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone())),
+            );
+        }
+        let review = review::review(&chapter, &played);
+        let origin = Origin::new(&chapter.path, chapter.content);
+        let mut processed = Processed { item_count: played.len(), ..Processed::default() };
+        if let Some(renderer) = &self.renderer {
+            let shown = self.reports(review.findings.clone(), &origin, true);
+            processed.page = Some(page::render(
+                &chapter,
+                &played,
+                shown.iter().collect(),
+                renderer,
+                self.settings.words,
+            ));
+        }
+        processed.reports = self.reports(review.findings, &origin, false);
+        match self.mode {
+            Mode::Bless { .. }
+                if chapter
+                    .snapshot
+                    .as_ref()
+                    .is_none_or(|snapshot| !snapshot.holds(&review.entries)) =>
+            {
+                processed.updates.push((chapter.snapshot_path, review.entries));
+            }
+            Mode::Run => {
+                let located = |(item, played): (Item, Played)| {
+                    let line = origin.excerpt(item.place()).line;
+                    (item, line, played)
+                };
+                processed.results =
+                    chapter.script.items.into_iter().zip(played).map(located).collect();
+            }
+            _ => {}
+        }
+        Ok(processed)
+    }
+
+    /// The findings that the policy puts in the page, or those that it sends to the terminal.
+    fn reports(
+        &self,
+        findings: Vec<(Finding, Problem)>,
+        origin: &Origin<'_>,
+        for_page: bool,
+    ) -> Vec<Report> {
+        let report = |(finding, mut problem): (Finding, Problem)| {
+            let severity = match (self.mode.action(finding), for_page) {
+                (Action::Show, true) | (Action::Fail, false) => Severity::Error,
+                (Action::Record, false) => Severity::Note,
+                (Action::Notice, false) => {
+                    problem.detail = None;
+                    Severity::Note
+                }
+                _ => return None,
+            };
+            Some(Report { severity, finding, excerpt: origin.excerpt(&problem.place), problem })
+        };
+        findings.into_iter().filter_map(report).collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! A chapter's text, with results in the places of its blocks and values.
+
+use super::chapter::Prepared;
+use super::markdown::splice;
+use super::policy::Finding;
+use super::report::Report;
+use crate::render::{Content, Notice, Page, View, Words, escape, prose};
+use crate::run::{Played, Product};
+use crate::script::{Block, Item, Kind};
+use crate::transcript::NotRun;
+
+/// `shown` are the reports that go in the page, in the order of the chapter.
+pub fn render(
+    chapter: &Prepared<'_>,
+    played: &[Played],
+    mut shown: Vec<&Report>,
+    renderer: &str,
+    words: &'static Words,
+) -> String {
+    let mut page = Page::new(renderer, words);
+    let mut items = chapter.script.items.iter().zip(played);
+    let mut content = splice(chapter.content, &chapter.sites, |site, before| {
+        let Some((item, played)) = site.found.as_ref().and_then(|_| items.next()) else {
+            return prose::text(rusqlite::version(), before);
+        };
+        let recorded = chapter
+            .snapshot
+            .as_ref()
+            .and_then(|snapshot| snapshot.get(item.id().as_str()))
+            .map(|entry| entry.output.as_str());
+        let first_line = item.place().line;
+        match (item, &played.product) {
+            (Item::Block(block), product) => {
+                let lines = first_line..=first_line + block.text.lines().count();
+                let own = shown.extract_if(.., |report| {
+                    report.problem.place.file.is_none()
+                        && lines.contains(&report.problem.place.line)
+                });
+                let notices = own.filter_map(|report| notice(report, words)).collect();
+                page.block(&view(block, product, recorded, notices, words))
+            }
+            (Item::Query(_), Product::Value(value)) => {
+                let is_about_this = |report: &&&Report| report.problem.place == *item.place();
+                match (shown.iter().find(is_about_this), recorded) {
+                    (Some(_), None) => prose::marked(&escape::bare(value), words.unrecorded),
+                    (Some(report), Some(old)) if old != escape::literal(value) => {
+                        prose::marked(&escape::bare(value), &report.problem.title)
+                    }
+                    _ => prose::text(&escape::bare(value), before),
+                }
+            }
+            (Item::Query(_), product) => {
+                let reason =
+                    if let Product::NotRun(reason) = product { *reason } else { NotRun::Broken };
+                let old =
+                    recorded.filter(|_| reason == NotRun::NoPython).map(escape::bare_from_literal);
+                prose::marked(old.as_deref().unwrap_or("?"), remark(reason, words))
+            }
+        }
+    });
+    // What belongs to no block goes at the top, where it cannot be missed.
+    let rest: Vec<_> = shown
+        .iter()
+        .filter(|report| report.finding != Finding::Unrecorded)
+        .filter_map(|report| notice(report, words))
+        .collect();
+    if !rest.is_empty() {
+        content.insert_str(0, &format!("{}\n\n", page.notices(&rest)));
+    }
+    content
+}
+
+fn view<'a>(
+    block: &'a Block,
+    product: &'a Product,
+    recorded: Option<&'a str>,
+    mut notices: Vec<Notice>,
+    words: &Words,
+) -> View<'a> {
+    let options = &block.options;
+    let is_hidden = options.hide_sql && options.hide_output;
+    let content = match product {
+        Product::Block(transcript) => Content::Ran(transcript),
+        Product::Value(_) => Content::NotRun(None),
+        Product::NotRun(reason) => {
+            notices.extend(
+                (notices.is_empty() && !is_hidden).then(|| Notice::Remark(remark(*reason, words))),
+            );
+            Content::NotRun(recorded.filter(|_| *reason == NotRun::NoPython))
+        }
+    };
+    View {
+        content,
+        source: &block.text,
+        language: if block.kind == Kind::Python { "python" } else { "sql" },
+        shows_source: !options.hide_sql,
+        shows_output: !options.hide_output,
+        is_folded: options.reveal,
+        requirement: options.sqlite.as_ref().map(ToString::to_string),
+        notices,
+    }
+}
+
+fn notice(report: &Report, words: &Words) -> Option<Notice> {
+    match report.finding {
+        Finding::Unrecorded => Some(Notice::Remark(words.unrecorded)),
+        // The block itself says that it did not run.
+        Finding::NoPython => None,
+        Finding::Drift => {
+            Some(Notice::Problem(format!("{}{}", report.plain(), super::HOW_TO_ACCEPT)))
+        }
+        _ => Some(Notice::Problem(report.plain())),
+    }
+}
+
+fn remark(reason: NotRun, words: &Words) -> &'static str {
+    match reason {
+        NotRun::Broken => words.broken,
+        NotRun::Unmeasured => words.unmeasured,
+        NotRun::NoPython => words.no_python,
+    }
+}

@@ -1,0 +1,84 @@
+//! What each command does about each kind of trouble.
+
+use crate::run::Measuring;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Serve,
+    Build,
+    /// A build with `CI` set.
+    CiBuild,
+    Check,
+    Bless {
+        remeasure: bool,
+    },
+    /// `run`, which has no snapshot.
+    Run,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// An undeclared error, a failed assertion, a bad option: anything that `bless` cannot mend.
+    Fault,
+    /// An output differs from its snapshot, or the snapshot cannot be read.
+    Drift,
+    /// A new or edited block.
+    Unrecorded,
+    /// A snapshot whose block or chapter is gone.
+    Stale,
+    NoPython,
+    /// An `{{#include}}` that mdBook could not expand.
+    Unexpanded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Ignore,
+    /// Put it in the page.
+    Show,
+    Notice,
+    Fail,
+    /// Tell the author, and change the snapshot.
+    Record,
+}
+
+impl Finding {
+    pub fn is_mended_by_bless(self) -> bool {
+        matches!(self, Self::Drift | Self::Unrecorded | Self::Stale)
+    }
+}
+
+impl Mode {
+    /// A build, as strict as the environment asks.
+    pub fn build() -> Self {
+        let is_ci = std::env::var("CI")
+            .is_ok_and(|value| !matches!(value.to_ascii_lowercase().as_str(), "" | "0" | "false"));
+        if is_ci { Self::CiBuild } else { Self::Build }
+    }
+
+    pub fn action(self, finding: Finding) -> Action {
+        match (self, finding) {
+            (Self::Serve, Finding::Stale) => Action::Ignore,
+            // `mdbook serve` exits if its first build fails.
+            (Self::Serve, _) => Action::Show,
+            (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::NoPython) => {
+                Action::Notice
+            }
+            (Self::Bless { .. }, _) if finding.is_mended_by_bless() => Action::Record,
+            // A lone chapter may be out of reach of the book's other files.
+            (Self::Run, Finding::Unexpanded) => Action::Notice,
+            (Self::Run, _) if finding.is_mended_by_bless() => Action::Ignore,
+            _ => Action::Fail,
+        }
+    }
+
+    pub fn measuring(self) -> Measuring {
+        match self {
+            Self::Serve => Measuring::Never,
+            Self::Build | Self::CiBuild => Measuring::IfUnrecorded,
+            Self::Check => Measuring::ToVerify,
+            Self::Bless { remeasure: false } => Measuring::ToUpdate,
+            Self::Bless { remeasure: true } | Self::Run => Measuring::Always,
+        }
+    }
+}

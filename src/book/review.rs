@@ -1,0 +1,121 @@
+//! Holds what a chapter gave against its snapshot.
+
+use std::collections::HashSet;
+
+use super::chapter::Prepared;
+use super::policy::Finding;
+use crate::problem::{Detail, Place, Problem};
+use crate::render::{escape, text};
+use crate::run::{Played, Product};
+use crate::script::{Item, Kind};
+use crate::snapshot::{Entry, Snapshot};
+use crate::transcript::{NotRun, Transcript};
+
+pub struct Review {
+    /// What the snapshot should hold.
+    pub entries: Vec<Entry>,
+    /// In the order of the chapter.
+    pub findings: Vec<(Finding, Problem)>,
+}
+
+pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
+    let mut review = Review { entries: Vec::new(), findings: chapter.findings.clone() };
+    for (item, played) in chapter.script.items.iter().zip(played) {
+        review
+            .findings
+            .extend(played.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
+        if matches!((item, &played.product), (Item::Block(block), Product::NotRun(NotRun::NoPython)) if block.kind == Kind::Python)
+        {
+            let problem = Problem::new(
+                item.place(),
+                "this block did not run, because the Python that `python` names was not found",
+            );
+            review.findings.push((
+                Finding::NoPython,
+                problem.help(
+                    "install it, or change `python` under `[preprocessor.sqlite]` in book.toml",
+                ),
+            ));
+        }
+        // A block that failed has no output worth comparing.
+        if let Some(entry) = entry(item, &played.product).filter(|_| played.problems.is_empty()) {
+            review.findings.extend(
+                chapter.snapshot.as_ref().and_then(|snapshot| compare(item, &entry, snapshot)),
+            );
+            review.entries.push(entry);
+        }
+    }
+    // While a block is broken, its old snapshot only seems to be left over.
+    if let Some(snapshot) = chapter.snapshot.as_ref().filter(|_| chapter.findings.is_empty()) {
+        review.findings.extend(stale(chapter, snapshot));
+    }
+    review.findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
+    // Each variant of a race is parsed, and finds the same mistakes.
+    let mut seen = HashSet::new();
+    review.findings.retain(|(_, Problem { place, title, .. })| {
+        seen.insert((place.file.clone(), place.line, title.clone()))
+    });
+    review
+}
+
+fn entry(item: &Item, product: &Product) -> Option<Entry> {
+    let (output, measured) = match product {
+        Product::NotRun(_) => return None,
+        Product::Value(value) => (escape::literal(value), None),
+        Product::Block(transcript @ Transcript::Bench(benchmark)) => {
+            (text::snapshot(transcript), Some(benchmark.measurement.clone()))
+        }
+        Product::Block(transcript) => (text::snapshot(transcript), None),
+    };
+    let query = match item {
+        Item::Query(query) => Some(query.sql.split_whitespace().collect::<Vec<_>>().join(" ")),
+        Item::Block(_) => None,
+    };
+    Some(Entry { id: item.id().as_str().into(), query, output, measured })
+}
+
+fn compare(item: &Item, entry: &Entry, snapshot: &Snapshot) -> Option<(Finding, Problem)> {
+    let (noun, focus) = match item {
+        Item::Block(_) => ("block", None),
+        Item::Query(query) => ("value", Some(query.sql.as_str().into())),
+    };
+    let (finding, title, recorded) = match snapshot.get(&entry.id) {
+        Some(recorded) if recorded.output == entry.output => return None,
+        Some(recorded) => (
+            Finding::Drift,
+            format!("the output of this {noun} has changed"),
+            recorded.output.clone(),
+        ),
+        None => (Finding::Unrecorded, format!("this {noun} has no snapshot yet"), String::new()),
+    };
+    let problem = Problem { focus, ..Problem::new(item.place(), title) };
+    Some((finding, problem.detail(Detail::Diff { recorded, now: entry.output.clone() })))
+}
+
+fn stale(chapter: &Prepared<'_>, snapshot: &Snapshot) -> Vec<(Finding, Problem)> {
+    let ids: HashSet<&str> = chapter.script.items.iter().map(|item| item.id().as_str()).collect();
+    let problem = |entry: &Entry| {
+        let place = Place {
+            file: Some(chapter.snapshot_path.clone()),
+            line: snapshot.line_of(entry),
+            line_count: 1,
+        };
+        let problem = Problem::new(
+            &place,
+            format!(
+                "the {} of this snapshot is gone",
+                if entry.query.is_some() { "value" } else { "block" }
+            ),
+        );
+        (
+            Finding::Stale,
+            problem.detail(Detail::Diff { recorded: entry.output.clone(), now: String::new() }),
+        )
+    };
+    snapshot
+        .entries()
+        .iter()
+        .filter(|entry| !ids.contains(entry.id.as_str()))
+        .map(problem)
+        .collect()
+}

@@ -1,0 +1,174 @@
+//! `[preprocessor.sqlite]`, and the little else that we need from `book.toml`.
+//!
+//! The configuration is read as untyped JSON, which is the same in mdBook 0.4 and 0.5.
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use crate::limits::Limits;
+use crate::problem::{Place, Problem, suggest};
+use crate::render::Words;
+use crate::run::Config;
+
+const OURS: [&str; 12] = [
+    "snapshots",
+    "python",
+    "now",
+    "seed",
+    "jobs",
+    "max-seconds",
+    "max-memory-mb",
+    "max-disk-mb",
+    "max-value-bytes",
+    "max-clients",
+    "max-read-depth",
+    "max-orders",
+];
+const MDBOOKS: [&str; 5] = ["command", "before", "after", "optional", "renderers"];
+
+/// 2025-01-01 00:00:00 UTC.
+const DEFAULT_NOW_MS: i64 = 1_735_689_600_000;
+const DEFAULT_ROWS: usize = 50;
+
+pub struct Settings {
+    pub run: Config,
+    pub source: PathBuf,
+    pub snapshots: PathBuf,
+    /// Zero for one on each core.
+    pub jobs: usize,
+    pub words: &'static Words,
+    /// The settings that could not be used. Each has its default instead.
+    pub problems: Vec<Problem>,
+}
+
+impl Settings {
+    /// `root` is the absolute path of the folder that holds `book.toml`.
+    pub fn new(root: &Path, config: &Value) -> Self {
+        let folder =
+            |setting: &Value, default| normalised(&root.join(setting.as_str().unwrap_or(default)));
+        let run = Config {
+            limits: Limits::default(),
+            now_ms: DEFAULT_NOW_MS,
+            seed: 0,
+            python: None,
+            rows: DEFAULT_ROWS,
+            root: root.into(),
+        };
+        let mut settings = Self {
+            run,
+            source: folder(&config["book"]["src"], "src"),
+            snapshots: root.join("sql-snapshots"),
+            jobs: 0,
+            words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
+            problems: Vec::new(),
+        };
+        let table = config["preprocessor"]["sqlite"].as_object();
+        for (name, value) in
+            table.into_iter().flatten().filter(|(name, _)| !MDBOOKS.contains(&name.as_str()))
+        {
+            let problem = match settings.set(name, value) {
+                Ok(()) => continue,
+                Err(None) => {
+                    Problem::new(&place_of(root, name), format!("unknown setting `{name}`"))
+                        .help(suggest(name, OURS))
+                }
+                Err(Some(wanted)) => {
+                    Problem::new(&place_of(root, name), format!("`{name}` must be {wanted}"))
+                }
+            };
+            settings.problems.push(problem);
+        }
+        let dangers = [
+            (settings.source.clone(), "source folder, where mdBook would publish them"),
+            (folder(&config["build"]["build-dir"], "book"), "build folder, which mdBook empties"),
+        ];
+        if let Some((_, danger)) =
+            dangers.iter().find(|(folder, _)| settings.snapshots.starts_with(folder))
+        {
+            let problem = Problem::new(
+                &place_of(root, "snapshots"),
+                format!("snapshots cannot be kept in the book's {danger}"),
+            );
+            settings.problems.push(problem.help("set `snapshots` to a folder outside it"));
+        }
+        settings
+    }
+
+    /// The error says what the value must be, or is `None` for a name that is not ours.
+    fn set(&mut self, name: &str, value: &Value) -> Result<(), Option<&'static str>> {
+        fn count<T: TryFrom<u64>>(value: &Value) -> Result<T, &'static str> {
+            value
+                .as_u64()
+                .filter(|count| *count > 0)
+                .and_then(|count| count.try_into().ok())
+                .ok_or("a whole number from 1")
+        }
+        let text = || value.as_str().filter(|text| !text.is_empty()).ok_or("a string");
+        let Config { limits, root, .. } = &mut self.run;
+        match name {
+            "snapshots" => self.snapshots = normalised(&root.join(text()?)),
+            // A bare name is looked up on PATH.
+            "python" => {
+                self.run.python =
+                    Some(if text()?.contains('/') { root.join(text()?) } else { text()?.into() })
+            }
+            "now" => {
+                self.run.now_ms = parse_time(value)
+                    .ok_or("a date and time in UTC, such as \"2025-01-01 12:00:00\"")?
+            }
+            "seed" => self.run.seed = value.as_i64().ok_or("a whole number")?,
+            "jobs" => self.jobs = count::<u16>(value)?.into(),
+            "max-seconds" => {
+                let seconds = value.as_f64().filter(|seconds| (0.001..1e9).contains(seconds));
+                limits.time = Duration::from_secs_f64(seconds.ok_or("a positive number")?);
+            }
+            "max-memory-mb" => limits.memory_mb = count(value)?,
+            "max-disk-mb" => limits.disk_mb = count(value)?,
+            "max-value-bytes" => limits.value_bytes = count(value)?,
+            "max-clients" => limits.clients = count(value)?,
+            "max-read-depth" => {
+                limits.read_depth =
+                    count::<u8>(value).map_err(|_| "a whole number from 1 to 255")?.into()
+            }
+            "max-orders" => limits.orders = count(value)?,
+            _ => return Err(None),
+        }
+        Ok(())
+    }
+}
+
+fn parse_time(value: &Value) -> Option<i64> {
+    // A TOML date without quotes arrives as an object with one member.
+    let text = value.as_str().or_else(|| value.as_object()?.values().next()?.as_str())?;
+    let in_utc = || TimeZone::UTC.to_timestamp(text.parse().ok()?).ok();
+    text.parse::<jiff::Timestamp>().ok().or_else(in_utc).map(jiff::Timestamp::as_millisecond)
+}
+
+/// Without `.` and `..`. The path need not exist.
+fn normalised(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = normal.pop(),
+            _ => normal.push(component),
+        }
+    }
+    normal
+}
+
+/// The line of `book.toml` that has a setting, or failing that our table.
+fn place_of(root: &Path, setting: &str) -> Place {
+    let path = root.join("book.toml");
+    let text = std::fs::read_to_string(&path).unwrap_or_default();
+    let document = toml_edit::Document::parse(text.as_str()).ok();
+    let table = document.as_ref().and_then(|document| document.get("preprocessor")?.get("sqlite"));
+    let span = table.and_then(|table| table.get(setting).unwrap_or(table).span());
+    Place {
+        file: Some(path),
+        line: 1 + text[..span.map_or(0, |span| span.start)].matches('\n').count(),
+        line_count: 1,
+    }
+}

@@ -1,0 +1,31 @@
+//! `bless`: runs everything, shows what changed, and records it.
+
+use anyhow::Result;
+
+use super::check::Selection;
+use super::summary;
+use crate::book::Mode;
+use crate::book::project::Project;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Time every benchmark again, even if its record still holds
+    #[arg(long)]
+    remeasure: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let _turn = Project::take_turn(&arguments.selection.folder.root()?);
+    let (book, processed) =
+        arguments.selection.process(Mode::Bless { remeasure: arguments.remeasure })?;
+    summary::conclude_recording(&processed)?;
+    let extent = summary::extent(&processed);
+    let changed = book.save(processed)?;
+    summary::done(&format!(
+        "ran {extent}, and changed {}",
+        summary::counted(changed, "snapshot file")
+    ));
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! `check`: runs everything and compares it with the snapshots.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Exit, Folder, summary};
+use crate::book::{Book, Chapter, Mode, Processed, Settings};
+
+#[derive(clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    pub folder: Folder,
+    /// Only this chapter's file; may be repeated
+    #[arg(long = "chapter", value_name = "PATH")]
+    chapters: Vec<PathBuf>,
+}
+
+impl Selection {
+    pub fn process(&self, mode: Mode) -> Result<(Book, Vec<Processed>)> {
+        let mut input = self.folder.project()?.input()?;
+        let (settings, mut chapters) = (input.settings()?, input.take_chapters());
+        if !self.chapters.is_empty() {
+            let wanted = self
+                .chapters
+                .iter()
+                .map(|path| find(path, &chapters, &settings))
+                .collect::<Result<Vec<_>>>()?;
+            chapters.retain(|chapter| wanted.contains(&chapter.path));
+        }
+        let book = Book::new(settings, mode, None);
+        let processed = book.process(&chapters, self.chapters.is_empty())?;
+        Ok((book, processed))
+    }
+}
+
+/// The chapter that a path names: from here, from the book's folder, or as `SUMMARY.md` does.
+fn find(path: &Path, chapters: &[Chapter], settings: &Settings) -> Result<PathBuf> {
+    let candidates = [Path::new(""), &settings.run.root, &settings.source]
+        .map(|base| base.join(path).canonicalize().ok());
+    let chapter_at = |file: PathBuf| {
+        chapters.iter().find(|chapter| {
+            settings.source.join(&chapter.path).canonicalize().is_ok_and(|own| own == file)
+        })
+    };
+    let chapter = candidates.into_iter().flatten().find_map(chapter_at);
+    chapter.map(|chapter| chapter.path.clone()).ok_or_else(|| {
+        Exit::WrongCall(format!("`{}` is not a chapter in SUMMARY.md", path.display())).into()
+    })
+}
+
+pub fn run(selection: &Selection) -> Result<()> {
+    let (_, processed) = selection.process(Mode::Check)?;
+    summary::conclude(&processed)?;
+    summary::done(&format!("checked {}, and nothing has changed", summary::extent(&processed)));
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! The command line: one file for each subcommand.
+
+mod bless;
+mod build;
+mod check;
+mod install;
+mod preprocess;
+mod run;
+mod summary;
+
+use std::fmt;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::book::project::{self, MANIFEST, Project};
+use crate::book::report;
+use crate::render::escape;
+
+const EXAMPLES: &str = "\
+Examples:
+  mdbook-sqlite install                     Turn it on for the book in this folder
+  mdbook-sqlite run src/locks.md            See what one chapter's blocks give
+  mdbook-sqlite bless                       Record every output
+  mdbook-sqlite check                       Fail if an output has changed (for CI)
+  mdbook-sqlite check --chapter src/locks.md
+
+With no command it speaks mdBook's preprocessor protocol on standard input and output.
+
+Exit status: 0 on success, 1 when the book is at fault, 2 for a wrong call.";
+
+/// Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
+#[derive(Parser)]
+#[command(version = format!("{} (SQLite {})", env!("CARGO_PKG_VERSION"), rusqlite::version()), after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Add the preprocessor to book.toml
+    Install(Folder),
+    /// Build the book, with no need for mdBook to be installed
+    Build(Folder),
+    /// Run every block and compare with the snapshots, writing nothing
+    Check(check::Selection),
+    /// Run every block, show what changed, and record it
+    Bless(bless::Arguments),
+    /// Run one chapter, with no snapshot, and print the results
+    Run(run::Arguments),
+    /// Tell mdBook whether a renderer is supported
+    Supports { renderer: String },
+}
+
+#[derive(clap::Args)]
+struct Folder {
+    /// The folder that holds book.toml
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+impl Folder {
+    fn root(&self) -> Result<PathBuf> {
+        let root = self.dir.canonicalize().ok().filter(|root| root.join(MANIFEST).is_file());
+        root.ok_or_else(|| {
+            Exit::WrongCall(format!("there is no {MANIFEST} in `{}`", self.dir.display())).into()
+        })
+    }
+
+    fn project(&self) -> Result<Project> {
+        let project = Project::open(&self.root()?)?;
+        anyhow::ensure!(
+            project.is_installed(),
+            "{MANIFEST} has no `[preprocessor.sqlite]`, so mdBook would not run the blocks; add it with `mdbook-sqlite install`"
+        );
+        Ok(project)
+    }
+}
+
+/// The errors that decide more than a message.
+#[derive(Debug)]
+enum Exit {
+    /// The book is at fault, and that has been said.
+    Reported,
+    WrongCall(String),
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reported => Ok(()),
+            Self::WrongCall(message) => formatter.write_str(message),
+        }
+    }
+}
+
+impl std::error::Error for Exit {}
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+    // A race starts several of these, so they skip everything that only a user's command needs.
+    let result = match arguments.as_slice() {
+        [role] if role == "__worker" => crate::worker::main().map_err(Into::into),
+        [role, folder] if role == "__janitor" => {
+            crate::run::scratch::janitor(Path::new(folder)).map_err(Into::into)
+        }
+        _ => dispatch(),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    let is_closed_pipe = error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
+    if !is_closed_pipe && !matches!(error.downcast_ref(), Some(Exit::Reported)) {
+        summary::error(&escape::lines(format!("{error:#}")));
+    }
+    ExitCode::from(if matches!(error.downcast_ref(), Some(Exit::WrongCall(_))) { 2 } else { 1 })
+}
+
+fn dispatch() -> Result<()> {
+    report::choose_colour();
+    // mdBook's library only logs some of its errors, such as a file that it cannot include.
+    let warnings = tracing_subscriber::filter::LevelFilter::WARN;
+    tracing_subscriber::fmt()
+        .with_max_level(warnings)
+        .with_writer(io::stderr)
+        .with_ansi(false)
+        .without_time()
+        .with_target(false)
+        .init();
+    match Cli::parse().command {
+        None => preprocess::run(),
+        Some(Command::Supports { renderer }) => {
+            project::supports(&renderer).then_some(()).ok_or_else(|| Exit::Reported.into())
+        }
+        Some(Command::Install(folder)) => install::run(&folder.root()?),
+        Some(Command::Build(folder)) => build::run(&folder),
+        Some(Command::Check(selection)) => check::run(&selection),
+        Some(Command::Bless(arguments)) => bless::run(&arguments),
+        Some(Command::Run(arguments)) => run::run(&arguments),
+    }
+}

@@ -1,0 +1,48 @@
+//! No subcommand: mdBook is calling. Standard output belongs to the protocol.
+
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+
+use anyhow::Result;
+use rustix::event::{PollFd, PollFlags, poll};
+use serde_json::Value;
+
+use super::{Exit, summary};
+use crate::book::Book;
+use crate::book::protocol::Input;
+
+pub fn run() -> Result<()> {
+    if io::stdin().is_terminal() {
+        return Err(
+            Exit::WrongCall("no command was given; see `mdbook-sqlite --help`".into()).into()
+        );
+    }
+    let mut json = Vec::new();
+    io::stdin().read_to_end(&mut json)?;
+    let input = Input::parse(&json).map_err(|error| Exit::WrongCall(format!("{error:#}")))?;
+    drop(json);
+    if let Some(warning) = input.version_warning() {
+        eprintln!("warning: {warning}");
+    }
+    std::thread::spawn(exit_when_mdbook_does);
+    let book = preprocess(input)?;
+    let mut output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer(&mut output, &book).map_err(io::Error::from)?;
+    Ok(output.flush()?)
+}
+
+pub fn preprocess(mut input: Input) -> Result<Value> {
+    let book = Book::new(input.settings()?, input.mode(), Some(input.renderer()));
+    let processed = book.process(&input.take_chapters(), true)?;
+    summary::conclude(&processed)?;
+    Ok(input.into_book(processed))
+}
+
+/// If mdBook is killed, its end of our output closes. Our own exit then ends the workers.
+fn exit_when_mdbook_does() {
+    let output = io::stdout();
+    let mut watched = [PollFd::new(&output, PollFlags::empty())];
+    let woke = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+    if woke.is_ok() && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+        std::process::exit(1);
+    }
+}

@@ -1,0 +1,99 @@
+//! `run`: one chapter's results on standard output, whether or not it fails.
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{Exit, summary};
+use crate::book::project::Project;
+use crate::book::report::shown_path;
+use crate::book::{Book, Mode};
+use crate::render::{escape, json, text};
+use crate::run::{Played, Product};
+use crate::script::Item;
+
+/// A script wants more than a page shows, and memory must stay flat all the same.
+const JSON_ROWS: usize = 10_000;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The chapter. If it lies in a book, that book's settings apply
+    #[arg(value_name = "FILE.md")]
+    file: PathBuf,
+    /// How to print the results
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+type Results<'a> = [&'a (Item, usize, Played)];
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let path = arguments.file.canonicalize().ok().filter(|path| path.is_file());
+    let path = path.ok_or_else(|| {
+        Exit::WrongCall(format!("there is no file `{}`", arguments.file.display()))
+    })?;
+    let (mut settings, chapter) = Project::lone_chapter(&path)?;
+    if arguments.format == Format::Json {
+        settings.run.rows = JSON_ROWS;
+    }
+    let processed = Book::new(settings, Mode::Run, None).process(&[chapter], false)?;
+    let results: Vec<_> = processed.iter().flat_map(|chapter| &chapter.results).collect();
+    let mut output = BufWriter::new(io::stdout().lock());
+    match arguments.format {
+        Format::Text => write_text(&mut output, &results, &shown_path(&path))?,
+        Format::Json => write_json(&mut output, &results)?,
+    }
+    output.flush()?;
+    summary::conclude(&processed)
+}
+
+fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io::Result<()> {
+    writeln!(output, "{name}, on SQLite {}", rusqlite::version())?;
+    for (item, line, played) in results {
+        match item {
+            Item::Block(block) => writeln!(output, "\n── line {line}: {}", block.kind.name())?,
+            Item::Query(query) => {
+                writeln!(output, "\n── line {line}: {}", escape::line(&query.sql))?
+            }
+        }
+        match &played.product {
+            Product::Block(transcript) => write!(output, "{}", text::terminal(transcript))?,
+            Product::Value(value) => writeln!(output, "  {}", escape::cell(value))?,
+            Product::NotRun(_) => writeln!(output, "  [no result]")?,
+        }
+    }
+    Ok(())
+}
+
+fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> {
+    let (mut blocks, mut values) = (Vec::new(), Vec::new());
+    for (item, line, played) in results {
+        match (item, &played.product) {
+            (Item::Block(block), product) => {
+                let runs = if let Product::Block(transcript) = product {
+                    json::runs(transcript)
+                } else {
+                    Vec::new()
+                };
+                blocks.push(json!({ "kind": block.kind.short_name(), "line": line, "name": block.options.name, "runs": runs }));
+            }
+            (Item::Query(query), Product::Value(value)) => {
+                values.push(json!({ "line": line, "sql": query.sql, "value": value.to_text() }))
+            }
+            (Item::Query(_), _) => {}
+        }
+    }
+    serde_json::to_writer(
+        &mut *output,
+        &json!({ "sqlite": rusqlite::version(), "blocks": blocks, "values": values }),
+    )?;
+    writeln!(output)
+}

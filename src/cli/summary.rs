@@ -1,0 +1,60 @@
+//! Prints all of a run's reports, and says once what to do about them.
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+
+use super::Exit;
+use crate::book::report::{Report, Severity};
+use crate::book::{HOW_TO_ACCEPT, Processed};
+
+pub fn error(message: &str) {
+    const RED: Style = AnsiColor::BrightRed.on_default().bold();
+    anstream::eprintln!("{RED}error{RED:#}: {message}");
+}
+
+pub fn done(message: &str) {
+    const GREEN: Style = AnsiColor::Green.on_default().bold();
+    anstream::eprintln!("{GREEN}ok{GREEN:#}: {message}");
+}
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "12 outputs in 3 chapters"
+pub fn extent(processed: &[Processed]) -> String {
+    let counts = || processed.iter().map(|chapter| chapter.item_count).filter(|count| *count > 0);
+    format!("{} in {}", counted(counts().sum(), "output"), counted(counts().count(), "chapter"))
+}
+
+fn reports(processed: &[Processed]) -> impl Iterator<Item = &Report> {
+    processed.iter().flat_map(|chapter| &chapter.reports)
+}
+
+/// Prints everything, and fails if anything was an error.
+pub fn conclude(processed: &[Processed]) -> Result<()> {
+    reports(processed).for_each(Report::print);
+    if reports(processed).any(|report| report.finding.is_mended_by_bless()) {
+        anstream::eprintln!("{HOW_TO_ACCEPT}");
+    }
+    fail_on_errors(processed, "")
+}
+
+/// For `bless`: prints the changes, unless a failure means that none will be recorded.
+pub fn conclude_recording(processed: &[Processed]) -> Result<()> {
+    let has_failed = reports(processed).any(|report| report.severity == Severity::Error);
+    reports(processed)
+        .filter(|report| !has_failed || report.severity == Severity::Error)
+        .for_each(Report::print);
+    fail_on_errors(processed, ", so no snapshot was changed")
+}
+
+fn fail_on_errors(processed: &[Processed], consequence: &str) -> Result<()> {
+    match reports(processed).filter(|report| report.severity == Severity::Error).count() {
+        0 => Ok(()),
+        errors => {
+            error(&format!("mdbook-sqlite found {}{consequence}", counted(errors, "problem")));
+            Err(Exit::Reported.into())
+        }
+    }
+}

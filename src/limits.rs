@@ -1,0 +1,66 @@
+//! The bounds on what a book may ask of the machine.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::transcript::{Code, Error};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    /// Real time for one statement or Python block.
+    pub time: Duration,
+    /// Per process.
+    pub memory_mb: u32,
+    /// Per database folder.
+    pub disk_mb: u32,
+    pub value_bytes: usize,
+    pub clients: usize,
+    pub read_depth: usize,
+    pub orders: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            time: Duration::from_secs(10),
+            memory_mb: 256,
+            disk_mb: 512,
+            value_bytes: 65_536,
+            clients: 16,
+            read_depth: 16,
+            orders: 100_000,
+        }
+    }
+}
+
+impl Limits {
+    pub fn memory_bytes(&self) -> u64 {
+        u64::from(self.memory_mb) << 20
+    }
+
+    pub fn disk_bytes(&self) -> u64 {
+        u64::from(self.disk_mb) << 20
+    }
+
+    pub fn time_error(&self) -> Error {
+        let seconds = self.time.as_secs_f64();
+        Error::new(Code::TimeLimit, format!("ran past the time limit (`max-seconds` = {seconds})"))
+    }
+
+    pub fn memory_error(&self) -> Error {
+        let message = format!("ran past the memory limit (`max-memory-mb` = {})", self.memory_mb);
+        Error::new(Code::MemoryLimit, message)
+    }
+
+    pub fn disk_error(&self) -> Error {
+        let message = format!("ran past the disk limit (`max-disk-mb` = {})", self.disk_mb);
+        Error::new(Code::DiskLimit, message)
+    }
+
+    pub fn value_error(&self, what: &str) -> Error {
+        let message =
+            format!("{what} is too large to show (`max-value-bytes` = {})", self.value_bytes);
+        Error::new(Code::ValueLimit, message)
+    }
+}

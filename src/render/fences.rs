@@ -1,0 +1,86 @@
+//! A block as labelled code fences, for renderers other than HTML. An unlabelled fence would be
+//! compiled as Rust by `mdbook test`.
+
+use super::listing::{self, Segment};
+use super::text::Text;
+use super::{Content, Notice, View, Words, escape, stamp};
+use crate::transcript::{Actor, Transcript};
+
+const TEXT: &str = "text";
+
+#[derive(Default)]
+struct Fences(Vec<(&'static str, String)>);
+
+impl Fences {
+    /// Adds lines, to the last fence if that has the same label.
+    fn push(&mut self, label: &'static str, lines: &str) {
+        let lines = escape::lines(lines.trim_end_matches('\n'));
+        match self.0.last_mut() {
+            _ if lines.is_empty() => {}
+            Some((last, text)) if *last == label => text.extend(["\n", &lines]),
+            _ => self.0.push((label, lines)),
+        }
+    }
+
+    fn push_notices(&mut self, notices: &[Notice]) {
+        for notice in notices {
+            match notice {
+                Notice::Remark(text) => self.push(TEXT, text),
+                Notice::Problem(text) => self.push(TEXT, text),
+            }
+        }
+    }
+
+    fn finish(self) -> String {
+        let fence = |(label, text): (&str, String)| {
+            let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+            let fence = "`".repeat(longest_run.max(2) + 1);
+            format!("{fence}{label}\n{text}\n{fence}")
+        };
+        self.0.into_iter().map(fence).collect::<Vec<_>>().join("\n")
+    }
+}
+
+pub fn block(view: &View<'_>, words: &Words) -> String {
+    let text = Text { words, is_exact: false, shows_source: view.shows_source };
+    let mut fences = Fences::default();
+    let mut push =
+        |is_shown: bool, label, lines: &str| fences.push(label, if is_shown { lines } else { "" });
+    match view.content {
+        Content::Ran(Transcript::Run(trace)) if view.shows_output => {
+            for segment in listing::segments(trace, Actor::Chapter) {
+                match segment {
+                    Segment::Code(code) => push(view.shows_source, view.language, &code),
+                    Segment::Own(source) => {
+                        push(view.shows_source, TEXT, source.listing.trim_start())
+                    }
+                    Segment::Result(step) => push(true, TEXT, &text.result(trace, step)),
+                    Segment::NotRun(code) => push(true, TEXT, &text.not_run(&code)),
+                }
+            }
+        }
+        Content::Ran(transcript) => {
+            let includes_source = view.shows_output
+                && matches!(transcript, Transcript::Race(_) | Transcript::Explore(_));
+            push(view.shows_source && !includes_source, view.language, view.source);
+            push(view.shows_output, TEXT, &text.transcript(transcript));
+        }
+        Content::NotRun(recorded) => {
+            push(view.shows_source, view.language, view.source);
+            push(view.shows_output, TEXT, recorded.unwrap_or_default());
+        }
+    }
+    if let Some(stamp) = stamp(view, words) {
+        // In SQL this is a comment, so it needs no fence of its own.
+        let is_sql = fences.0.last().is_some_and(|(label, _)| *label == "sql");
+        fences.push(if is_sql { "sql" } else { TEXT }, &format!("-- {stamp}"));
+    }
+    fences.push_notices(&view.notices);
+    fences.finish()
+}
+
+pub fn notices(notices: &[Notice]) -> String {
+    let mut fences = Fences::default();
+    fences.push_notices(notices);
+    fences.finish()
+}

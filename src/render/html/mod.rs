@@ -1,0 +1,134 @@
+//! A block as HTML. It needs no script, and has no ids, which `print.html` would repeat.
+
+mod bench;
+mod chart;
+mod compare;
+mod explore;
+mod result;
+mod script;
+mod timeline;
+
+use std::sync::LazyLock;
+
+use maud::{Markup, html};
+
+use super::{Content, Notice, View, Words, escape, stamp};
+use crate::transcript::{Actor, Bindings, Transcript, describe};
+
+/// The `<style>` element, on one line and without comments.
+pub fn stylesheet() -> &'static str {
+    static STYLESHEET: LazyLock<String> = LazyLock::new(|| {
+        let code = include_str!("style.css")
+            .split("/*")
+            .map(|part| part.split_once("*/").map_or(part, |(_, code)| code));
+        format!("<style>{}</style>", code.flat_map(str::lines).map(str::trim).collect::<String>())
+    });
+    &STYLESHEET
+}
+
+/// What every part of a block needs to know.
+#[derive(Clone, Copy)]
+struct Html<'a> {
+    words: &'a Words,
+    shows_source: bool,
+    shows_output: bool,
+    is_folded: bool,
+}
+
+pub fn block(view: &View<'_>, words: &Words) -> String {
+    let page = Html {
+        words,
+        shows_source: view.shows_source,
+        shows_output: view.shows_output,
+        is_folded: view.is_folded,
+    };
+    let markup = html! {
+        div.sqlite {
+            (page.content(view))
+            @if let Some(stamp) = stamp(view, words) { div.sqlite-stamp { (escape::line(stamp)) } }
+            (notices(&view.notices))
+        }
+    };
+    markup.into_string()
+}
+
+pub fn loose_notices(list: &[Notice]) -> String {
+    html! { div.sqlite { (notices(list)) } }.into_string()
+}
+
+fn notices(notices: &[Notice]) -> Markup {
+    html! {
+        @for notice in notices {
+            @match notice {
+                Notice::Remark(text) => div.sqlite-remark { (text) },
+                Notice::Problem(text) => pre.sqlite-problem tabindex="0" { samp { (escape::lines(text)) } },
+            }
+        }
+    }
+}
+
+impl Html<'_> {
+    fn content(self, view: &View<'_>) -> Markup {
+        let unfolded = Self { is_folded: false, ..self };
+        // A race weaves its source into its output, so it needs a listing only if that is out of sight.
+        let race = |output: Markup| {
+            html! {
+                @if self.is_folded || !self.shows_output { (self.uncopyable(view.source)) }
+                (self.output(output))
+            }
+        };
+        match view.content {
+            Content::Ran(Transcript::Run(trace)) => self.script(trace, Actor::Chapter),
+            Content::Ran(Transcript::Race(runs)) => race(unfolded.variants(runs)),
+            Content::Ran(Transcript::Explore(runs)) => race(html! {
+                @for (bindings, exploration) in runs { (variant_heading(bindings)) (unfolded.exploration(exploration)) }
+            }),
+            Content::Ran(Transcript::Bench(benchmark)) => self.benchmark(benchmark),
+            Content::Ran(Transcript::Python(run)) => html! {
+                (self.code(view.source, view.language))
+                @if !run.printed.is_empty() || run.error.is_some() {
+                    (self.output(html! { div.sqlite-result {
+                        (result::printed(&run.printed))
+                        @if let Some(error) = &run.error { (self.error(error)) }
+                    } }))
+                }
+            },
+            Content::NotRun(recorded) => html! {
+                (self.code(view.source, view.language))
+                @if let Some(text) = recorded { (self.output(html! { div.sqlite-result { (result::printed(text.as_bytes())) } })) }
+            },
+        }
+    }
+
+    /// Code that mdBook highlights and gives a copy button.
+    fn code(self, code: &str, language: &str) -> Markup {
+        html! {
+            @if self.shows_source { pre.sqlite-code { code class={ "language-" (language) } { (escape::lines(code.trim_matches('\n'))) } } }
+        }
+    }
+
+    /// SQL that is highlighted but gets no copy button, because it would not run in a shell.
+    fn uncopyable(self, code: &str) -> Markup {
+        html! {
+            @if self.shows_source { div.sqlite-code { code.language-sql { (escape::lines(code.trim_matches('\n'))) } } }
+        }
+    }
+
+    /// Output, as far as `hide` and `reveal` let it show.
+    fn output(self, output: Markup) -> Markup {
+        html! {
+            @if self.shows_output && self.is_folded {
+                details.sqlite-reveal { summary { (self.words.reveal) } (output) }
+            } @else if self.shows_output { (output) }
+        }
+    }
+
+    /// Something that may be wider than the page. It scrolls by itself, from the keyboard too.
+    fn scroller(self, label: &str, content: Markup) -> Markup {
+        html! { div.sqlite-scroll tabindex="0" role="group" aria-label=(label) { (content) } }
+    }
+}
+
+fn variant_heading(bindings: &Bindings) -> Markup {
+    html! { @if !bindings.is_empty() { div.sqlite-variant { (escape::line(describe(bindings))) } } }
+}

@@ -1,0 +1,150 @@
+//! What one step gave: rows, text, a plan, an error.
+
+use maud::{Markup, Render, html};
+
+use super::Html;
+use crate::render::escape::{self, Glyph};
+use crate::transcript::{Code, Error, Output, PlanNode, Step, Table, Trace, Value, Verdict};
+
+impl Html<'_> {
+    pub(super) fn result(self, trace: &Trace, step: &Step) -> Markup {
+        html! {
+            div.sqlite-result {
+                (self.verdict(step))
+                @if let Some(cause) = self.words.cause(trace, step) { " " span.sqlite-note { (escape::line(cause)) } }
+                (self.outputs(&step.output))
+                @if step.is_true_assertion() { span.sqlite-badge.sqlite-went-on { (icon("✓")) (self.words.holds_true) } }
+                @if let Some(ending) = step.ending { div.sqlite-ending { (icon("■")) (self.words.ending(ending)) } }
+            }
+        }
+    }
+
+    /// The three ways to meet a lock differ in words, sign and outline, as well as in colour.
+    fn verdict(self, step: &Step) -> Markup {
+        let (class, sign) = match step.verdict {
+            Verdict::RefusedAtOnce => ("sqlite-refused", "✕"),
+            Verdict::TimedOut | Verdict::KilledWaiting => ("sqlite-timed-out", "◔"),
+            Verdict::WentOn | Verdict::Unhindered => ("sqlite-went-on", "✓"),
+        };
+        html! { @if let Some(text) = self.words.verdict(step) { span.sqlite-badge.(class) { (icon(sign)) (text) } } }
+    }
+
+    fn outputs(self, output: &Output) -> Markup {
+        html! {
+            @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) { (self.table(table)) }
+            @if !output.plan.is_empty() { div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) } }
+            (printed(&output.text))
+            @match &output.table {
+                Some(table) if table.more > 0 => div.sqlite-note { "… " (self.words.more(table.more)) },
+                Some(table) if table.rows.is_empty() => div.sqlite-note { "(" (self.words.no_rows) ")" },
+                _ => {},
+            }
+            @if let Some((name, value)) = &output.parameter {
+                div.sqlite-parameter { (escape::line(name)) " = " (self.value(value, None)) }
+            }
+            @if let Some(error) = &output.error { (self.error(error)) }
+            @if let Some(cost) = output.cost { div.sqlite-note { (self.words.costs(cost)) } }
+        }
+    }
+
+    pub(super) fn error(self, error: &Error) -> Markup {
+        html! {
+            div.sqlite-error {
+                strong { (self.words.error) ":" } " " samp { (marked(error.message.as_bytes(), "\n")) }
+                // An exception's message starts with its class.
+                @if !matches!(error.code, Code::Exception(_)) { " " span.sqlite-error-code { (error.code.name()) } }
+            }
+        }
+    }
+
+    fn table(self, table: &Table) -> Markup {
+        let number = |is_number: bool| is_number.then_some("sqlite-number");
+        self.scroller(self.words.result, html! {
+            table.sqlite-table {
+                @if !table.hide_header {
+                    thead { tr {
+                        @for (column, name) in table.columns.iter().enumerate() {
+                            th scope="col" class=[number(table.is_numeric(column))] { (self.text(name.as_bytes())) }
+                        }
+                    } }
+                }
+                @let numeric: Vec<_> = (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();
+                tbody {
+                    @for row in &table.rows {
+                        tr {
+                            @for (value, is_numeric) in row.iter().zip(&numeric) {
+                                td class=[number(*is_numeric || value.is_number())] { (self.value(value, table.null_text.as_deref())) }
+                            }
+                        }
+                    }
+                }
+            }
+        })
+    }
+
+    fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
+        html! {
+            @match value {
+                Value::Null => span.sqlite-special { (escape::line(null_text.unwrap_or("NULL"))) },
+                Value::Blob(_) => span.sqlite-special { (escape::literal(value)) },
+                Value::Text(bytes) => (self.text(bytes)),
+                Value::Integer(_) | Value::Real(..) => (escape::literal(value)),
+            }
+        }
+    }
+
+    /// Text with every blank that could be overlooked marked: all but single spaces between words.
+    fn text(self, bytes: &[u8]) -> Markup {
+        let glyphs: Vec<_> = escape::glyphs(bytes, "\n\t").collect();
+        let is_word = |index: Option<usize>| {
+            index
+                .and_then(|index| glyphs.get(index))
+                .is_some_and(|glyph| !matches!(glyph, Glyph::Plain(c) if c.is_whitespace()))
+        };
+        html! {
+            @if glyphs.is_empty() { span.sqlite-special { (self.words.empty_text) } }
+            @for (index, glyph) in glyphs.iter().enumerate() {
+                @match glyph {
+                    Glyph::Plain(' ') if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => " ",
+                    Glyph::Plain('\n') => span.sqlite-newline { "\n" },
+                    Glyph::Plain('\t') => span.sqlite-tab { "\t" },
+                    Glyph::Plain(blank) if blank.is_whitespace() => span.sqlite-blank { (blank) },
+                    _ => (glyph),
+                }
+            }
+        }
+    }
+}
+
+/// A sign that repeats what the words beside it say.
+pub(super) fn icon(sign: &str) -> Markup {
+    html! { span aria-hidden="true" { (sign) " " } }
+}
+
+pub(super) fn printed(text: &[u8]) -> Markup {
+    let text = escape::without_crlf(text);
+    html! {
+        @if !text.is_empty() { pre.sqlite-text tabindex="0" { samp { (marked(text.strip_suffix(b"\n").unwrap_or(&text), "\n\t")) } } }
+    }
+}
+
+fn marked(bytes: &[u8], keep: &str) -> Markup {
+    html! { @for glyph in escape::glyphs(bytes, keep) { (glyph) } }
+}
+
+impl Render for Glyph {
+    fn render_to(&self, buffer: &mut String) {
+        match self {
+            Self::Plain(character) => character.render_to(buffer),
+            Self::Spelled(spelling) => {
+                html! { span.sqlite-special { (spelling) } }.render_to(buffer)
+            }
+        }
+    }
+}
+
+fn plan(nodes: &[PlanNode]) -> Markup {
+    html! {
+        ul { @for node in nodes { li { (escape::line(&node.detail)) @if !node.children.is_empty() { (plan(&node.children)) } } } }
+    }
+}

@@ -1,0 +1,77 @@
+//! One actor's statements, each followed by its result.
+
+use maud::{Markup, html};
+
+use super::Html;
+use crate::render::escape;
+use crate::render::listing::{self, Segment};
+use crate::render::words::fill;
+use crate::transcript::{Actor, Form, Source, Trace};
+
+impl Html<'_> {
+    pub(super) fn script(self, trace: &Trace, actor: Actor) -> Markup {
+        let segments = if self.shows_output {
+            listing::segments(trace, actor)
+        } else {
+            listing::group(
+                trace
+                    .steps_of(actor)
+                    .map(|step| &*step.source)
+                    .chain(trace.not_run_by(actor))
+                    .map(|source| (source, None)),
+            )
+        };
+        self.segments(trace, segments)
+    }
+
+    pub(super) fn segments(self, trace: &Trace, segments: Vec<Segment<'_>>) -> Markup {
+        html! {
+            @for segment in segments {
+                @match segment {
+                    Segment::Code(code) => (self.code(&code, "sql")),
+                    Segment::Own(source) => (self.source(source)),
+                    Segment::Result(step) => (self.output(self.result(trace, step))),
+                    Segment::NotRun(code) => (self.not_run(&code)),
+                }
+            }
+        }
+    }
+
+    /// A script under a small heading, or nothing if it has nothing to show.
+    pub(super) fn section(self, heading: &str, script: Markup) -> Markup {
+        html! { @if !script.0.is_empty() { div.sqlite-heading { (escape::line(heading)) } (script) } }
+    }
+
+    /// One statement or command. Ours are put into words, so that whatever can be copied runs.
+    pub(super) fn source(self, source: &Source) -> Markup {
+        let words = self.words;
+        let own = |content: Markup| {
+            html! {
+                @if self.shows_source {
+                    @let comments: Vec<_> = source.listing.lines().take_while(|line| !line.starts_with('.')).collect();
+                    @if !matches!(source.form, Form::Repeat(..)) && !comments.concat().is_empty() { (self.uncopyable(&comments.join("\n"))) }
+                    div.sqlite-own { (content) }
+                }
+            }
+        };
+        match &source.form {
+            Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
+            Form::Repeat(times, sql) => html! {
+                (own(html! { (fill(words.repeated, &[times])) @if sql.contains(":i") { ", " (words.counting) } ":" }))
+                (self.code(sql, "sql"))
+            },
+            Form::Assert(expression) => own(
+                html! { (words.asserted) ": " code.language-sql { (escape::lines(expression)) } },
+            ),
+            Form::Sleep(ms) => own(html! { (fill(words.time_passes, &[ms])) }),
+            Form::Kill => own(html! { samp { (words.kill) } }),
+            Form::Files => own(html! { (words.files) ":" }),
+        }
+    }
+
+    pub(super) fn not_run(self, code: &str) -> Markup {
+        html! {
+            @if self.shows_source { div.sqlite-skipped { span.sqlite-badge { (self.words.not_run) } " " samp { (escape::lines(code)) } } }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A race as a table: a column for each client, and a row for each thing that happened.
+//!
+//! A rail runs down a client's column while it holds a lock, thicker the stronger the lock is,
+//! and the column is hatched while the client waits.
+
+use maud::{Markup, html};
+
+use super::Html;
+use super::result::icon;
+use crate::render::{escape, listing};
+use crate::transcript::{Actor, Held, Lock, Moment, Phase, Step, Trace};
+
+/// The kinds of rail, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rail {
+    Transaction,
+    Read,
+    Write,
+    Exclusive,
+}
+
+impl Rail {
+    fn of(held: &Held) -> Option<Self> {
+        match held.strongest() {
+            Lock::None => held.in_transaction.then_some(Self::Transaction),
+            Lock::Shared | Lock::WalRead => Some(Self::Read),
+            Lock::Reserved | Lock::WalWrite => Some(Self::Write),
+            Lock::Pending | Lock::Exclusive => Some(Self::Exclusive),
+        }
+    }
+
+    fn class(self) -> &'static str {
+        match self {
+            Self::Transaction => "sqlite-open",
+            Self::Read => "sqlite-read",
+            Self::Write => "sqlite-write",
+            Self::Exclusive => "sqlite-exclusive",
+        }
+    }
+}
+
+impl Html<'_> {
+    /// A whole race. `differs` picks the steps to point out.
+    pub(super) fn race(self, trace: &Trace, differs: &dyn Fn(usize) -> bool) -> Markup {
+        html! {
+            (self.section(self.words.setup, self.script(trace, Actor::Setup)))
+            (self.timeline(trace, differs))
+            (self.section(self.words.finally, self.script(trace, Actor::Finally)))
+        }
+    }
+
+    pub(super) fn timeline(self, trace: &Trace, differs: &dyn Fn(usize) -> bool) -> Markup {
+        let clients = trace.clients.len();
+        let has_clock = trace.moments.iter().any(|moment| moment.at_ms > 0);
+        let is_new_time = |index: usize| {
+            index == 0 || trace.moments[index - 1].at_ms != trace.moments[index].at_ms
+        };
+        let left_over: Vec<_> =
+            (0..clients).map(|client| listing::not_run(trace, Actor::Client(client))).collect();
+        let table = html! {
+            table.sqlite-timeline.sqlite-many[clients > 2] style={ "--clients:" (clients) } {
+                thead { tr {
+                    @if has_clock { th.sqlite-clock scope="col" { (self.words.clock) } }
+                    @for name in trace.clients.iter() { th scope="col" { (escape::line(name)) } }
+                } }
+                tbody {
+                    @for (index, moment, step) in listing::rows(trace) {
+                        tr {
+                            @if has_clock { td.sqlite-clock { @if is_new_time(index) { (moment.at_ms) } } }
+                            @for client in 0..clients {
+                                @if client == moment.client { (self.acting(trace, index, step, differs(moment.step))) }
+                                @else { (self.standing_by(trace, moment, step, client)) }
+                            }
+                        }
+                    }
+                    @if self.shows_source && left_over.iter().any(Option::is_some) {
+                        tr {
+                            @if has_clock { td.sqlite-clock {} }
+                            @for (client, code) in left_over.iter().enumerate() {
+                                td { @if let Some(code) = code { (who(trace, client)) (self.not_run(code)) } }
+                            }
+                        }
+                    }
+                }
+            }
+        };
+        html! {
+            div.sqlite-race { (self.scroller(self.words.timeline, table)) }
+            (self.legend(trace))
+            @if trace.contested { div.sqlite-remark { (self.words.contested) } }
+        }
+    }
+
+    /// The cell of the client whose step this row is about.
+    fn acting(self, trace: &Trace, index: usize, step: &Step, differs: bool) -> Markup {
+        let Moment { client, phase, lanes, .. } = &trace.moments[index];
+        let (lane, before) = (&lanes[*client], trace.held_before(index));
+        let ended = before.as_ref().and_then(Rail::of).filter(|_| Rail::of(&lane.held).is_none());
+        html! {
+            td.sqlite-acting.sqlite-waiting[lane.waits_for.is_some()] {
+                (rail(*client, Rail::of(&lane.held).or(ended), ended.is_some(), lane.waits_for.is_some()))
+                (who(trace, *client))
+                @match phase {
+                    Phase::Ran | Phase::Blocked => (self.source(&step.source)),
+                    Phase::Advanced | Phase::Resumed => @if self.shows_source {
+                        div.sqlite-resumed { (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) } }
+                    },
+                }
+                @if let Some(blockers) = &lane.waits_for {
+                    span.sqlite-badge.sqlite-waits { (icon("…")) (escape::line(self.words.wait(trace, blockers))) } " "
+                } @else if listing::has_result(step) {
+                    (self.result(trace, step))
+                }
+                @if before.is_some() { (lock_badge(&lane.held, &self.words.state(&lane.held))) " " }
+                @if differs && lane.waits_for.is_none() { span.sqlite-badge.sqlite-differs { (icon("≠")) (self.words.differs) } }
+            }
+        }
+    }
+
+    /// The cell of any other client. It speaks up if it is in the step's way, or is waiting itself.
+    fn standing_by(self, trace: &Trace, moment: &Moment, step: &Step, client: usize) -> Markup {
+        let lane = &moment.lanes[client];
+        let in_the_way = moment.lanes[moment.client].waits_for.as_ref().unwrap_or(&step.blocked_by);
+        html! {
+            td.sqlite-waiting[lane.waits_for.is_some()] {
+                (rail(client, Rail::of(&lane.held), false, lane.waits_for.is_some()))
+                @if in_the_way.contains(&client) {
+                    div.sqlite-aside { (who(trace, client)) (lock_badge(&lane.held, &self.words.locks(&lane.held))) }
+                } @else if let Some(blockers) = &lane.waits_for {
+                    div.sqlite-aside.sqlite-note { (who(trace, client)) (escape::line(self.words.wait(trace, blockers))) }
+                }
+            }
+        }
+    }
+
+    /// Explains the marks that this timeline uses. The cells say the same in words.
+    fn legend(self, trace: &Trace) -> Markup {
+        let words = self.words;
+        let lanes = || trace.moments.iter().flat_map(|moment| &moment.lanes);
+        let meanings = [
+            (Rail::Transaction, words.in_transaction),
+            (Rail::Read, words.reading),
+            (Rail::Write, words.writing),
+            (Rail::Exclusive, words.excluding),
+        ];
+        let keys = html! {
+            @for (rail, meaning) in meanings {
+                @if lanes().any(|lane| Rail::of(&lane.held) == Some(rail)) { span { i.sqlite-rail.(rail.class()) {} (meaning) } }
+            }
+            @if lanes().any(|lane| lane.waits_for.is_some()) { span { i.sqlite-waiting {} (words.waiting) } }
+        };
+        html! { @if !keys.0.is_empty() { div.sqlite-legend aria-hidden="true" { (keys) } } }
+    }
+}
+
+fn rail(client: usize, rail: Option<Rail>, ends_here: bool, is_waiting: bool) -> Markup {
+    html! {
+        span.sqlite-track.sqlite-waiting[is_waiting] style={ "--client:" (client) } {
+            @if let Some(rail) = rail { span.sqlite-rail.(rail.class()).sqlite-ends[ends_here] {} }
+        }
+    }
+}
+
+fn lock_badge(held: &Held, text: &str) -> Markup {
+    html! { span.sqlite-badge.sqlite-lock.(Rail::of(held).unwrap_or(Rail::Transaction).class()) { (escape::line(text)) } }
+}
+
+/// The client's name, for narrow screens where the columns fold into one.
+fn who(trace: &Trace, client: usize) -> Markup {
+    html! { b.sqlite-who { (escape::line(&trace.clients[client])) " " } }
+}

@@ -1,0 +1,94 @@
+//! What the page and the plain text agree on: how statements group, and how numbers read.
+
+use crate::transcript::{Actor, CaseResult, Measurement, Moment, Phase, Source, Step, Trace};
+
+/// A stretch of one actor's script.
+pub enum Segment<'a> {
+    /// Statements that run in a reader's shell, with no output between them.
+    Code(String),
+    /// One of our own commands.
+    Own(&'a Source),
+    Result(&'a Step),
+    /// The statements left over when the process stopped.
+    NotRun(String),
+}
+
+pub fn segments(trace: &Trace, actor: Actor) -> Vec<Segment<'_>> {
+    let mut segments = group(trace.steps_of(actor).map(|step| (&*step.source, Some(step))));
+    segments.extend(not_run(trace, actor).map(Segment::NotRun));
+    segments
+}
+
+pub fn not_run(trace: &Trace, actor: Actor) -> Option<String> {
+    let sources = trace.not_run_by(actor).filter(|source| !source.is_from_file());
+    let listings: Vec<_> = sources.map(|source| source.listing.trim_start_matches('\n')).collect();
+    (!listings.is_empty()).then(|| listings.join("\n"))
+}
+
+/// As in the shell, a file's statements are not echoed, but their results are shown.
+pub fn group<'a>(steps: impl Iterator<Item = (&'a Source, Option<&'a Step>)>) -> Vec<Segment<'a>> {
+    let mut segments = Vec::new();
+    let mut separator = "\n";
+    for (source, step) in steps {
+        match segments.last_mut() {
+            _ if source.is_from_file() => {}
+            _ if !source.runs_in_shell() => segments.push(Segment::Own(source)),
+            Some(Segment::Code(code)) => code.extend([separator, &source.listing]),
+            _ => segments.push(Segment::Code(source.listing.trim_start_matches('\n').into())),
+        }
+        separator = if source.shares_line && !source.is_from_file() { " " } else { "\n" };
+        segments.extend(step.filter(|step| has_result(step)).map(Segment::Result));
+    }
+    segments
+}
+
+pub fn has_result(step: &Step) -> bool {
+    !step.output.is_empty()
+        || step.ending.is_some()
+        || step.wait.is_some()
+        || step.is_true_assertion()
+}
+
+/// The rows of a timeline, with their indexes. A file's statements get one only if they do something to see.
+pub fn rows(trace: &Trace) -> impl Iterator<Item = (usize, &Moment, &Step)> {
+    let rows = trace
+        .moments
+        .iter()
+        .enumerate()
+        .map(|(index, moment)| (index, moment, &trace.steps[moment.step]));
+    rows.filter(|(index, moment, step)| {
+        !step.source.is_from_file()
+            || moment.phase != Phase::Ran
+            || has_result(step)
+            || trace.held_before(*index).is_some()
+    })
+}
+
+/// The start of a statement, to recall it by.
+pub fn reminder(source: &Source) -> String {
+    const LENGTH: usize = 36;
+    let text = source.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match text.char_indices().nth(LENGTH) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text,
+    }
+}
+
+/// Three significant digits, which is more than a timing deserves.
+pub fn rounded(number: f64) -> String {
+    let decimals = [100.0, 10.0, 1.0].iter().take_while(|&&step| number < step).count();
+    format!("{number:.decimals$}")
+}
+
+/// A benchmark's row, under [`super::Words::bench_columns`].
+pub fn bench_cells(case: &CaseResult, measurement: &Measurement) -> [String; 6] {
+    let ratio = case.median_ms / measurement.fastest_ms();
+    [
+        case.name.clone(),
+        rounded(case.median_ms),
+        format!("{}–{}", rounded(case.min_ms), rounded(case.max_ms)),
+        format!("{ratio:.*}×", usize::from(ratio < 10.0)),
+        case.syncs.to_string(),
+        case.files_created.to_string(),
+    ]
+}

@@ -1,0 +1,102 @@
+//! Turns transcripts into what people and scripts read.
+
+pub mod escape;
+mod fences;
+mod html;
+pub mod json;
+mod listing;
+pub mod prose;
+pub mod text;
+mod words;
+
+pub use words::Words;
+
+use crate::transcript::Transcript;
+
+/// A block, and how its author wants it shown.
+pub struct View<'a> {
+    pub content: Content<'a>,
+    /// The block's text as typed, and the language to highlight it as.
+    pub source: &'a str,
+    pub language: &'static str,
+    pub shows_source: bool,
+    pub shows_output: bool,
+    pub is_folded: bool,
+    /// The block's `sqlite=`.
+    pub requirement: Option<String>,
+    pub notices: Vec<Notice>,
+}
+
+pub enum Content<'a> {
+    Ran(&'a Transcript),
+    /// With the output that its snapshot holds, if it has one.
+    NotRun(Option<&'a str>),
+}
+
+/// Something about a block that is not its output.
+pub enum Notice {
+    Remark(&'static str),
+    /// A diagnostic, as the terminal would get it.
+    Problem(String),
+}
+
+/// Renders the blocks of one page.
+pub struct Page {
+    words: &'static Words,
+    is_html: bool,
+    has_stylesheet: bool,
+}
+
+impl Page {
+    pub fn new(renderer: &str, words: &'static Words) -> Self {
+        Self { words, is_html: renderer == "html", has_stylesheet: false }
+    }
+
+    /// Markdown to stand in a block's place. It has no line end after its last line.
+    pub fn block(&mut self, view: &View<'_>) -> String {
+        // Something must stay, or the paragraphs on either side would join.
+        if !view.shows_source && !view.shows_output && view.notices.is_empty() {
+            return "<!-- -->".into();
+        }
+        if self.is_html {
+            self.on_one_line(&html::block(view, self.words))
+        } else {
+            fences::block(view, self.words)
+        }
+    }
+
+    /// Markdown for notices that belong to no block.
+    pub fn notices(&mut self, notices: &[Notice]) -> String {
+        if self.is_html {
+            self.on_one_line(&html::loose_notices(notices))
+        } else {
+            fences::notices(notices)
+        }
+    }
+
+    /// An HTML block that opens with a comment ends with its line. So it needs no blank line after
+    /// it, which would loosen a list, and no marks of the quote or list that it sits in.
+    fn on_one_line(&mut self, html: &str) -> String {
+        let is_first = !std::mem::replace(&mut self.has_stylesheet, true);
+        let stylesheet = if is_first { html::stylesheet() } else { "" };
+        // A later preprocessor must not find a directive in a value.
+        format!("<!-- -->{stylesheet}{}", html.replace('\n', "&#10;").replace("{{", "&#123;&#123;"))
+    }
+}
+
+/// The line that says which SQLite ran a block.
+fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
+    let ran_on = match &view.content {
+        Content::NotRun(_) => None,
+        Content::Ran(Transcript::Python(run)) if run.python_version.is_empty() => None,
+        Content::Ran(Transcript::Python(run)) => {
+            Some(format!("Python {} · SQLite {}", run.python_version, run.sqlite_version))
+        }
+        Content::Ran(Transcript::Bench(benchmark)) => Some(words.measured(&benchmark.measurement)),
+        Content::Ran(_) => Some(format!("SQLite {}", rusqlite::version())),
+    };
+    let needs =
+        view.requirement.as_ref().map(|requirement| words::fill(words.needs, &[requirement]));
+    let parts: Vec<_> = ran_on.into_iter().chain(needs).collect();
+    (!parts.is_empty()).then(|| parts.join(" · "))
+}

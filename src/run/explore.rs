@@ -1,0 +1,225 @@
+//! A race in every order.
+//!
+//! Who can move depends on who is waiting, which only SQLite knows, so orders cannot be listed
+//! beforehand. Each run follows a given start, goes on with the first client that can move, and
+//! hands the choices that it passed over to other runs. That reaches every order exactly once.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+
+use super::database::Database;
+use super::fingerprint::{self, Fingerprint};
+use super::scratch::Folder;
+use super::stage::Stage;
+use super::{Halt, Runner, race, verdict};
+use crate::problem::Problem;
+use crate::script::{Action, Block, Cast, Step};
+use crate::transcript::{Actor, Exploration, Outcome, Trace, short_digest};
+
+/// Which client moved, at each choice.
+type Order = Vec<usize>;
+
+/// The number of interleavings, which waits can only lower, unless it is over the limit.
+pub fn count_orders(runner: &Runner, block: &Block, cast: &Cast) -> Result<u64, Problem> {
+    let mut placed = vec![0_u128; cast.clients.len()];
+    let mut choices = cast.turns.iter().filter(|(_, step)| step.is_choice()).zip(1..);
+    let count = choices.try_fold(1_u128, |count, ((client, _), total)| {
+        placed[*client] += 1;
+        Some(count.checked_mul(total)? / placed[*client])
+    });
+    let limit = runner.config.limits.orders;
+    count.and_then(|count| u64::try_from(count).ok()).filter(|count| *count <= limit).ok_or_else(
+        || {
+            let count = count.map_or_else(|| "more than 10^30".into(), |count| count.to_string());
+            Problem::new(
+                &block.place,
+                format!("this race has {count} orders to explore (`max-orders` = {limit})"),
+            )
+            .focus("explore")
+            .help("move steps into the setup, use fewer clients, or raise the setting")
+        },
+    )
+}
+
+pub fn run(
+    runner: &Runner,
+    block: &Block,
+    cast: &Cast,
+    database: Database,
+) -> Result<Exploration, Halt> {
+    let mut stage = Stage::new(runner, database, &cast.clients, block.options.rows);
+    stage.play_all(Actor::Setup, &cast.setup)?;
+    let setup = stage.take_trace();
+    let explorer = Explorer {
+        runner,
+        cast,
+        programs: (0..cast.clients.len()).map(|client| cast.steps_of(client).collect()).collect(),
+        start: stage.database,
+        rows: block.options.rows,
+        progress: runner.progress.bar("Exploring", count_orders(runner, block, cast)?),
+        tally: Mutex::default(),
+    };
+    rayon::scope(|scope| explorer.explore(scope, Order::new()));
+
+    let tally = explorer.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+    match tally.stop {
+        Some(Stop::Fatal(error)) => return Err(error.into()),
+        Some(Stop::Limit(trace)) => {
+            return Err(Halt::Problems(verdict::stopped_exploring(&after(&setup, *trace))));
+        }
+        None => {}
+    }
+    let mut groups: Vec<Group> = tally.groups.into_values().collect();
+    groups.sort_by(|one, other| one.rank.cmp(&other.rank));
+    let outcomes = groups
+        .into_iter()
+        .map(|group| Outcome { orders: group.orders, trace: after(&setup, group.trace) });
+    Ok(Exploration {
+        outcomes: outcomes.collect(),
+        digest: short_digest(&tally.digest),
+        waited: tally.waited,
+    })
+}
+
+/// A trace with the setup, which ran only once, put before it.
+fn after(setup: &Trace, mut trace: Trace) -> Trace {
+    let shift = setup.steps.len();
+    trace
+        .steps
+        .iter_mut()
+        .filter_map(|step| step.wait.as_mut())
+        .for_each(|wait| wait.finished_after += shift);
+    trace.moments.iter_mut().for_each(|moment| moment.step += shift);
+    trace.steps.splice(0..0, setup.steps.iter().cloned());
+    trace.not_run.splice(0..0, setup.not_run.iter().cloned());
+    trace
+}
+
+struct Explorer<'a> {
+    runner: &'a Runner,
+    cast: &'a Cast,
+    programs: Vec<Vec<&'a Step>>,
+    /// The database as the setup left it.
+    start: Database,
+    rows: Option<usize>,
+    progress: ProgressBar,
+    tally: Mutex<Tally>,
+}
+
+/// Nothing here depends on which order finished first.
+#[derive(Default)]
+struct Tally {
+    groups: HashMap<Fingerprint, Group>,
+    /// The XOR of every order's fingerprint. No two are equal, since each covers its own order.
+    digest: Fingerprint,
+    waited: bool,
+    stop: Option<Stop>,
+    spare_folders: Vec<Folder>,
+}
+
+struct Group {
+    orders: u64,
+    /// The order to show is the easiest to read: it changes clients the fewest times.
+    rank: (usize, Order),
+    trace: Trace,
+}
+
+enum Stop {
+    Fatal(anyhow::Error),
+    /// Going on could take the whole time limit again for every order.
+    Limit(Box<Trace>),
+}
+
+impl Explorer<'_> {
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn explore<'s>(&'s self, scope: &rayon::Scope<'s>, start: Order) {
+        if self.tally().stop.is_some() {
+            return;
+        }
+        match self.play(start, |other| scope.spawn(move |scope| self.explore(scope, other))) {
+            Ok((order, trace)) => self.count(order, trace),
+            Err(error) => self.tally().stop = Some(Stop::Fatal(error)),
+        }
+        self.progress.inc(1);
+    }
+
+    /// Plays one order that begins with `order`, and passes each new beginning to `branch`.
+    fn play(&self, mut order: Order, branch: impl Fn(Order)) -> Result<(Order, Trace)> {
+        let spare = self.tally().spare_folders.pop();
+        let database =
+            self.start.clone_into(spare.map_or_else(|| self.runner.scratch.folder(), Ok)?)?;
+        let mut stage = Stage::new(self.runner, database, &self.cast.clients, self.rows);
+        let mut left: Vec<&[&Step]> = self.programs.iter().map(Vec::as_slice).collect();
+        for depth in 0.. {
+            let ready = ready_clients(&mut stage, &left)?;
+            let Some((first, others)) = ready.split_first() else { break };
+            if depth == order.len() {
+                others.iter().for_each(|other| branch([order.as_slice(), &[*other]].concat()));
+                order.push(*first);
+            }
+            let client = order[depth];
+            anyhow::ensure!(
+                ready.contains(&client),
+                "a race behaved differently when one order was repeated"
+            );
+            // Settings ride along with the choice that follows them.
+            while let Some(step) = left[client].split_off_first() {
+                stage.play(Actor::Client(client), step)?;
+                if step.is_choice() {
+                    break;
+                }
+            }
+        }
+        for (client, steps) in left.iter().enumerate() {
+            steps.iter().try_for_each(|step| stage.play(Actor::Client(client), step))?;
+        }
+        let (trace, database) = race::finish(stage, self.cast)?;
+        self.tally().spare_folders.push(database.folder);
+        Ok((order, trace))
+    }
+
+    fn count(&self, order: Order, trace: Trace) {
+        let (own, outcome) = (fingerprint::of_order(&trace), fingerprint::of_outcome(&trace));
+        let rank = (order.windows(2).filter(|pair| pair[0] != pair[1]).count(), order);
+        let mut tally = self.tally();
+        if trace.errors().any(|(_, error)| error.code.is_limit() || error.code.is_accidental()) {
+            tally.stop = Some(Stop::Limit(Box::new(trace)));
+            return;
+        }
+        tally.digest.iter_mut().zip(own).for_each(|(sum, byte)| *sum ^= byte);
+        tally.waited |= trace.steps.iter().any(|step| step.wait.is_some());
+        match tally.groups.get_mut(&outcome) {
+            Some(group) if group.rank < rank => group.orders += 1,
+            Some(group) => *group = Group { orders: group.orders + 1, rank, trace },
+            None => _ = tally.groups.insert(outcome, Group { orders: 1, rank, trace }),
+        }
+    }
+}
+
+/// The clients that can make a choice now. While there are none but some wait, the clock runs.
+fn ready_clients(stage: &mut Stage<'_>, left: &[&[&Step]]) -> Result<Vec<usize>> {
+    loop {
+        let (mut ready, mut some_wait) = (Vec::new(), false);
+        for (client, steps) in left.iter().enumerate() {
+            let seat = stage.seat(Actor::Client(client));
+            if seat.is_stopped || !steps.iter().any(|step| step.is_choice()) {
+                continue;
+            }
+            if seat.waiting.is_none() || matches!(steps[0].action, Action::Kill) {
+                ready.push(client);
+            } else {
+                some_wait = true;
+            }
+        }
+        if !ready.is_empty() || !some_wait {
+            return Ok(ready);
+        }
+        stage.wait_out_one()?;
+    }
+}

@@ -1,0 +1,147 @@
+//! Hands the steps of a race or a benchmark to its labels.
+
+use super::command::{Command, parse_switch};
+use super::kind::Kind;
+use super::parser::{Element, Parser, misplaced_vary};
+use super::{Action, Cast, Step, lex};
+use crate::problem::{Place, Problem};
+
+/// Pragmas that last only as long as the connection that sets them.
+const CONNECTION_PRAGMAS: &str = "analysis_limit automatic_index busy_timeout cache_size cache_spill \
+    case_sensitive_like cell_size_check checkpoint_fullfsync defer_foreign_keys foreign_keys \
+    fullfsync ignore_check_constraints journal_size_limit legacy_alter_table locking_mode \
+    max_page_count mmap_size query_only read_uncommitted recursive_triggers \
+    reverse_unordered_selects secure_delete synchronous temp_store threads trusted_schema \
+    wal_autocheckpoint";
+
+#[derive(Clone, Copy)]
+enum Section {
+    Setup,
+    Client(usize),
+    Finally,
+}
+
+impl Parser<'_> {
+    /// Parses the text of a block whose opening fence is at `fence`.
+    pub fn cast(&mut self, text: &str, kind: Kind, fence: &Place) -> Cast {
+        let mut cast = Cast::default();
+        let mut clients: Vec<(String, Place)> = Vec::new();
+        let mut section = Section::Setup;
+        for element in self.elements(text, &Place::in_chapter(fence.line + 1), 0) {
+            match (element, section) {
+                (Element::Vary(_), _) if kind == Kind::Race => {}
+                (Element::Vary(place), _) => self.problems.push(misplaced_vary(&place)),
+                (Element::Step(step), Section::Setup) => cast.setup.push(step),
+                (Element::Step(step), Section::Client(index)) => cast.turns.push((index, step)),
+                (Element::Step(step), Section::Finally) => cast.finally.push(step),
+                (Element::Label(name, _), _) if name.eq_ignore_ascii_case("finally") => {
+                    section = Section::Finally
+                }
+                (Element::Label(name, place), Section::Finally) => {
+                    let problem = Problem::new(&place, format!("`{name}:` comes after `finally:`"));
+                    self.problems.push(problem.help("move `finally:` to the end"));
+                }
+                (Element::Label(name, place), _) if name.eq_ignore_ascii_case("setup") => {
+                    let problem = Problem::new(&place, "`setup` cannot be a label");
+                    self.problems.push(
+                        problem
+                            .help("remove it: whatever comes before the first label is the setup"),
+                    );
+                }
+                (Element::Label(name, place), _) => {
+                    let known = clients.iter().position(|(known, _)| *known == name);
+                    if known.is_some() && kind == Kind::Bench {
+                        self.problems.push(Problem::new(
+                            &place,
+                            format!("there is already a case named `{name}`"),
+                        ));
+                    }
+                    section = Section::Client(known.unwrap_or(clients.len()));
+                    clients.extend(known.is_none().then_some((name, place)));
+                }
+            }
+        }
+        self.check_labels(&cast, &clients, kind, fence);
+        self.check_setup(&cast.setup);
+        cast.clients = clients.into_iter().map(|(name, _)| name).collect();
+        cast
+    }
+
+    fn check_labels(
+        &mut self,
+        cast: &Cast,
+        clients: &[(String, Place)],
+        kind: Kind,
+        fence: &Place,
+    ) {
+        if clients.is_empty() {
+            let problem =
+                Problem::new(fence, format!("this `{}` block has no labels", kind.name()));
+            self.problems
+                .push(problem.help("start a line with a name and a colon, as in `A: BEGIN;`"));
+        }
+        if let Some((_, place)) = clients.get(self.limits.clients).filter(|_| kind == Kind::Race) {
+            let title = format!(
+                "a race with {} clients is too large (`max-clients` = {})",
+                clients.len(),
+                self.limits.clients
+            );
+            self.problems.push(Problem::new(place, title));
+        }
+        let mut is_idle = vec![true; clients.len()];
+        cast.turns.iter().for_each(|(client, _)| is_idle[*client] = false);
+        for ((name, place), _) in clients.iter().zip(is_idle).filter(|(_, is_idle)| *is_idle) {
+            self.problems.push(Problem::new(place, format!("`{name}:` has no steps")));
+        }
+    }
+
+    /// A setting made in the setup looks as if it applied to the clients, and would not.
+    fn check_setup(&mut self, setup: &[Step]) {
+        let imports_after = |index: usize| {
+            let is_import = |step: &Step| matches!(&step.action, Action::Work(command) if matches!(**command, Command::Import(_)));
+            setup[index..].iter().any(is_import)
+        };
+        for (index, step) in setup.iter().enumerate() {
+            let setting = match &step.action {
+                Action::Bail(true) => step.source.text.split_whitespace().next().map(String::from),
+                Action::Work(command) => match &**command {
+                    Command::Sql(sql) => connection_pragma(sql),
+                    Command::Mode(_) if imports_after(index) => None,
+                    other
+                        if other.is_setting() || matches!(other, Command::ParameterSet { .. }) =>
+                    {
+                        step.source.text.split_whitespace().next().map(String::from)
+                    }
+                    _ => None,
+                },
+                _ => None,
+            };
+            self.problems.extend(setting.map(|setting| {
+                let title = format!(
+                    "`{setting}` would end with the setup's connection, before any label starts"
+                );
+                Problem::new(&step.source.place, title)
+                    .help("move it under each label that needs it")
+            }));
+        }
+    }
+}
+
+/// The name of the pragma that `sql` sets, if the setting is not stored in the file.
+fn connection_pragma(sql: &str) -> Option<String> {
+    let unquoted = |word: &str| word.trim_matches(['\'', '"', '`', '[', ']']).to_ascii_lowercase();
+    let words: Vec<String> = lex::significant(sql).take(6).map(unquoted).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let (["pragma", _, ".", name, "=" | "(", value] | ["pragma", name, "=" | "(", value, ..]) =
+        words[..]
+    else {
+        return None;
+    };
+    let is_lost = match name {
+        "journal_mode" => matches!(value, "truncate" | "persist" | "memory" | "off"),
+        // Every `.dump` starts with this, and it is the default anyway.
+        "foreign_keys" if parse_switch(value) == Some(false) => false,
+        _ => CONNECTION_PRAGMAS.split_whitespace().any(|known| known == name),
+    };
+    is_lost.then(|| format!("PRAGMA {name}"))
+}

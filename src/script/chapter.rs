@@ -1,0 +1,173 @@
+//! Parses everything found in a chapter, and checks that its parts fit together.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::kind::{Kind, Recognition};
+use super::options::{self, Options};
+use super::parser::Parser;
+use super::{Block, Body, Chapter, Id, Item, Query, lex};
+use crate::limits::Limits;
+use crate::problem::{Place, Problem, suggest};
+use crate::transcript::short_digest;
+
+/// Something of ours in a chapter's Markdown.
+pub enum Found {
+    Fence(Fence),
+    /// What follows `{{#sql`, and its line.
+    Query(String, usize),
+}
+
+pub struct Fence {
+    pub line: usize,
+    pub recognition: Recognition,
+    pub options: String,
+    /// With `\n` line ends, and without the marks of any list or quote around it.
+    pub text: String,
+}
+
+/// Never fails: an item that has a problem is marked as broken, and the rest can still run.
+pub fn parse_chapter<'a>(
+    found: impl Iterator<Item = &'a Found>,
+    folder: &Path,
+    limits: &Limits,
+) -> Chapter {
+    let mut parser = Parser { folder, limits, problems: Vec::new(), inputs: Vec::new() };
+    let mut ids = Ids::default();
+    let parse = |found: &Found| match found {
+        Found::Fence(fence) => Item::Block(parser.block(fence, &mut ids)),
+        Found::Query(text, line) => Item::Query(parser.query(text, *line, &mut ids)),
+    };
+    let mut items: Vec<Item> = found.map(parse).collect();
+    let Parser { mut problems, mut inputs, .. } = parser;
+    for (index, problem) in check_references(&items) {
+        match &mut items[index] {
+            Item::Block(block) => block.is_broken = true,
+            Item::Query(query) => query.is_broken = true,
+        }
+        problems.push(problem);
+    }
+    inputs.sort();
+    inputs.dedup();
+    Chapter { items, problems, inputs }
+}
+
+/// Ids are stored in snapshots, so how they are made is part of the snapshot format.
+#[derive(Default)]
+struct Ids(HashMap<String, usize>);
+
+impl Ids {
+    fn next(&mut self, kind: &str, text: &str) -> Id {
+        let id = format!("{kind} {}", short_digest(&Sha256::digest(text)));
+        let rank = self.0.entry(id.clone()).or_default();
+        *rank += 1;
+        Id(if *rank == 1 { id } else { format!("{id} #{rank}") })
+    }
+}
+
+impl Parser<'_> {
+    fn block(&mut self, fence: &Fence, ids: &mut Ids) -> Block {
+        let place = Place::in_chapter(fence.line);
+        let problems_before = self.problems.len();
+        let (Recognition::Exact(kind) | Recognition::NearMiss(kind)) = fence.recognition;
+        if fence.recognition == Recognition::NearMiss(kind) {
+            let problem = Problem::new(&place, "unknown kind of block, which would never run");
+            self.problems.push(problem.help(format!("did you mean `{}`?", kind.name())));
+        }
+        let options = Options::parse(&fence.options, kind, &place, &mut self.problems);
+        let body = match kind {
+            Kind::Run => Body::Run(self.steps(&fence.text, &Place::in_chapter(fence.line + 1), 0)),
+            Kind::Race => Body::Race(self.variants(&fence.text, &place)),
+            Kind::Bench => Body::Bench(self.cast(&fence.text, kind, &place)),
+            Kind::Python => Body::Python,
+        };
+        // Python brings its own SQLite, which is known only once it runs.
+        if kind != Kind::Python {
+            self.problems.extend(options.check_version(rusqlite::version(), &place));
+        }
+        let words: Vec<_> = options::split(&fence.options).collect();
+        // Editors add and strip blanks at the ends of lines. Where they matter, the output shows it.
+        let lines: Vec<_> = fence.text.trim_end().lines().map(str::trim_end).collect();
+        let id = ids.next(kind.name(), &format!("{}\n{}", words.join(" "), lines.join("\n")));
+        let is_broken = self.problems.len() > problems_before;
+        Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
+    }
+
+    fn query(&mut self, text: &str, line: usize, ids: &mut Ids) -> Query {
+        let place = Place::in_chapter(line);
+        let text = text.trim();
+        let option = options::split(text)
+            .next()
+            .filter(|word| word.to_ascii_lowercase().starts_with("from="));
+        let from = option
+            .map(|word| options::unquote(&word["from=".len()..]).unwrap_or_default().to_owned());
+        let sql = text[option.map_or(0, |word| text.find(word).unwrap_or(0) + word.len())..]
+            .trim_start_matches(',');
+        let sql = lex::trim_end(sql).trim_start().to_owned();
+        let is_broken = sql.is_empty();
+        if is_broken {
+            self.problems.push(
+                Problem::new(&place, "`{{#sql}}` needs a query")
+                    .help("as in `{{#sql SELECT count(*) FROM stock}}`"),
+            );
+        }
+        // Rewrapping a paragraph is an edit of prose, and must not change the id.
+        let words: Vec<_> = text.split_whitespace().collect();
+        Query { place, id: ids.next("value", &words.join(" ")), from, sql, is_broken }
+    }
+}
+
+/// The problems with `name=` and `from=`, each with the index of its item.
+fn check_references(items: &[Item]) -> Vec<(usize, Problem)> {
+    let mut problems = Vec::new();
+    let mut named: HashMap<&str, (usize, &Block)> = HashMap::new();
+    for (index, item) in items.iter().enumerate() {
+        let Item::Block(block @ Block { options: Options { name: Some(name), .. }, .. }) = item
+        else {
+            continue;
+        };
+        if named.entry(name).or_insert((index, block)).0 != index {
+            let problem =
+                Problem::new(&block.place, format!("another block is already named `{name}`"));
+            problems.push((index, problem.focus(name)));
+        }
+    }
+    let mut block_above: Option<&Block> = None;
+    for (index, item) in items.iter().enumerate() {
+        let problem = |title: String| Problem::new(item.place(), title);
+        let mistake = match (item.from().map(|name| (name, named.get(name))), item) {
+            (Some((name, None)), _) => {
+                let mut names: Vec<_> = named.keys().copied().collect();
+                names.sort_unstable();
+                Some(problem(format!("no block in this chapter is named `{name}`")).help(suggest(name, names)))
+            }
+            (Some((name, Some((source, _)))), Item::Block(_)) if *source >= index => {
+                Some(problem(format!("the block named `{name}` has not run yet")).help("a block can only start from one above it"))
+            }
+            (Some((name, Some((_, source)))), _) if !source.leaves_one_database() => Some(
+                problem(format!("`{name}` runs many times, so it leaves no single database"))
+                    .help("a block with `.vary` or `explore` cannot be the source of `from=`"),
+            ),
+            (None, Item::Query(_)) => block_above.filter(|block| block.kind != Kind::Run).map(|block| {
+                let name = block.options.name.as_deref().unwrap_or("ID");
+                problem(format!("this value needs `from=`, because the `{}` block above it worked on a copy", block.kind.name()))
+                    .help(format!("write `{{{{#sql from={name} …}}}}` to ask the block with `name={name}`, or name an earlier `sql-run` block to ask the chapter's database"))
+            }),
+            _ => None,
+        };
+        problems.extend(mistake.map(|problem| (index, problem)));
+        if let Item::Block(block) = item {
+            block_above = Some(block);
+        }
+    }
+    problems
+}
+
+impl Block {
+    fn leaves_one_database(&self) -> bool {
+        let varies = matches!(&self.body, Body::Race(variants) if variants.iter().any(|(bindings, _)| !bindings.is_empty()));
+        !self.options.explore && !varies
+    }
+}

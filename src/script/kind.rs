@@ -1,0 +1,97 @@
+//! The kinds of block, and how a fence's info string names or nearly names one.
+
+use strsim::damerau_levenshtein as distance;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Run,
+    Race,
+    Bench,
+    Python,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recognition {
+    Exact(Kind),
+    NearMiss(Kind),
+}
+
+impl Kind {
+    const ALL: [Self; 4] = [Self::Run, Self::Race, Self::Bench, Self::Python];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "sql-run",
+            Self::Race => "sql-race",
+            Self::Bench => "sql-bench",
+            Self::Python => "python-run",
+        }
+    }
+
+    /// As JSON output has it.
+    pub fn short_name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Race => "race",
+            Self::Bench => "bench",
+            Self::Python => "python",
+        }
+    }
+
+    /// Ways to write it with the punctuation left out.
+    fn spellings(self) -> &'static [&'static str] {
+        match self {
+            Self::Run => &["sqlrun", "sqliterun", "sqlite3run", "runsql"],
+            Self::Race => &["sqlrace", "sqliterace", "sqlite3race", "racesql"],
+            Self::Bench => &["sqlbench", "sqlitebench", "sqlbenchmark", "benchsql"],
+            Self::Python => &["pythonrun", "python3run", "pyrun", "runpython"],
+        }
+    }
+
+    /// The kind that an info string asks for, and the rest of it. `None` if the fence is not ours.
+    pub fn recognise(info: &str) -> Option<(Recognition, &str)> {
+        let (first, rest) = next_word(info);
+        if let Some(kind) =
+            Self::ALL.into_iter().find(|kind| first.eq_ignore_ascii_case(kind.name()))
+        {
+            return Some((Recognition::Exact(kind), rest));
+        }
+        let (second, after_second) = next_word(rest);
+        let (one, two) = (squash(first), squash(&format!("{first}{second}")));
+        if !["sq", "sl", "qs", "ql", "py"].iter().any(|language| two.contains(language)) {
+            return None;
+        }
+        let closest = |word: &str| {
+            let spellings =
+                Self::ALL.map(|kind| kind.spellings().iter().map(move |text| (kind, text)));
+            let slips =
+                spellings.into_iter().flatten().map(|(kind, text)| (distance(word, text), kind));
+            slips
+                .min_by_key(|(slips, _)| *slips)
+                .filter(|(slips, _)| *slips <= 1)
+                .map(|(_, kind)| kind)
+        };
+        // `sql-run{.wide}`, `sql-running`, and a kind behind another word, as in `sql sql-run`.
+        let holds =
+            |word: &str| Self::ALL.into_iter().find(|kind| word.starts_with(kind.spellings()[0]));
+        let kind_and_rest = (closest(&one).or_else(|| holds(&one)).map(|kind| (kind, rest)))
+            .or_else(|| closest(&two).map(|kind| (kind, after_second)))
+            .or_else(|| {
+                holds(&squash(second)).filter(|_| one == "sql").map(|kind| (kind, after_second))
+            });
+        kind_and_rest.map(|(kind, rest)| (Recognition::NearMiss(kind), rest))
+    }
+}
+
+pub(super) fn is_separator(character: char) -> bool {
+    character.is_whitespace() || character == ','
+}
+
+fn next_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches(is_separator);
+    text.split_at(text.find(is_separator).unwrap_or(text.len()))
+}
+
+fn squash(word: &str) -> String {
+    word.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,189 @@
+//! The options that follow a block's kind.
+
+use semver::{Version, VersionReq};
+
+use super::kind::{Kind, is_separator};
+use crate::problem::{Place, Problem, closest, suggest};
+use crate::transcript::Code;
+
+#[derive(Debug, Default)]
+pub struct Options {
+    pub name: Option<String>,
+    pub start: Start,
+    pub error: Expectation,
+    pub hide_sql: bool,
+    pub hide_output: bool,
+    pub reveal: bool,
+    pub rows: Option<usize>,
+    pub sqlite: Option<VersionReq>,
+    pub explore: bool,
+    pub runs: Option<u32>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    #[default]
+    Chapter,
+    Fresh,
+    From(String),
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub enum Expectation {
+    #[default]
+    NoError,
+    AnyError,
+    Codes(Vec<Code>),
+}
+
+/// Each option, and how to write it.
+const FORMS: [(&str, &str); 10] = [
+    ("name", "`name=ID`"),
+    ("from", "`from=ID`"),
+    ("fresh", "`fresh`, with no value"),
+    ("error", "`error` or `error=CODE|CODE`"),
+    ("hide", "`hide`, `hide=sql` or `hide=output`"),
+    ("reveal", "`reveal`, with no value"),
+    ("rows", "`rows=N`, with a whole number"),
+    ("sqlite", "a version requirement, such as `sqlite=\">=3.35\"`"),
+    ("explore", "`explore`, with no value"),
+    ("runs", "`runs=N`, with a whole number from 1"),
+];
+
+impl Options {
+    /// Parses what it can, and adds a problem for the rest.
+    pub(super) fn parse(
+        text: &str,
+        kind: Kind,
+        place: &Place,
+        problems: &mut Vec<Problem>,
+    ) -> Self {
+        let mut options = Self::default();
+        let mut seen = Vec::new();
+        for word in split(text) {
+            let (name, value) =
+                word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+            let name = name.to_ascii_lowercase();
+            let result = if seen.contains(&name) {
+                Err(Problem::new(place, format!("the option `{name}` is given twice")))
+            } else {
+                options.set(&name, value, kind, place)
+            };
+            problems.extend(result.err().map(|problem| problem.focus(word)));
+            seen.push(name);
+        }
+        options
+    }
+
+    fn set(
+        &mut self,
+        name: &str,
+        value: Option<&str>,
+        kind: Kind,
+        place: &Place,
+    ) -> Result<(), Problem> {
+        let Some((_, form)) = FORMS.iter().find(|(known, _)| *known == name) else {
+            let help = suggest(name, FORMS.map(|(name, _)| name));
+            return Err(Problem::new(place, format!("unknown option `{name}`")).help(help));
+        };
+        let malformed = || {
+            Problem::new(place, format!("wrong value for `{name}`")).help(format!("write {form}"))
+        };
+        let applies = match name {
+            "explore" => kind == Kind::Race,
+            "runs" => kind == Kind::Bench,
+            "rows" => kind != Kind::Python,
+            _ => true,
+        };
+        if !applies {
+            return Err(Problem::new(
+                place,
+                format!("`{name}` does not apply to a `{}` block", kind.name()),
+            ));
+        }
+        let value = value.map(|value| unquote(value).ok_or_else(malformed)).transpose()?;
+        match (name, value) {
+            ("from" | "fresh", _) if self.start != Start::Chapter => {
+                return Err(Problem::new(place, "a block cannot have both `from` and `fresh`"));
+            }
+            ("name", Some(id)) => self.name = Some(id.into()),
+            ("from", Some(id)) => self.start = Start::From(id.into()),
+            ("fresh", None) => self.start = Start::Fresh,
+            ("error", None) => self.error = Expectation::AnyError,
+            ("error", Some(codes)) => {
+                let codes = codes.split('|').map(|name| parse_code(name.trim(), kind, place));
+                self.error = Expectation::Codes(codes.collect::<Result<_, _>>()?);
+            }
+            ("hide", None) => (self.hide_sql, self.hide_output) = (true, true),
+            ("hide", Some(part)) if part.eq_ignore_ascii_case("sql") => self.hide_sql = true,
+            ("hide", Some(part)) if part.eq_ignore_ascii_case("output") => self.hide_output = true,
+            ("reveal", None) => self.reveal = true,
+            ("rows", Some(count)) => self.rows = Some(count.parse().map_err(|_| malformed())?),
+            ("sqlite", Some(versions)) => {
+                self.sqlite = Some(versions.parse().map_err(|_| malformed())?)
+            }
+            ("explore", None) => self.explore = true,
+            ("runs", Some(count)) => {
+                self.runs =
+                    Some(count.parse().ok().filter(|runs| *runs > 0).ok_or_else(malformed)?);
+            }
+            _ => return Err(malformed()),
+        }
+        Ok(())
+    }
+
+    /// The problem with running the block on this version of SQLite, if `sqlite=` rules it out.
+    pub fn check_version(&self, version: &str, place: &Place) -> Option<Problem> {
+        let wanted = self.sqlite.as_ref()?;
+        let is_met = Version::parse(version).is_ok_and(|version| wanted.matches(&version));
+        (!is_met).then(|| {
+            Problem::new(
+                place,
+                format!("this block needs SQLite {wanted}, and this is SQLite {version}"),
+            )
+            .help("change `sqlite=`, or build with a version that meets it")
+        })
+    }
+}
+
+/// Splits at spaces and commas outside quotes.
+pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut open = None;
+    let splits = move |c: char| {
+        match (open, c) {
+            (None, '"' | '\'') => open = Some(c),
+            (Some(quote), _) if quote == c => open = None,
+            _ => {}
+        }
+        open.is_none() && is_separator(c)
+    };
+    text.split(splits).filter(|word| !word.is_empty())
+}
+
+/// `None` for an empty value or an unclosed quote.
+pub(super) fn unquote(value: &str) -> Option<&str> {
+    let inner = match value.chars().next()? {
+        quote @ ('"' | '\'') => value[1..].strip_suffix(quote)?,
+        _ => value,
+    };
+    (!inner.is_empty()).then_some(inner)
+}
+
+fn parse_code(name: &str, kind: Kind, place: &Place) -> Result<Code, Problem> {
+    match Code::declarable().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+        Some((_, code)) => Ok(code.clone()),
+        None if kind == Kind::Python => Ok(Code::Exception(name.into())),
+        None => {
+            let names = || Code::declarable().map(|(name, _)| *name);
+            let suffix = format!("_{}", name.to_ascii_uppercase());
+            let help = match names()
+                .find(|known| known.ends_with(&suffix))
+                .or_else(|| closest(name, names()))
+            {
+                Some(known) => format!("did you mean `{known}`?"),
+                None => "use one of SQLite's result codes, such as `SQLITE_CONSTRAINT`".into(),
+            };
+            Err(Problem::new(place, format!("unknown error code `{name}`")).help(help))
+        }
+    }
+}

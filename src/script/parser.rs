@@ -1,0 +1,267 @@
+//! Turns the pieces of a script into steps, following `.read` into files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::command::{self, Command, Line, Mistake};
+use super::import::Data;
+use super::lex::{self, Token};
+use super::split::{Piece, PieceKind, newlines, split, unindent};
+use super::{Action, Step, words};
+use crate::limits::Limits;
+use crate::problem::{Place, Problem};
+use crate::transcript::{Form, Source};
+
+pub struct Parser<'a> {
+    /// The chapter's folder, from which files are found.
+    pub folder: &'a Path,
+    pub limits: &'a Limits,
+    pub problems: Vec<Problem>,
+    pub inputs: Vec<PathBuf>,
+}
+
+pub enum Element {
+    Label(String, Place),
+    Step(Step),
+    Vary(Place),
+}
+
+impl Parser<'_> {
+    /// The steps of a script that has no labels. `start` is its first line.
+    pub fn steps(&mut self, text: &str, start: &Place, depth: usize) -> Vec<Step> {
+        let elements = self.elements(text, start, depth).into_iter();
+        let keep_step = |element| {
+            self.problems.push(match element {
+                Element::Step(step) => return Some(step),
+                Element::Label(name, place) => {
+                    Problem::new(&place, format!("the label `{name}:` has no meaning here"))
+                        .help("labels belong in the text of a `sql-race` or `sql-bench` block")
+                }
+                Element::Vary(place) => misplaced_vary(&place),
+            });
+            None
+        };
+        elements.filter_map(keep_step).collect()
+    }
+
+    /// Everything in a script. `depth` counts the `.read`s that led to it.
+    pub fn elements(&mut self, text: &str, start: &Place, depth: usize) -> Vec<Element> {
+        let place = |line, line_count| Place {
+            file: start.file.clone(),
+            line: start.line + line,
+            line_count,
+        };
+        if let Some(at) = text.find('\0') {
+            self.problems.push(Problem::new(
+                &place(newlines(&text[..at]), 1),
+                "a script cannot hold a NUL character",
+            ));
+            return Vec::new();
+        }
+        let script = split(text);
+        if let Some(line) = script.runaway_comment {
+            let problem = Problem::new(
+                &place(line, 1),
+                "this comment is never closed, so the rest would not run",
+            );
+            self.problems.push(problem.focus("/*").help("end it with `*/`"));
+        }
+        let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
+        let mut elements = Vec::new();
+        for (index, piece) in script.pieces.iter().enumerate() {
+            let here = place(piece.line, piece.line_count());
+            let problems_before = self.problems.len();
+            if piece.kind != PieceKind::Statement && !piece.starts_line {
+                let word = piece.text.split_whitespace().next().unwrap_or_default();
+                self.problems
+                    .push(Problem::new(&here, format!("`{word}` must start a line")).focus(word));
+            }
+            if let Some((line, name)) =
+                swallowed_label(piece.text, &labels).filter(|_| !piece.text.starts_with(".import"))
+            {
+                let title = format!("the label `{name}:` is inside the statement above it");
+                self.problems.push(Problem::new(&place(piece.line + line, 1), title).help(
+                    format!(
+                        "end the statement that starts `{}` with a semicolon, and close its quotes",
+                        piece.text.lines().next().unwrap_or_default()
+                    ),
+                ));
+            }
+            let line = match &piece.kind {
+                PieceKind::Label(name) => {
+                    elements.push(Element::Label(name.clone(), here));
+                    continue;
+                }
+                PieceKind::Statement => Ok(Line::Work(Command::Sql(piece.text.into()))),
+                PieceKind::Command => command::parse(piece.text, self.folder),
+            };
+            let next = script.pieces.get(index + 1);
+            let below = if next.is_none() { script.below.as_slice() } else { &[] };
+            let shares_line = next.is_some_and(|next| !next.starts_line && next.above.is_empty())
+                && piece.beside.is_empty();
+            let step = |action| {
+                let source = source(piece, &action, here.clone(), below, shares_line);
+                Element::Step(Step { source: Arc::new(source), action })
+            };
+            match line {
+                Err(Mistake(title, help)) => {
+                    self.problems.push(Problem::new(&here, title).help(help))
+                }
+                Ok(Line::Vary(..)) => elements.push(Element::Vary(here)),
+                Ok(Line::Bail(on)) => elements.push(step(Action::Bail(on))),
+                Ok(Line::Kill) => elements.push(step(Action::Kill)),
+                // In the shell too, this ends only the file being read.
+                Ok(Line::Quit) if depth > 0 => break,
+                Ok(Line::Quit) => elements.push(step(Action::Quit)),
+                Ok(Line::Sleep(ms)) => elements.push(step(Action::Sleep(ms))),
+                Ok(Line::Read(name)) => {
+                    elements.push(step(Action::Read));
+                    elements.extend(self.read(&name, &here, depth).into_iter().map(Element::Step));
+                }
+                Ok(Line::Work(command)) => {
+                    if let Command::Import(import) = &command
+                        && let Data::File(path) = &import.data
+                        && let Err(problem) = self.admit_input(path, &import.name, &here)
+                    {
+                        self.problems.push(problem);
+                    }
+                    elements.push(step(Action::Work(Arc::new(command))));
+                }
+            }
+            // A file that reads itself twice would otherwise fail in 2^depth ways.
+            if depth > 0 && self.problems.len() > problems_before {
+                break;
+            }
+        }
+        elements
+    }
+
+    fn read(&mut self, name: &str, place: &Place, depth: usize) -> Vec<Step> {
+        let path = self.folder.join(name);
+        match self.read_text(&path, name, place, depth) {
+            Ok(text) => {
+                self.steps(&text, &Place { file: Some(path), line: 1, line_count: 1 }, depth + 1)
+            }
+            Err(problem) => {
+                self.problems.push(problem);
+                Vec::new()
+            }
+        }
+    }
+
+    fn read_text(
+        &mut self,
+        path: &Path,
+        name: &str,
+        place: &Place,
+        depth: usize,
+    ) -> Result<String, Problem> {
+        if depth >= self.limits.read_depth {
+            let title = format!(
+                "`.read` is nested too deeply (`max-read-depth` = {})",
+                self.limits.read_depth
+            );
+            return Err(Problem::new(place, title).help("check whether a file reads itself"));
+        }
+        self.admit_input(path, name, place)?;
+        let bytes = std::fs::read(path).map_err(|error| unreadable(name, &error, place))?;
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Ok(text.replace("\r\n", "\n")),
+            _ => {
+                Err(Problem::new(place, format!("`{name}` is not UTF-8")).help("save it as UTF-8"))
+            }
+        }
+    }
+
+    /// Notes that the chapter depends on a file, which must be one that can be read whole.
+    fn admit_input(&mut self, path: &Path, name: &str, place: &Place) -> Result<(), Problem> {
+        if name.starts_with('|') {
+            return Err(
+                Problem::new(place, "a book cannot run programs").help("name a file instead")
+            );
+        }
+        let metadata = std::fs::metadata(path).map_err(|error| unreadable(name, &error, place))?;
+        if !metadata.is_file() {
+            return Err(unreadable(name, &"it is not a regular file", place));
+        }
+        if metadata.len() > self.limits.memory_bytes() {
+            return Err(unreadable(name, &self.limits.memory_error().message, place));
+        }
+        self.inputs.push(path.into());
+        Ok(())
+    }
+}
+
+pub fn misplaced_vary(place: &Place) -> Problem {
+    Problem::new(place, "`.vary` works only in the text of a `sql-race` block")
+}
+
+fn unreadable(name: &str, reason: &dyn std::fmt::Display, place: &Place) -> Problem {
+    Problem::new(place, format!("cannot read `{name}`: {reason}"))
+        .focus(name)
+        .help("paths are relative to the chapter's file")
+}
+
+fn label_name<'a>(piece: &'a Piece<'_>) -> Option<&'a str> {
+    match &piece.kind {
+        PieceKind::Label(name) => Some(name),
+        _ => None,
+    }
+}
+
+/// A line of `statement` that looks like a label, and the label's name.
+fn swallowed_label(statement: &str, labels: &[&str]) -> Option<(usize, String)> {
+    let is_known = |name: &str| labels.contains(&name) || name == "finally";
+    let line_starts = lex::tokens(statement).flat_map(|(at, token, own)| {
+        // A quote left open swallows labels too.
+        let counts = token == Token::Newline || (token == Token::Unclosed && !labels.is_empty());
+        own.match_indices('\n').filter(move |_| counts).map(move |(inside, _)| at + inside + 1)
+    });
+    line_starts.into_iter().find_map(|start| {
+        let line = statement[start..].trim_start_matches([' ', '\t']);
+        let (name, length) = words::label(line)?;
+        // `LIMIT:n` is SQL with a parameter.
+        let is_label =
+            is_known(&name) || line[length..].chars().next().is_none_or(char::is_whitespace);
+        is_label.then(|| (newlines(&statement[..start]), name))
+    })
+}
+
+fn source(
+    piece: &Piece<'_>,
+    action: &Action,
+    place: Place,
+    below: &[&str],
+    shares_line: bool,
+) -> Source {
+    let listed = |code: &str, is_sql: bool| {
+        let mut code = unindent(code, piece.column);
+        if is_sql && !code.ends_with(';') {
+            code.push(';');
+        }
+        code.extend(piece.beside.iter().flat_map(|comment| [" ", comment]));
+        let lines = piece.above.iter().copied().chain([code.as_str()]).chain(below.iter().copied());
+        lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
+    };
+    let form = match action {
+        Action::Kill => Form::Kill,
+        Action::Sleep(ms) => Form::Sleep(*ms),
+        Action::Work(command) => match &**command {
+            Command::Repeat { times, sql } => Form::Repeat(*times, listed(sql, true)),
+            Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
+            Command::Files => Form::Files,
+            Command::Sql(_) => Form::Sql,
+            _ => Form::Shell,
+        },
+        Action::Read => Form::Read,
+        Action::Bail(_) | Action::Quit => Form::Shell,
+    };
+    let is_sql = matches!(form, Form::Sql | Form::Repeat(..));
+    Source {
+        place,
+        text: piece.text.into(),
+        listing: listed(piece.text, is_sql),
+        form,
+        shares_line,
+    }
+}

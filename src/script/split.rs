@@ -1,0 +1,184 @@
+//! Cuts a script into labels, commands and statements.
+
+use super::lex::{self, Token};
+use super::words;
+use crate::ffi;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PieceKind {
+    Label(String),
+    Command,
+    Statement,
+}
+
+#[derive(Debug)]
+pub struct Piece<'a> {
+    pub kind: PieceKind,
+    pub text: &'a str,
+    /// Lines from the start of the script.
+    pub line: usize,
+    /// Characters from the start of the line.
+    pub column: usize,
+    /// Nothing but a label comes before it on its line.
+    pub starts_line: bool,
+    /// The comments and blank lines above it.
+    pub above: Vec<&'a str>,
+    /// The comments after it on its last line.
+    pub beside: Vec<&'a str>,
+}
+
+impl Piece<'_> {
+    pub fn line_count(&self) -> usize {
+        1 + newlines(self.text)
+    }
+}
+
+pub struct Script<'a> {
+    pub pieces: Vec<Piece<'a>>,
+    /// The comments below the last piece.
+    pub below: Vec<&'a str>,
+    /// The line of a `/*` that is never closed and so swallows statements.
+    pub runaway_comment: Option<usize>,
+}
+
+pub fn newlines(text: &str) -> usize {
+    text.bytes().filter(|&byte| byte == b'\n').count()
+}
+
+pub fn split(text: &str) -> Script<'_> {
+    let mut script = Script { pieces: Vec::new(), below: Vec::new(), runaway_comment: None };
+    let (mut rest, mut line, mut column) = (text, 0, 0);
+    let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
+    while let Some((token, own)) = lex::first(rest) {
+        let is_shell_comment = starts_line && own == "#";
+        let mut taken = own;
+        match token {
+            Token::Space => {}
+            Token::Newline => {
+                if is_blank && !script.pieces.is_empty() {
+                    script.below.push("");
+                }
+                (starts_line, is_blank, follows_code) = (true, true, false);
+            }
+            _ if token == Token::Comment || is_shell_comment => {
+                taken = if is_shell_comment { first_line(rest) } else { own };
+                let swallowed = &taken[first_line(taken).len()..];
+                if !taken.ends_with("*/") && swallowed.contains([';', ':']) {
+                    script.runaway_comment = Some(line);
+                }
+                match script.pieces.last_mut().filter(|_| follows_code) {
+                    Some(piece) => piece.beside.push(taken.trim_end()),
+                    None => script.below.push(taken.trim_end()),
+                }
+                (starts_line, is_blank) = (false, false);
+            }
+            _ if own == ";" => is_blank = false,
+            _ => {
+                let (kind, length) = match words::label(rest) {
+                    Some((name, length)) => (PieceKind::Label(name), length),
+                    None if own == "." => (PieceKind::Command, command_length(rest)),
+                    None => (PieceKind::Statement, statement_length(rest)),
+                };
+                taken = &rest[..length];
+                follows_code = !matches!(kind, PieceKind::Label(_));
+                let above =
+                    if follows_code { std::mem::take(&mut script.below) } else { Vec::new() };
+                let (text, beside) = (taken.trim_end(), Vec::new());
+                script.pieces.push(Piece { kind, text, line, column, starts_line, above, beside });
+                (starts_line, is_blank) = (starts_line && !follows_code, false);
+            }
+        }
+        line += newlines(taken);
+        column = match taken.rsplit_once('\n') {
+            Some((_, last_line)) => last_line.chars().count(),
+            None => column + taken.chars().count(),
+        };
+        rest = &rest[taken.len()..];
+    }
+    script
+}
+
+fn first_line(text: &str) -> &str {
+    text.split('\n').next().unwrap_or_default()
+}
+
+/// Up to the semicolon at which SQLite says that the statement ends, or else to its last token.
+fn statement_length(text: &str) -> usize {
+    let (mut end, mut previous, mut in_trigger) = (0, "", false);
+    for (at, _, own) in lex::tokens(text).filter(|(_, token, _)| token.is_significant()) {
+        end = at + own.len();
+        // Asking at every semicolon of a long trigger would take quadratic time.
+        if own == ";" && (!in_trigger || previous.eq_ignore_ascii_case("end")) {
+            if ffi::is_complete(&text[..end]) {
+                break;
+            }
+            in_trigger = true;
+        }
+        previous = own;
+    }
+    end
+}
+
+/// A command takes one line, but for the three that hold something longer.
+fn command_length(text: &str) -> usize {
+    let line = first_line(text);
+    let arguments = words::split(line);
+    match arguments.first().map(String::as_str) {
+        Some(".repeat") => statement_length(text),
+        Some(".assert") => expression_length(text).unwrap_or(line.len()),
+        Some(".import") => {
+            let marker = arguments.iter().find_map(|argument| argument.strip_prefix("<<"));
+            marker.and_then(|marker| through_line(text, marker)).unwrap_or(line.len())
+        }
+        _ => line.len(),
+    }
+}
+
+/// To the first line end at which every parenthesis is closed.
+fn expression_length(text: &str) -> Option<usize> {
+    let mut depth = 0_isize;
+    for (at, token, own) in lex::tokens(text) {
+        match own {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            _ if token == Token::Unclosed => return None,
+            "\n" if depth <= 0 => return Some(at),
+            _ => {}
+        }
+    }
+    (depth <= 0).then_some(text.len())
+}
+
+/// Through the first line that holds only `marker`.
+fn through_line(text: &str, marker: &str) -> Option<usize> {
+    let mut end = 0;
+    text.split('\n').find_map(|line| {
+        end += line.len() + 1;
+        (line.trim() == marker).then_some(end - 1)
+    })
+}
+
+/// `text`, which starts at `column`, with its later lines moved left as its first one is.
+/// Lines inside a string stay as they are.
+pub fn unindent(text: &str, column: usize) -> String {
+    let indents = || {
+        let after_newline = |(at, token, own): (usize, Token, &str)| {
+            (token == Token::Newline).then_some(at + own.len())
+        };
+        lex::tokens(text).filter_map(after_newline).map(|start| {
+            let line = first_line(&text[start..]);
+            let code = line.trim_start_matches([' ', '\t']);
+            (start, line.len() - code.len(), code.is_empty())
+        })
+    };
+    let shift = indents()
+        .filter(|(.., is_blank)| !is_blank)
+        .map(|(_, indent, _)| indent)
+        .fold(column, usize::min);
+    let (mut unindented, mut copied) = (String::with_capacity(text.len()), 0);
+    for (start, indent, _) in indents() {
+        unindented.push_str(&text[copied..start]);
+        copied = start + indent.min(shift);
+    }
+    unindented + &text[copied..]
+}

@@ -1,0 +1,103 @@
+//! `.vary`: one text, parsed once for each value.
+
+use super::Cast;
+use super::command::{self, Line};
+use super::kind::Kind;
+use super::lex::{self, Token};
+use super::parser::Parser;
+use super::split::{PieceKind, newlines, split};
+use crate::problem::{Place, Problem, suggest};
+use crate::transcript::Bindings;
+
+/// More than this could not be compared on a page.
+const MOST_VARIANTS: usize = 64;
+
+impl Parser<'_> {
+    /// Parses a race whose opening fence is at `fence`, once for each combination of values.
+    pub fn variants(&mut self, text: &str, fence: &Place) -> Vec<(Bindings, Cast)> {
+        let problems_before = self.problems.len();
+        let variants = self.bindings(text, fence);
+        self.check_placeholders(text, &variants[0], fence);
+        if self.problems.len() > problems_before {
+            return Vec::new();
+        }
+        let parse = |bindings: Bindings| {
+            let cast = self.cast(&substitute(text, &bindings), Kind::Race, fence);
+            (bindings, cast)
+        };
+        variants.into_iter().map(parse).collect()
+    }
+
+    /// Never empty: a race without `.vary` has one variant, with no bindings.
+    fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
+        let mut variants = vec![Bindings::new()];
+        for piece in split(text).pieces.iter().filter(|piece| piece.kind == PieceKind::Command) {
+            let Ok(Line::Vary(name, values)) = command::parse(piece.text, self.folder) else {
+                continue;
+            };
+            let mistake = if variants[0].iter().any(|(known, _)| *known == name) {
+                format!("`{name}` is varied twice")
+            } else if !text.contains(&format!("${{{name}}}")) {
+                format!("`{name}` is varied, but `${{{name}}}` appears nowhere")
+            } else if values.iter().any(|value| value.contains('\n')) {
+                "a value of `.vary` cannot hold a line break".into()
+            } else if variants.len() * values.len() > MOST_VARIANTS {
+                format!("a race cannot have more than {MOST_VARIANTS} variants")
+            } else {
+                let extend = |bindings: &Bindings| {
+                    let with = |value: &String| {
+                        [bindings.as_slice(), &[(name.clone(), value.clone())]].concat()
+                    };
+                    values.iter().map(with).collect::<Vec<_>>()
+                };
+                variants = variants.iter().flat_map(extend).collect();
+                continue;
+            };
+            self.problems
+                .push(Problem::new(&Place::in_chapter(fence.line + 1 + piece.line), mistake));
+        }
+        variants
+    }
+
+    /// A misspelt `${name}` is an error. Inside a string it may be data, unless it is a near miss.
+    fn check_placeholders(&mut self, text: &str, bindings: &Bindings, fence: &Place) {
+        let names = || bindings.iter().map(|(name, _)| name.as_str());
+        for (at, token, own) in
+            lex::tokens(text).filter(|(_, token, _)| matches!(token, Token::Word | Token::Quoted))
+        {
+            for start in own.match_indices('$').map(|(inside, _)| at + inside) {
+                let Some((name, _)) =
+                    text[start..].strip_prefix("${").and_then(|rest| rest.split_once('}'))
+                else {
+                    continue;
+                };
+                let is_suspect = token == Token::Word
+                    || names().any(|known| strsim::damerau_levenshtein(known, name) == 1);
+                if is_suspect && !names().any(|known| known == name) {
+                    let place = Place::in_chapter(fence.line + 1 + newlines(&text[..start]));
+                    let help = if bindings.is_empty() {
+                        format!("add `.vary {name} VALUE VALUE…`")
+                    } else {
+                        suggest(name, names())
+                    };
+                    let problem =
+                        Problem::new(&place, format!("no `.vary` gives `{name}` a value"));
+                    self.problems.push(problem.focus(format!("${{{name}}}")).help(help));
+                }
+            }
+        }
+    }
+}
+
+/// In one pass, so that a value which looks like a placeholder stays as it is.
+fn substitute(text: &str, bindings: &Bindings) -> String {
+    let mut parts = text.split("${");
+    let mut substituted = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let bound = bindings
+            .iter()
+            .find_map(|(name, value)| Some([value, part.strip_prefix(name)?.strip_prefix('}')?]));
+        substituted.extend(bound.unwrap_or(["${", part]));
+    }
+    substituted
+}

@@ -1,0 +1,77 @@
+//! The words of a command, and the name in a label.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+/// Splits a command's arguments as the `sqlite3` shell does: a word that starts with a quote runs
+/// to the matching one, and only double quotes know backslash escapes.
+pub fn split(line: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut characters = line.chars().peekable();
+    while let Some(first) = characters.find(|c| !c.is_ascii_whitespace()) {
+        let mut word = Vec::new();
+        let quote = matches!(first, '\'' | '"').then_some(first);
+        let mut next = if quote.is_some() { characters.next() } else { Some(first) };
+        while let Some(c) = next.filter(|&c| quote.map_or(!c.is_ascii_whitespace(), |end| c != end))
+        {
+            match c {
+                '\\' if quote == Some('"') => unescape(&mut characters, &mut word),
+                _ => word.extend(c.encode_utf8(&mut [0; 4]).bytes()),
+            }
+            next = characters.next();
+        }
+        words.push(String::from_utf8_lossy(&word).into_owned());
+    }
+    words
+}
+
+/// Reads what follows a backslash. Numeric escapes give bytes, not characters.
+fn unescape(characters: &mut Peekable<Chars<'_>>, word: &mut Vec<u8>) {
+    let escaped = characters.next().unwrap_or('\\');
+    let mut number = |start: u32, radix: u32| {
+        let digits =
+            std::iter::from_fn(|| characters.next_if(|c| c.is_digit(radix))?.to_digit(radix));
+        digits.take(2).fold(start, |number, digit| number * radix + digit) as u8
+    };
+    match escaped {
+        'a' => word.push(7),
+        'b' => word.push(8),
+        't' => word.push(b'\t'),
+        'n' => word.push(b'\n'),
+        'v' => word.push(11),
+        'f' => word.push(12),
+        'r' => word.push(b'\r'),
+        'x' => word.push(number(0, 16)),
+        '0'..='7' => word.push(number(escaped as u32 - '0' as u32, 8)),
+        _ => word.extend(escaped.encode_utf8(&mut [0; 4]).bytes()),
+    }
+}
+
+fn is_name_character(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '_' | '-') || !(c.is_ascii() || c.is_whitespace())
+}
+
+/// The name of the label that `text` starts with, and the label's length with its colon.
+pub fn label(text: &str) -> Option<(String, usize)> {
+    let (name, length) = if let Some(quoted) = text.strip_prefix('"') {
+        let mut end = quoted.find(['"', '\n'])?;
+        while quoted[end..].starts_with("\"\"") {
+            end += 2 + quoted[end + 2..].find(['"', '\n'])?;
+        }
+        quoted[end..].starts_with('"').then(|| (quoted[..end].replace("\"\"", "\""), end + 2))?
+    } else {
+        let end = text.find(|c| !is_name_character(c))?;
+        (!text.starts_with('-') && text[end..].starts_with(':'))
+            .then(|| (text[..end].to_owned(), end))?
+    };
+    (text[length..].starts_with(':') && !name.is_empty()).then_some((name, length + 1))
+}
+
+/// A name as a label must spell it.
+pub fn quote_label(name: &str) -> String {
+    if !name.starts_with('-') && name.chars().all(is_name_character) {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    }
+}

@@ -1,0 +1,97 @@
+//! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
+
+mod error;
+mod measurement;
+mod output;
+mod trace;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use error::{Code, Error};
+pub use measurement::{CaseResult, Measurement};
+pub use output::{Cost, Output, PlanNode, Table, Value};
+pub use trace::{
+    Actor, Ending, Form, Held, Lane, Lock, Moment, Phase, Source, Step, Trace, Verdict, Wait,
+};
+
+/// The values that `.vary` gave one run of a race, as name and value.
+pub type Bindings = Vec<(String, String)>;
+
+/// What one block did.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Transcript {
+    Run(Trace),
+    Race(Vec<(Bindings, Trace)>),
+    Explore(Vec<(Bindings, Exploration)>),
+    Bench(Box<Benchmark>),
+    Python(PythonRun),
+}
+
+/// Every order of a race.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exploration {
+    pub outcomes: Vec<Outcome>,
+    /// Covers every step of every order, shown or not.
+    pub digest: String,
+    /// Whether any client waited in any order.
+    pub waited: bool,
+}
+
+impl Exploration {
+    pub fn orders(&self) -> u64 {
+        self.outcomes.iter().map(|outcome| outcome.orders).sum()
+    }
+}
+
+/// The orders that end alike, and one of them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub orders: u64,
+    pub trace: Trace,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Benchmark {
+    pub setup: Vec<Arc<Source>>,
+    /// The steps of each case, in the order of the measurement's.
+    pub cases: Vec<Vec<Arc<Source>>>,
+    pub measurement: Measurement,
+    pub finally: Trace,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct PythonRun {
+    /// Standard output and standard error, as they interleaved.
+    pub printed: Vec<u8>,
+    pub error: Option<Error>,
+    /// The line of the block, from 1, at which an exception was raised.
+    pub error_line: Option<usize>,
+    pub python_version: String,
+    pub sqlite_version: String,
+}
+
+/// Why a block or a value in prose has no result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NotRun {
+    /// It, or a block that it needs, has a problem that is reported.
+    Broken,
+    /// It needs a benchmark that has no record, where measuring would stall the author.
+    Unmeasured,
+    /// It needs a Python that this machine lacks.
+    NoPython,
+}
+
+/// A short, stable name for some content.
+pub fn short_digest(hash: &[u8]) -> String {
+    hex::encode(&hash[..8])
+}
+
+/// Bindings as a reader sees them: `mode = WAL`.
+pub fn describe(bindings: &[(String, String)]) -> String {
+    let binding = |(name, value): &(String, String)| {
+        format!("{name} = {}", if value.is_empty() { "\"\"" } else { value })
+    };
+    bindings.iter().map(binding).collect::<Vec<_>>().join(", ")
+}

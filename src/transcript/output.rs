@@ -1,0 +1,125 @@
+//! What one statement or command gave.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Value {
+    Null,
+    Integer(i64),
+    /// The number, and how SQLite prints it.
+    Real(f64, String),
+    /// Not always UTF-8: SQLite does not check.
+    Text(Vec<u8>),
+    Blob(Vec<u8>),
+}
+
+impl Value {
+    /// The value as SQLite turns it into text. `None` for NULL.
+    pub fn as_bytes(&self) -> Option<Cow<'_, [u8]>> {
+        Some(match self {
+            Self::Null => return None,
+            Self::Integer(number) => number.to_string().into_bytes().into(),
+            Self::Real(_, text) => text.as_bytes().into(),
+            Self::Text(bytes) | Self::Blob(bytes) => bytes.into(),
+        })
+    }
+
+    pub fn to_text(&self) -> Option<String> {
+        self.as_bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Self::Integer(_) | Self::Real(..))
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Table {
+    pub columns: Vec<String>,
+    /// The rows to show.
+    pub rows: Vec<Vec<Value>>,
+    /// How many rows followed those.
+    pub more: u64,
+    /// Covers the cells of the rows that followed, where there were any.
+    pub more_digest: Option<String>,
+    /// A text mode printed the rows, so the page shows that text in their place.
+    pub printed: bool,
+    /// `.headers off`
+    pub hide_header: bool,
+    /// `.nullvalue`
+    pub null_text: Option<String>,
+}
+
+impl Table {
+    /// Whether the column holds numbers and nothing else but NULLs.
+    pub fn is_numeric(&self, column: usize) -> bool {
+        let mut values =
+            self.rows.iter().map(|row| &row[column]).filter(|value| **value != Value::Null);
+        values.next().is_some_and(Value::is_number) && values.all(Value::is_number)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlanNode {
+    pub detail: String,
+    pub children: Vec<PlanNode>,
+}
+
+impl PlanNode {
+    /// A plan as the `sqlite3` shell draws it.
+    pub fn draw(nodes: &[Self]) -> String {
+        fn draw(nodes: &[PlanNode], indent: &str, text: &mut String) {
+            for (index, node) in nodes.iter().enumerate() {
+                let is_last = index + 1 == nodes.len();
+                let (branch, below) = if is_last { ("`--", "   ") } else { ("|--", "|  ") };
+                text.extend([indent, branch, &node.detail, "\n"]);
+                draw(&node.children, &format!("{indent}{below}"), text);
+            }
+        }
+        let mut text = String::from("QUERY PLAN\n");
+        draw(nodes, "", &mut text);
+        text
+    }
+}
+
+/// What `.timer on` shows: the costs that repeat exactly.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cost {
+    pub waited_ms: u64,
+    pub vm_steps: u64,
+    pub syncs: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Output {
+    /// Present when the statement has columns, even with no rows.
+    pub table: Option<Table>,
+    pub plan: Vec<PlanNode>,
+    /// What a command or a text mode printed.
+    pub text: Vec<u8>,
+    /// What `.parameter set` stored, and under which name.
+    pub parameter: Option<(String, Value)>,
+    pub error: Option<Error>,
+    pub cost: Option<Cost>,
+}
+
+impl Output {
+    pub fn is_empty(&self) -> bool {
+        self.table.is_none()
+            && self.plan.is_empty()
+            && self.text.is_empty()
+            && self.parameter.is_none()
+            && self.error.is_none()
+            && self.cost.is_none()
+    }
+}
+
+impl From<Error> for Output {
+    fn from(error: Error) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+}

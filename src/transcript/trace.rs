@@ -1,0 +1,230 @@
+//! The steps of one run of a script, and the timeline that they make.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Output};
+use crate::problem::Place;
+
+/// A statement or command as the author wrote it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub place: Place,
+    /// Exactly as typed, without the comments around it.
+    pub text: String,
+    /// As the page shows it: with its comments, unindented, and ending in a semicolon.
+    pub listing: String,
+    pub form: Form,
+    /// The next statement starts on the line where this one ends.
+    pub shares_line: bool,
+}
+
+impl Source {
+    /// Whether it came from a file by `.read`.
+    pub fn is_from_file(&self) -> bool {
+        self.place.file.is_some()
+    }
+
+    /// Whether a reader's shell can run it as it is listed.
+    pub fn runs_in_shell(&self) -> bool {
+        matches!(self.form, Form::Sql | Form::Shell | Form::Read)
+    }
+}
+
+/// Our own commands do not run in a reader's shell, so the page sets them apart from SQL to copy.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Form {
+    Sql,
+    Shell,
+    /// A `.read`. The steps of its file follow.
+    Read,
+    /// With the listing of the statement alone.
+    Repeat(u64, String),
+    /// With the expression.
+    Assert(String),
+    Sleep(u64),
+    Kill,
+    Files,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Actor {
+    Chapter,
+    Setup,
+    /// A client of a race or a case of a benchmark, by its index.
+    Client(usize),
+    Finally,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Lock {
+    #[default]
+    None,
+    Shared,
+    WalRead,
+    Reserved,
+    WalWrite,
+    Pending,
+    Exclusive,
+}
+
+impl Lock {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Shared => "shared",
+            Self::WalRead => "read",
+            Self::Reserved => "reserved",
+            Self::WalWrite => "write",
+            Self::Pending => "pending",
+            Self::Exclusive => "exclusive",
+        }
+    }
+}
+
+/// What a client holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Held {
+    pub main: Lock,
+    /// Locks on other files, by name.
+    pub attached: Vec<(String, Lock)>,
+    pub in_transaction: bool,
+}
+
+impl Held {
+    pub fn strongest(&self) -> Lock {
+        self.attached.iter().map(|(_, lock)| *lock).fold(self.main, Lock::max)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Wait {
+    pub ms: u64,
+    /// The index of the last step begun before this one finished.
+    pub finished_after: usize,
+}
+
+/// How a step fared against the other clients' locks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    #[default]
+    Unhindered,
+    RefusedAtOnce,
+    WentOn,
+    TimedOut,
+    KilledWaiting,
+}
+
+/// How a step ended its client's process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Killed,
+    Quit,
+    Bailed,
+    /// It crashed, or ran out of time and was stopped.
+    Lost,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub actor: Actor,
+    pub source: Arc<Source>,
+    pub output: Output,
+    pub wait: Option<Wait>,
+    pub verdict: Verdict,
+    /// The clients whose locks made it fail.
+    pub blocked_by: Vec<usize>,
+    /// What its client held afterwards.
+    pub held: Held,
+    /// With whether a transaction was open at the time.
+    pub ending: Option<(Ending, bool)>,
+}
+
+impl Step {
+    pub fn is_true_assertion(&self) -> bool {
+        matches!(self.source.form, Form::Assert(_))
+            && self.output.error.is_none()
+            && self.verdict != Verdict::KilledWaiting
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    /// The step began and finished.
+    Ran,
+    /// It began, and has to wait.
+    Blocked,
+    /// It took a lock on a retry, and has to wait for another.
+    Advanced,
+    /// Its wait ended.
+    Resumed,
+}
+
+/// One client's state at a moment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lane {
+    pub held: Held,
+    /// While it waits: the clients in its way. Empty between their letting go and its next retry.
+    pub waits_for: Option<Vec<usize>>,
+}
+
+/// One row of a timeline: something that a client's step did, and every client's state after it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Moment {
+    pub client: usize,
+    pub step: usize,
+    pub phase: Phase,
+    /// On the block's clock.
+    pub at_ms: u64,
+    pub lanes: Vec<Lane>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Trace {
+    pub clients: Arc<[String]>,
+    /// In the order begun.
+    pub steps: Vec<Step>,
+    pub moments: Vec<Moment>,
+    /// The steps that never began, because their process had stopped.
+    pub not_run: Vec<(Actor, Arc<Source>)>,
+    /// Two clients waited for the same lock, so a real run could serve either first.
+    pub contested: bool,
+}
+
+impl Trace {
+    pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(move |step| step.actor == actor)
+    }
+
+    pub fn not_run_by(&self, actor: Actor) -> impl Iterator<Item = &Source> {
+        self.not_run.iter().filter(move |(owner, _)| *owner == actor).map(|(_, source)| &**source)
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = (&Step, &Error)> {
+        self.steps.iter().filter_map(|step| Some((step, step.output.error.as_ref()?)))
+    }
+
+    /// The label that the actor has in a script.
+    pub fn label(&self, actor: Actor) -> Option<&str> {
+        match actor {
+            Actor::Chapter => None,
+            Actor::Setup => Some("setup"),
+            Actor::Client(index) => Some(&self.clients[index]),
+            Actor::Finally => Some("finally"),
+        }
+    }
+
+    /// The names of some clients, as a list in prose.
+    pub fn names(&self, clients: &[usize]) -> String {
+        let names: Vec<_> = clients.iter().map(|&index| self.clients[index].as_str()).collect();
+        names.join(", ")
+    }
+
+    /// What the moment's client held before it, if that differs from what it holds after.
+    pub fn held_before(&self, index: usize) -> Option<Held> {
+        let Moment { client, lanes, .. } = &self.moments[index];
+        let earlier = index.checked_sub(1).map(|index| &self.moments[index].lanes[*client].held);
+        Some(earlier.cloned().unwrap_or_default()).filter(|held| *held != lanes[*client].held)
+    }
+}
