@@ -91,6 +91,11 @@ unsafe impl VTab for Series {
                 plan |= bit;
             }
         }
+        // An equality is both bounds, and leaves any other to SQLite.
+        if plan & EQUAL != 0 {
+            plan &= !UPPER;
+            chosen[ARGUMENTS.len() - 1] = None;
+        }
         if (plan | unusable) & (START | LOWER) == 0 {
             let message = "first argument to \"generate_series()\" missing or unusable";
             return Err(Error::ModuleError(message.into()));
@@ -98,12 +103,11 @@ unsafe impl VTab for Series {
         if unusable & !plan != 0 {
             return Ok(false);
         }
-        let used = chosen.iter().zip(ARGUMENTS).filter_map(|(index, bits)| Some(((*index)?, bits)));
-        for (position, (index, bits)) in (1..).zip(used) {
+        // A LIMIT only shows in the plan. SQLite still applies it.
+        for (position, index) in (1..).zip(chosen.into_iter().flatten()) {
             let mut usage = info.constraint_usage(index);
             usage.set_argv_index(position);
-            // Bounds on `value` only narrow the scan. SQLite still applies them, and any LIMIT.
-            usage.set_omit(bits & (LOWER | UPPER) == 0);
+            usage.set_omit(true);
         }
         if plan & (START | STOP) == START | STOP {
             info.set_estimated_cost(if plan & STEP == 0 { 2.0 } else { 1.0 });
@@ -138,12 +142,15 @@ struct Cursor {
     remaining: i128,
 }
 
-/// A bound on `value`, rounded by `round`. `None` if it is not a number and so narrows nothing.
-fn bound(value: &RawValue, round: fn(f64) -> f64) -> Option<i128> {
-    match value.get_raw() {
-        ValueRef::Integer(number) => Some(number.into()),
-        ValueRef::Real(number) => Some((round(number) as i64).into()),
-        _ => None,
+/// The integers just below and just above a bound on `value`. They are equal if it is one itself.
+fn neighbours(bound: &RawValue) -> (i128, i128) {
+    const FAR: f64 = 1e20;
+    match bound.get_raw() {
+        ValueRef::Real(real) => {
+            let real = real.clamp(-FAR, FAR);
+            (real.floor() as i128, real.ceil() as i128)
+        }
+        _ => (integer(bound).into(), integer(bound).into()),
     }
 }
 
@@ -168,8 +175,10 @@ unsafe impl VTabCursor for Cursor {
 
         let [start, stop, step] = self.arguments.map(i128::from);
         let (low, high) = if step > 0 { (start, stop) } else { (stop, start) };
-        let low = lower.and_then(|value| bound(value, f64::ceil)).map_or(low, |x| x.max(low));
-        let high = upper.and_then(|value| bound(value, f64::floor)).map_or(high, |x| x.min(high));
+        let least = |(below, above)| if plan & ABOVE == 0 { above } else { below + 1 };
+        let most = |(below, above): (i128, i128)| if plan & BELOW == 0 { below } else { above - 1 };
+        let low = lower.map(neighbours).map_or(low, |bound| low.max(least(bound)));
+        let high = upper.map(neighbours).map_or(high, |bound| high.min(most(bound)));
         let stride = step.abs();
         let low = low + (start - low).rem_euclid(stride);
         let high = high - (high - start).rem_euclid(stride);

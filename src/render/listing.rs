@@ -74,7 +74,7 @@ pub fn reminder(source: &Source) -> String {
     }
 }
 
-/// Three significant digits, which is more than a timing deserves.
+/// A time, with decimals only where it would have fewer than three digits without them.
 pub fn rounded(number: f64) -> String {
     let decimals = [100.0, 10.0, 1.0].iter().take_while(|&&step| number < step).count();
     format!("{number:.decimals$}")

@@ -29,7 +29,7 @@ words! {
     query_plan: "Query plan", "Plan de consulta";
     cost: "waited {} ms, VM steps: {}, syncs: {}", "esperó {} ms, pasos de la VM: {}, sincronizaciones: {}";
     repeated: "Repeated {} times", "Repetido {} veces";
-    counting: "with :i counting from 1", "con :i contando desde 1";
+    counting: "for :i = 1, 2, …", "para :i = 1, 2, …";
     asserted: "Assert", "Comprobación";
     holds_true: "true", "se cumple";
     time_passes: "{} ms pass", "pasan {} ms";

@@ -18,7 +18,7 @@ pub enum Command {
     Files,
     Headers(bool),
     Import(Import),
-    Indexes { pattern: Option<String>, own: bool, automatic: bool, expressions_only: bool },
+    Indexes(Indexes),
     Mode(Mode),
     NullValue(String),
     ParameterClear,
@@ -31,6 +31,17 @@ pub enum Command {
     Tables { pattern: Option<String> },
     Timeout(i32),
     Timer(bool),
+}
+
+/// Which indexes `.indexes` lists.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Indexes {
+    pub pattern: Option<String>,
+    /// Those made by CREATE INDEX.
+    pub own: bool,
+    /// Those that a UNIQUE or PRIMARY KEY constraint brings.
+    pub automatic: bool,
+    pub expressions_only: bool,
 }
 
 impl Command {
@@ -202,7 +213,12 @@ pub fn parse(text: &str, folder: &Path) -> Result<Line, Mistake> {
                 flags_and_pattern(&arguments, &["a", "all", "sys", "expr"]).ok_or_else(misused)?;
             let has = |flag| flags.contains(&flag);
             let automatic = has("a") || has("all") || has("sys");
-            Command::Indexes { pattern, own: !has("sys"), automatic, expressions_only: has("expr") }
+            Command::Indexes(Indexes {
+                pattern,
+                own: !has("sys"),
+                automatic,
+                expressions_only: has("expr"),
+            })
         }
         (".mode", [word]) => match MODES
             .iter()

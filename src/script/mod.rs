@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use chapter::{Fence, Found, parse_chapter};
-pub use command::{Command, Mode, TextMode};
+pub use command::{Command, Indexes, Mode, TextMode};
 pub use kind::{Kind, Recognition};
 pub use options::{Expectation, Options, Start};
 pub use words::quote_label;

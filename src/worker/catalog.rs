@@ -6,27 +6,27 @@ use unicode_width::UnicodeWidthStr;
 use super::rows::{quote_name, strings};
 use crate::ffi::is_keyword;
 use crate::ffi::statement::Failure;
+use crate::script::Indexes;
 use crate::transcript::{Output, Table, Value};
 
 const NOT_SYSTEM: &str = r"name NOT LIKE 'sqlite\_%' ESCAPE '\'";
 
 pub fn tables(connection: &Connection, pattern: Option<&str>) -> Result<Vec<u8>, Failure> {
-    let condition = format!("type IN ('table', 'view') AND {NOT_SYSTEM} AND name LIKE ?1");
-    names(connection, &condition, pattern.unwrap_or("%"))
+    let sql = format!(
+        "SELECT name FROM pragma_table_list WHERE schema = ?2 AND {NOT_SYSTEM} AND name LIKE ?1"
+    );
+    names(connection, &sql, pattern.unwrap_or("%"))
 }
 
-pub fn indexes(
-    connection: &Connection,
-    pattern: Option<&str>,
-    own: bool,
-    automatic: bool,
-    expressions_only: bool,
-) -> Result<Vec<u8>, Failure> {
-    let condition = format!(
-        "type = 'index' AND name LIKE ?1 AND iif(sql IS NULL, {automatic}, {own}) AND (NOT {expressions_only} \
-         OR EXISTS (SELECT 1 FROM pragma_index_xinfo(entry.name) WHERE cid = -2))"
+pub fn indexes(connection: &Connection, wanted: &Indexes) -> Result<Vec<u8>, Failure> {
+    let Indexes { pattern, own, automatic, expressions_only } = wanted;
+    let sql = format!(
+        "SELECT i.name FROM pragma_table_list AS t, pragma_index_list(t.name, t.schema) AS i
+         WHERE t.schema = ?2 AND i.name LIKE ?1 AND iif(i.origin = 'c', {own}, {automatic})
+         AND (NOT {expressions_only}
+              OR EXISTS (SELECT 1 FROM pragma_index_xinfo(i.name, t.schema) WHERE cid = -2))"
     );
-    names(connection, &condition, &format!("%{}%", pattern.unwrap_or_default()))
+    names(connection, &sql, &format!("%{}%", pattern.as_deref().unwrap_or_default()))
 }
 
 fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
@@ -36,17 +36,13 @@ fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
         .collect())
 }
 
-fn names(connection: &Connection, condition: &str, pattern: &str) -> Result<Vec<u8>, Failure> {
+/// Runs a query for names once for each schema, with the pattern as `?1` and the schema as `?2`.
+fn names(connection: &Connection, sql: &str, pattern: &str) -> Result<Vec<u8>, Failure> {
     let mut names = Vec::new();
     for schema in schemas(connection)? {
-        let sql = format!(
-            "SELECT name FROM {}.sqlite_schema AS entry WHERE {condition}",
-            quote_name(&schema)
-        );
         let prefix = if schema == "main" { String::new() } else { format!("{schema}.") };
-        names.extend(
-            strings(connection, &sql, &[pattern])?.iter().map(|row| format!("{prefix}{}", row[0])),
-        );
+        let rows = strings(connection, sql, &[pattern, &schema])?;
+        names.extend(rows.iter().map(|row| format!("{prefix}{}", row[0])));
     }
     names.sort();
     Ok(in_columns(&names).into())
@@ -83,15 +79,14 @@ pub fn schema(
     pattern: Option<&str>,
     system: bool,
 ) -> Result<Vec<u8>, Failure> {
-    let pattern = pattern.unwrap_or("%");
     let mut text = String::new();
-    for table in ["sqlite_master", "sqlite_schema", "sqlite_temp_master", "sqlite_temp_schema"] {
-        if pattern.eq_ignore_ascii_case(table) {
-            text += &format!(
-                "CREATE TABLE {pattern} (\n  type text,\n  name text,\n  tbl_name text,\n  rootpage integer,\n  sql text\n);\n"
-            );
-        }
+    let system_table = "SELECT column1 FROM (VALUES ('sqlite_schema'), ('sqlite_temp_schema'))
+        WHERE column1 LIKE ?1 OR replace(column1, 'schema', 'master') LIKE ?1 LIMIT 1";
+    for name in strings(connection, system_table, &[pattern.unwrap_or_default()])?.concat() {
+        let columns = "type text,\n  name text,\n  tbl_name text,\n  rootpage integer,\n  sql text";
+        text += &format!("CREATE TABLE {name} (\n  {columns}\n);\n");
     }
+    let pattern = pattern.unwrap_or("%");
     let subject =
         if pattern.contains('.') { "lower(?2 || '.' || tbl_name)" } else { "lower(tbl_name)" };
     let matches = if pattern.contains(['*', '?', '[']) { "GLOB ?1" } else { r"LIKE ?1 ESCAPE '\'" };

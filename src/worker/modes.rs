@@ -95,12 +95,13 @@ impl Style {
 
     fn cell(&self, value: &Value, mode: TextMode) -> Vec<u8> {
         let Some(bytes) = value.as_bytes() else {
-            let default = match mode {
-                TextMode::Json => "null",
-                TextMode::Quote => "NULL",
-                _ => "",
-            };
-            return self.null_text.as_deref().unwrap_or(default).into();
+            return match (mode, self.null_text.as_deref()) {
+                (TextMode::Json, _) => "null",
+                (_, Some(text)) => text,
+                (TextMode::Quote, None) => "NULL",
+                (_, None) => "",
+            }
+            .into();
         };
         // The shell is C, and stops at a NUL.
         let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();

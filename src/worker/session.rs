@@ -133,15 +133,7 @@ impl Session {
             Command::Import(import) => {
                 import::run(connection, import, self.style.import_separator)?
             }
-            Command::Indexes { pattern, own, automatic, expressions_only } => {
-                output.text = catalog::indexes(
-                    connection,
-                    pattern.as_deref(),
-                    *own,
-                    *automatic,
-                    *expressions_only,
-                )?;
-            }
+            Command::Indexes(wanted) => output.text = catalog::indexes(connection, wanted)?,
             Command::Mode(mode) => self.style.set_mode(*mode),
             Command::NullValue(text) => self.style.null_text = Some(text.clone()),
             Command::ParameterClear => self.parameters.clear(),

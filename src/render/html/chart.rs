@@ -69,7 +69,7 @@ pub fn chart(measurement: &Measurement, words: &Words) -> Markup {
                 @let x = scale.position(*tick);
                 line.sqlite-grid x1=(x) x2=(x) y1="0" y2=(bottom + 4) {}
                 text x=(x) y=(bottom + 18) text-anchor=(if index == 0 { "start" } else if index == last_tick { "end" } else { "middle" }) {
-                    (*tick as f32) @if index == last_tick { " ms" }
+                    (*tick as f32) @if index == 0 { " ms" }
                 }
             }
             @for (row, case) in measurement.cases.iter().enumerate() {

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::Html;
 use crate::render::escape;
-use crate::transcript::{Actor, Exploration, Outcome};
+use crate::transcript::{Actor, Exploration, Outcome, Trace};
 
 /// With more outcomes than this, their timelines start folded.
 const MOST_OPEN: usize = 3;
@@ -23,14 +23,14 @@ impl Html<'_> {
 
     fn outcome(self, Outcome { orders, trace }: &Outcome, exploration: &Exploration) -> Markup {
         let percent = 100.0 * *orders as f64 / exploration.orders() as f64;
-        let client_errors =
-            trace.errors().filter(|(step, _)| matches!(step.actor, Actor::Client(_)));
+        let errors = trace.errors().filter(|(step, _)| step.actor != Actor::Setup);
         html! {
             div.sqlite-outcome {
                 div.sqlite-share {
                     strong { (self.words.share_of(*orders, exploration)) }
                     span.sqlite-meter aria-hidden="true" { span style={ "width:" (format!("{percent:.1}")) "%" } {} }
-                    @for (step, error) in client_errors {
+                    @if let Some(gist) = gist(trace) { samp { (gist) } }
+                    @for (step, error) in errors {
                         span.sqlite-badge.sqlite-failed { (escape::line(trace.label(step.actor).unwrap_or_default())) ": " (error.code.name()) }
                     }
                 }
@@ -42,4 +42,19 @@ impl Html<'_> {
             }
         }
     }
+}
+
+/// The rows of `finally:` in a few words, if they fit: `balance = 20`.
+fn gist(trace: &Trace) -> Option<String> {
+    const LONGEST: usize = 60;
+    let mut cells = Vec::new();
+    for table in trace.steps_of(Actor::Finally).filter_map(|step| step.output.table.as_ref()) {
+        let ([row], 0) = (table.rows.as_slice(), table.more) else { return None };
+        cells.extend(
+            table.columns.iter().zip(row).map(|(name, value)| {
+                format!("{} = {}", escape::line(name), escape::literal(value))
+            }),
+        );
+    }
+    Some(cells.join(", ")).filter(|gist| (1..=LONGEST).contains(&gist.len()))
 }

@@ -103,7 +103,8 @@ impl Html<'_> {
     /// Code that mdBook highlights and gives a copy button.
     fn code(self, code: &str, language: &str) -> Markup {
         html! {
-            @if self.shows_source { pre.sqlite-code { code class={ "language-" (language) } { (escape::lines(code.trim_matches('\n'))) } } }
+            // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
+            @if self.shows_source { pre.sqlite-code { code class={ "language-" (language) } tabindex=[(language == "python").then_some(0)] { (escape::lines(code.trim_matches('\n'))) } } }
         }
     }
 

@@ -57,7 +57,7 @@ impl Html<'_> {
         match &source.form {
             Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
             Form::Repeat(times, sql) => html! {
-                (own(html! { (fill(words.repeated, &[times])) @if sql.contains(":i") { ", " (words.counting) } ":" }))
+                (own(html! { (fill(words.repeated, &[times])) @if sql.contains(":i") { ", " (words.counting) } }))
                 (self.code(sql, "sql"))
             },
             Form::Assert(expression) => own(

@@ -60,8 +60,8 @@ impl Html<'_> {
         let table = html! {
             table.sqlite-timeline.sqlite-many[clients > 2] style={ "--clients:" (clients) } {
                 thead { tr {
-                    @if has_clock { th.sqlite-clock scope="col" { (self.words.clock) } }
-                    @for name in trace.clients.iter() { th scope="col" { (escape::line(name)) } }
+                    @if has_clock { th.sqlite-clock.sqlite-short scope="col" { (self.words.clock) } }
+                    @for name in trace.clients.iter() { th.sqlite-short[name.chars().count() == 1] scope="col" { (escape::line(name)) } }
                 } }
                 tbody {
                     @for (index, moment, step) in listing::rows(trace) {
@@ -111,7 +111,11 @@ impl Html<'_> {
                 } @else if listing::has_result(step) {
                     (self.result(trace, step))
                 }
-                @if before.is_some() { (lock_badge(&lane.held, &self.words.state(&lane.held))) " " }
+                @match before {
+                    Some(before) if before.in_transaction => { (lock_badge(&lane.held, &self.words.locks(&lane.held))) " " },
+                    Some(_) => { (lock_badge(&lane.held, &self.words.state(&lane.held))) " " },
+                    None => {},
+                }
                 @if differs && lane.waits_for.is_none() { span.sqlite-badge.sqlite-differs { (icon("≠")) (self.words.differs) } }
             }
         }

@@ -8,7 +8,7 @@ use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, Result};
 
 use super::{PURE, numeric, real};
-use crate::ffi::libm;
+use crate::ffi::{libm, value};
 
 type Unary = fn(f64) -> f64;
 type Binary = fn(f64, f64) -> f64;
@@ -40,13 +40,8 @@ const UNARY: [(&CStr, Unary); 20] = [
     (c"tanh", f64::tanh),
 ];
 
-const BINARY: [(&CStr, Binary); 5] = [
-    (c"atan2", f64::atan2),
-    (c"log", |base, x| if base == 1.0 { f64::NAN } else { positive(x).ln() / positive(base).ln() }),
-    (c"mod", |x, y| x % y),
-    (c"pow", f64::powf),
-    (c"power", f64::powf),
-];
+const BINARY: [(&CStr, Binary); 4] =
+    [(c"atan2", f64::atan2), (c"mod", |x, y| x % y), (c"pow", f64::powf), (c"power", f64::powf)];
 
 /// The logarithm of zero is NULL in SQLite, not minus infinity.
 fn positive(x: f64) -> f64 {
@@ -74,5 +69,10 @@ pub fn register(connection: &Connection) -> Result<()> {
             Ok(arguments.map(|(x, y)| function(x, y)))
         })?;
     }
+    // Unlike the rest, this takes any second argument as a number, and no base below 1.
+    connection.create_scalar_function(c"log", 2, PURE, |context| {
+        let base = real(numeric(context, 0)).filter(|base| *base > 1.0);
+        Ok(base.map(|base| positive(value::real(&context[1])).ln() / base.ln()))
+    })?;
     connection.create_scalar_function(c"pi", 0, PURE, |_| Ok(PI))
 }

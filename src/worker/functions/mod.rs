@@ -1,4 +1,5 @@
 //! What a reader's `sqlite3` has and the bundled build lacks, and a `random()` that repeats.
+//! Where SQLite's versions differ, these follow the 3.53 shell.
 
 mod math;
 mod percentile;

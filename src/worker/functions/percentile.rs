@@ -110,7 +110,7 @@ impl WindowAggregate<Sample, Option<f64>> for Percentile {
         let (below, above) = (sample.values[rank as usize], sample.values[rank.ceil() as usize]);
         let weight = rank.fract();
         Ok(Some(if self.interpolates && weight > 0.0 {
-            (1.0 - weight) * below + weight * above
+            below + (above - below) * weight
         } else {
             below
         }))

@@ -53,39 +53,39 @@ struct Translator<'a> {
 impl Translator<'_> {
     fn translate(mut self) -> Translation<String> {
         let mut body = String::new();
-        let mut open_groups = Vec::new();
-        // Where the thing that a quantifier would repeat starts.
-        let mut operand = None;
+        let (mut open_groups, mut has_operand) = (0_usize, false);
         while let Some(character) = self.rest.next() {
-            let mut start = Some(body.len());
             match character {
                 '(' => {
-                    open_groups.push(body.len());
+                    open_groups += 1;
                     body += "(?:";
-                    start = None;
                 }
                 ')' => {
-                    start = Some(open_groups.pop().ok_or("unrecognized character")?);
+                    open_groups = open_groups.checked_sub(1).ok_or("unrecognized character")?;
                     body.push(')');
-                }
-                '|' => {
-                    body.push('|');
-                    start = None;
                 }
                 '*' | '+' | '?' | '{' => {
                     let name =
                         if character == '{' { "{m,n}".into() } else { character.to_string() };
-                    let repeated = operand.ok_or_else(|| format!("'{name}' without operand"))?;
-                    let quantifier = if character == '{' { self.counts()? } else { name };
-                    body.insert_str(repeated, "(?:");
-                    body.extend([")", &quantifier]);
-                    start = operand;
+                    if !has_operand {
+                        return Err(format!("'{name}' without operand"));
+                    }
+                    body += &if character == '{' { self.counts()? } else { name };
+                    // Of the lazy forms, the shell gets only these two right. It accepts the
+                    // others, and gives answers that no reading of the pattern would.
+                    if character == '?' || body.ends_with(".*") {
+                        self.rest.next_if_eq(&'?');
+                    }
+                    if self.rest.peek().is_some_and(|next| "*+?{".contains(*next)) {
+                        return Err("one quantifier cannot follow another".into());
+                    }
                 }
-                '.' | '^' | '$' => body.push(character),
+                '.' | '^' | '$' | '|' => body.push(character),
                 '[' => body += &self.class()?,
                 '\\' => match self.rest.next_if(|c| "bdDsSwW".contains(*c)) {
                     Some('b') => body += r"(?-u:\b)",
                     Some(letter) => body += shorthand(letter),
+                    None if self.rest.peek().is_none() => body.push('$'),
                     None => body += &literal(self.escape()?),
                 },
                 _ => {
@@ -96,9 +96,9 @@ impl Translator<'_> {
                     })
                 }
             }
-            operand = start;
+            has_operand = !matches!(character, '(' | '|');
         }
-        if open_groups.is_empty() { Ok(body) } else { Err("unmatched '('".into()) }
+        if open_groups == 0 { Ok(body) } else { Err("unmatched '('".into()) }
     }
 
     /// What follows a `{`.
@@ -161,7 +161,7 @@ impl Translator<'_> {
             code.map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
         };
         let character = match self.rest.next() {
-            None => Some('\0'),
+            None => None,
             Some('u') => hexadecimal(4, &mut self.rest),
             Some('x') => hexadecimal(2, &mut self.rest),
             Some(letter) => match "afnrtv".find(letter) {
