@@ -1,0 +1,116 @@
+//! The books that are measured, as mdBook would hand them to the preprocessor.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_mdbook-sqlite");
+pub const SETUP: &str = "CREATE TABLE stock(item TEXT PRIMARY KEY, qty INTEGER);\n\
+    INSERT INTO stock VALUES ('bolt', 7), ('nut', 4), ('pin', 9);\n";
+pub const BLOCK: &str =
+    "UPDATE stock SET qty = qty + 1 WHERE item = 'bolt';\nSELECT * FROM stock;\n";
+
+pub fn output_of(command: &mut Command) -> String {
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program()));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub struct Book {
+    folder: TempDir,
+    /// The protocol's input: the context and the book.
+    json: Value,
+}
+
+fn chapter(path: &str, content: &str) -> Value {
+    json!({ "Chapter": { "name": path, "content": content, "path": path, "source_path": path, "sub_items": [] } })
+}
+
+impl Book {
+    /// A book with its snapshots recorded. Each block holds [`BLOCK`] `repeats` times.
+    pub fn of_blocks(chapters: usize, blocks: usize, repeats: usize) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join("src");
+        let block = |index| {
+            format!(
+                "Step {index}.\n\n```sql-run\n{}{}```\n\n",
+                if index == 0 { SETUP } else { "" },
+                BLOCK.repeat(repeats)
+            )
+        };
+        let content: String = (0..blocks).map(block).collect();
+        let paths: Vec<_> = (0..chapters).map(|index| format!("{index}.md")).collect();
+        fs::create_dir(&source).unwrap();
+        paths.iter().for_each(|path| fs::write(source.join(path), &content).unwrap());
+        fs::write(
+            source.join("SUMMARY.md"),
+            paths.iter().map(|path| format!("- [{path}]({path})\n")).collect::<String>(),
+        )
+        .unwrap();
+        fs::write(folder.path().join("book.toml"), "[preprocessor.sqlite]\n").unwrap();
+        output_of(Command::new(PROGRAM).arg("bless").arg(folder.path()));
+        let context = json!({ "root": folder.path(), "config": {}, "renderer": "html", "mdbook_version": "0.5.4" });
+        let items: Vec<_> = paths.iter().map(|path| chapter(path, &content)).collect();
+        let book = Self { folder, json: json!([context, { "items": items }]) };
+        book.write_input(&book.json);
+        book
+    }
+
+    /// The lessons of this repository's own book, under `mdbook serve`.
+    pub fn course() -> Self {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let mut config: Value =
+            toml::from_str(&fs::read_to_string(root.join("book.toml")).unwrap()).unwrap();
+        config["output"]["html"]["live-reload-endpoint"] = "__livereload".into();
+        let names =
+            fs::read_dir(root.join("book/course")).unwrap().map(|entry| entry.unwrap().file_name());
+        let lesson = |path: String| {
+            chapter(&path, &fs::read_to_string(root.join("book").join(&path)).unwrap())
+        };
+        let items: Vec<_> =
+            names.map(|name| lesson(format!("course/{}", name.display()))).collect();
+        let context = json!({ "root": root, "config": config, "renderer": "html", "mdbook_version": "0.5.4" });
+        Self { folder: tempfile::tempdir().unwrap(), json: json!([context, { "items": items }]) }
+    }
+
+    fn write_input(&self, json: &Value) {
+        fs::write(self.folder.path().join("input.json"), json.to_string()).unwrap();
+    }
+
+    pub fn input(&self) -> File {
+        File::open(self.folder.path().join("input.json")).unwrap()
+    }
+
+    pub fn preprocess(&self) {
+        // Under CI an unrecorded block fails, which proves that every output was compared.
+        let cache = self.folder.path().join("cache");
+        let mut command = Command::new(PROGRAM);
+        output_of(
+            command
+                .env("CI", "true")
+                .env("XDG_CACHE_HOME", cache)
+                .stdin(self.input())
+                .stdout(Stdio::null()),
+        );
+    }
+
+    /// Preprocesses the book with a new last line in one chapter.
+    pub fn preprocess_edited(&self, path: &str, edit: usize) {
+        let mut json = self.json.clone();
+        let mut chapters =
+            json[1]["items"].as_array_mut().unwrap().iter_mut().map(|item| &mut item["Chapter"]);
+        let content = &mut chapters.find(|chapter| chapter["path"] == path).unwrap()["content"];
+        *content = format!("{}\n{edit}\n", content.as_str().unwrap()).into();
+        self.write_input(&json);
+        self.preprocess();
+    }
+
+    pub fn forget(&self) {
+        _ = fs::remove_dir_all(self.folder.path().join("cache"));
+    }
+}

@@ -1,0 +1,221 @@
+//! `cargo bench`: measures each ratio in the manual's "Speed" page, both sides in one run.
+//! Needs `sqlite3` and `python3` on PATH. An argument picks the measurements whose names hold it.
+
+mod books;
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use books::{BLOCK, Book, PROGRAM, SETUP, output_of};
+
+const RUNS: usize = 7;
+
+fn main() {
+    let filter =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let measurements: [(&str, fn()); 6] = [
+        ("book", book),
+        ("scale", scale),
+        ("memory", memory),
+        ("explore", explore),
+        ("timeout", timeout),
+        ("serve", serve),
+    ];
+    println!(
+        "Medians of {RUNS} runs, taken in turns, on {} cores.",
+        std::thread::available_parallelism().map_or(1, usize::from)
+    );
+    measurements
+        .iter()
+        .filter(|(name, _)| name.contains(&filter))
+        .for_each(|(_, measure)| measure());
+}
+
+/// The median seconds of each of two things, which take turns so that noise hits them alike.
+fn side_by_side(mut one: impl FnMut(), mut other: impl FnMut()) -> (f64, f64) {
+    let time = |work: &mut dyn FnMut()| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64()
+    };
+    let median = |mut times: Vec<f64>| {
+        times.sort_by(f64::total_cmp);
+        times[RUNS / 2]
+    };
+    let (ones, others) = (0..RUNS).map(|_| (time(&mut one), time(&mut other))).unzip();
+    (median(ones), median(others))
+}
+
+fn report(what: &str, (small, large): (f64, f64), goal: &str, is_met: impl Fn(f64) -> bool) {
+    let (ratio, verdict) = (large / small, if is_met(large / small) { "" } else { "  SHORT" });
+    println!(
+        "{what:<52}{:>9.1} ms{:>9.1} ms{ratio:>8.1}x  (goal: {goal}){verdict}",
+        small * 1e3,
+        large * 1e3
+    );
+}
+
+fn book() {
+    let book = Book::of_blocks(100, 10, 1);
+    let shell_per_block = || {
+        let folder = tempfile::tempdir().unwrap();
+        for (chapter, block) in
+            (0..100).flat_map(|chapter| (0..10).map(move |block| (chapter, block)))
+        {
+            let sql = format!("{}{BLOCK}", if block == 0 { SETUP } else { "" });
+            output_of(
+                Command::new("sh")
+                    .args(["-c", "sqlite3 \"$0\" \"$1\"", &format!("{chapter}.db"), &sql])
+                    .current_dir(&folder),
+            );
+        }
+    };
+    report(
+        "1,000 blocks: ours, `sh -c sqlite3` for each",
+        side_by_side(|| book.preprocess(), shell_per_block),
+        "at least 30",
+        |ratio| ratio >= 30.0,
+    );
+}
+
+fn scale() {
+    let pairs = [
+        ("100 chapters, 1,000", (100, 10, 1), (1000, 10, 1)),
+        ("1,000 blocks in a chapter, 10,000", (1, 1000, 1), (1, 10_000, 1)),
+        ("2,000 statements in a block, 20,000", (1, 1, 1000), (1, 1, 10_000)),
+    ];
+    for (what, small, large) in pairs {
+        let [small, large] = [small, large]
+            .map(|(chapters, blocks, repeats)| Book::of_blocks(chapters, blocks, repeats));
+        report(
+            what,
+            side_by_side(|| small.preprocess(), || large.preprocess()),
+            "at most 12",
+            |ratio| ratio <= 12.0,
+        );
+    }
+}
+
+fn memory() {
+    // The kernel keeps the peak of the largest process among a child and all that it waited for.
+    const PEAK_MB: &str = "import resource, subprocess, sys\n\
+        subprocess.run(sys.argv[1], stdout=subprocess.DEVNULL, check=True)\n\
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == 'darwin' else 10))";
+    for (chapters, blocks) in [(1000, 10), (1, 10_000)] {
+        let book = Book::of_blocks(chapters, blocks, 1);
+        let peak =
+            output_of(Command::new("python3").args(["-c", PEAK_MB, PROGRAM]).stdin(book.input()));
+        println!(
+            "{:<52}{:>9} MB  (goal: at most 100)",
+            format!("Largest process, {chapters} x {blocks} blocks"),
+            peak.trim()
+        );
+    }
+}
+
+/// Runs a chapter of one block, and gives that block's first run.
+fn run(folder: &Path, info: &str, body: &str) -> Value {
+    let chapter = folder.join("chapter.md");
+    std::fs::write(&chapter, format!("```{info}\n{body}\n```\n")).unwrap();
+    let json = output_of(Command::new(PROGRAM).args(["run", "--format", "json"]).arg(chapter));
+    serde_json::from_str::<Value>(&json).unwrap()["blocks"][0]["runs"][0].take()
+}
+
+fn explore() {
+    let setup = format!("PRAGMA journal_mode = WAL;\n{SETUP}");
+    let (read, write) = (
+        "SELECT qty FROM stock WHERE item = 'bolt';",
+        "UPDATE stock SET qty = qty + 1 WHERE item = 'bolt';",
+    );
+    let clients = [
+        &["BEGIN;", read, write, "COMMIT;"][..],
+        &["BEGIN;", write, "COMMIT;"],
+        &[read, write, read],
+    ];
+    let labelled: String = ["A", "B", "C"]
+        .iter()
+        .zip(clients)
+        .map(|(name, steps)| format!("{name}: {}\n", steps.join("\n")))
+        .collect();
+    let folder = tempfile::tempdir().unwrap();
+    let ours = || {
+        let run =
+            run(folder.path(), "sql-race explore", &format!("{setup}{labelled}finally: {read}"));
+        let orders = run["outcomes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|outcome| outcome["orders"].as_u64().unwrap());
+        assert_eq!(orders.sum::<u64>(), 4200);
+    };
+    let python = || {
+        let script = json!({ "setup": setup, "clients": clients, "finally": read }).to_string();
+        let orders = output_of(
+            Command::new("python3")
+                .args(["-c", include_str!("replay.py")])
+                .arg(folder.path())
+                .arg(script),
+        );
+        assert_eq!(orders.trim(), "4200");
+    };
+    report(
+        "4,200 orders: ours, one Python process",
+        side_by_side(ours, python),
+        "at least 1",
+        |ratio| ratio >= 1.0,
+    );
+}
+
+fn timeout() {
+    let folder = tempfile::tempdir().unwrap();
+    let ours = || {
+        let run = run(
+            folder.path(),
+            "sql-race",
+            "A: BEGIN IMMEDIATE;\nB: .timeout 5000\nBEGIN IMMEDIATE;",
+        );
+        assert_eq!(run["steps"][2]["waited_ms"], 5000);
+    };
+    let shells = || {
+        let shell = || {
+            let mut command = Command::new("sqlite3");
+            command.arg(folder.path().join("main.db"));
+            command
+        };
+        let mut holder = shell().stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        holder.stdin.as_ref().unwrap().write_all(b"BEGIN IMMEDIATE;\nSELECT 'holding';\n").unwrap();
+        BufReader::new(holder.stdout.as_mut().unwrap()).lines().next();
+        assert!(
+            !shell().args([".timeout 5000", "BEGIN IMMEDIATE;"]).output().unwrap().status.success()
+        );
+        holder.wait().unwrap();
+    };
+    report(
+        "A 5 s timeout: ours, two `sqlite3` processes",
+        side_by_side(ours, shells),
+        "at least 200",
+        |ratio| ratio >= 200.0,
+    );
+}
+
+fn serve() {
+    let course = Book::course();
+    let saves = std::cell::Cell::new(0);
+    let save_one =
+        || course.preprocess_edited("course/01-queries.md", saves.replace(saves.get() + 1));
+    let save_all = || {
+        course.forget();
+        save_one();
+    };
+    save_one();
+    report(
+        "Serving the course: one lesson saved, nothing cached",
+        side_by_side(save_one, save_all),
+        "none",
+        |_| true,
+    );
+}
