@@ -37,7 +37,7 @@ pub struct Settings {
     pub run: Config,
     pub source: PathBuf,
     pub snapshots: PathBuf,
-    /// Zero for one on each core.
+    /// How many chapters, or orders of a race, run at once.
     pub jobs: usize,
     pub words: &'static Words,
     /// The settings that could not be used. Each has its default instead.
@@ -61,7 +61,7 @@ impl Settings {
             run,
             source: folder(&config["book"]["src"], "src"),
             snapshots: root.join("sql-snapshots"),
-            jobs: 0,
+            jobs: default_jobs(),
             words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
             problems: Vec::new(),
         };
@@ -138,6 +138,12 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+/// A job leaves its core idle whenever a message is on its way, so a few more than cores is faster.
+fn default_jobs() -> usize {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    cores + cores.min(4)
 }
 
 fn parse_time(value: &Value) -> Option<i64> {

@@ -26,6 +26,13 @@ pub fn glyphs<'a>(bytes: &'a [u8], keep: &'a str) -> impl Iterator<Item = Glyph>
 }
 
 fn spell(bytes: &[u8], keep: &str, doubled: &str) -> String {
+    let is_plain = |byte: &u8| {
+        matches!(byte, b' '..=b'~') && !doubled.as_bytes().contains(byte)
+            || keep.as_bytes().contains(byte)
+    };
+    if bytes.iter().all(is_plain) {
+        return String::from_utf8_lossy(bytes).into_owned();
+    }
     let mut text = String::with_capacity(bytes.len());
     for glyph in glyphs(bytes, keep) {
         match glyph {

@@ -28,10 +28,11 @@ pub(super) struct Text<'a> {
 /// `text` with `first` before its first line and `rest` before the others.
 fn prefixed(text: &str, first: &str, rest: &str) -> String {
     let prefixes = [first].into_iter().chain(std::iter::repeat(rest));
-    text.lines()
-        .zip(prefixes)
-        .map(|(line, prefix)| format!("{}\n", format!("{prefix}{line}").trim_end()))
-        .collect()
+    let mut prefixed = String::with_capacity(2 * text.len());
+    for (line, prefix) in text.lines().map(str::trim_end).zip(prefixes) {
+        prefixed.extend([if line.is_empty() { prefix.trim_end() } else { prefix }, line, "\n"]);
+    }
+    prefixed
 }
 
 fn indented(text: &str) -> String {

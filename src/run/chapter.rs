@@ -26,6 +26,7 @@ impl Runner {
             live: None,
             wanted: chapter.items.iter().filter_map(Item::from).collect(),
             saved: HashMap::new(),
+            following: &[],
         };
         // A value that names a block may stand above it, so those go last.
         let is_late = |item: &Item| matches!(item, Item::Query(query) if query.from.is_some());
@@ -33,6 +34,7 @@ impl Runner {
         order.sort_by_key(|(_, item)| is_late(item));
         let mut results = Vec::with_capacity(order.len());
         for (index, item) in order {
+            state.following = &chapter.items[index + 1..];
             let result = match item {
                 Item::Query(query) => state
                     .query(query)
@@ -66,6 +68,8 @@ struct State<'a> {
     /// The names that some `from=` uses. Other blocks' databases are not kept.
     wanted: HashSet<&'a str>,
     saved: HashMap<&'a str, Result<Database, NotRun>>,
+    /// The items below the one that is running.
+    following: &'a [Item],
 }
 
 impl Halt {
@@ -163,10 +167,34 @@ impl<'a> State<'a> {
             self.live = start.as_ref().err().map(|halt| Err(halt.consequence()));
             self.live = Some(Ok(Stage::solo(runner, start?)));
         }
+        let later = self.uninterrupted_steps(block);
         let stage = self.live()?;
         stage.rows = block.options.rows.unwrap_or(runner.config.rows);
-        steps.iter().try_for_each(|step| stage.play(Actor::Chapter, step))?;
+        for (index, step) in steps.iter().enumerate() {
+            let own = steps[index..].iter().map(|step| (step, block.options.rows));
+            stage.send_ahead(own.chain(later.clone()))?;
+            stage.play(Actor::Chapter, step)?;
+        }
+
         Ok(Transcript::Run(stage.take_trace()))
+    }
+
+    /// The steps after `block` that follow it on its connection, before anything looks at the database.
+    fn uninterrupted_steps(
+        &self,
+        block: &Block,
+    ) -> impl Iterator<Item = (&'a Step, Option<usize>)> + Clone + use<'a> {
+        let following = if block.options.name.is_some() { &[] } else { self.following };
+        let continues = |is_copied: &mut bool, item: &'a Item| match item {
+            Item::Block(Block { body: Body::Run(steps), options, .. })
+                if options.start == Start::Chapter && !*is_copied =>
+            {
+                *is_copied = options.name.is_some();
+                Some(steps.iter().map(|step| (step, options.rows)))
+            }
+            _ => None,
+        };
+        following.iter().scan(false, continues).flatten()
     }
 
     fn live(&mut self) -> Result<&mut Stage<'a>, Halt> {

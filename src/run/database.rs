@@ -1,7 +1,7 @@
 //! A folder of database files, and how to copy one.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 use std::time::Duration;
 
@@ -99,6 +99,22 @@ impl Database {
         };
         mirror().with_context(|| no_room(target))?;
         Ok(Self { folder, history: self.history.clone() })
+    }
+
+    /// Equal for two databases only if a new connection could not tell them apart.
+    pub fn digest(&self) -> Result<[u8; 32]> {
+        let mut names = file_names(self.folder.path())?;
+        names.sort();
+        let mut digest = Sha256::new().chain_update(self.history.clock.as_micros().to_le_bytes());
+        for name in names {
+            let mut file = File::open(self.folder.path().join(&name))?;
+            digest.update(format!("{name}/{}/", file.metadata()?.len()));
+            let mut buffer = [0; 1 << 14];
+            while let length @ 1.. = file.read(&mut buffer)? {
+                digest.update(&buffer[..length]);
+            }
+        }
+        Ok(digest.finalize().into())
     }
 
     /// Writes the files through to the disk, so that a benchmark does not pay for that.

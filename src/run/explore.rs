@@ -14,7 +14,7 @@ use super::database::Database;
 use super::fingerprint::{self, Fingerprint};
 use super::scratch::Folder;
 use super::stage::Stage;
-use super::{Halt, Runner, race, verdict};
+use super::{Halt, Runner, verdict};
 use crate::problem::Problem;
 use crate::script::{Action, Block, Cast, Step};
 use crate::transcript::{Actor, Exploration, Outcome, Trace, short_digest};
@@ -85,17 +85,10 @@ pub fn run(
 }
 
 /// A trace with the setup, which ran only once, put before it.
-fn after(setup: &Trace, mut trace: Trace) -> Trace {
-    let shift = setup.steps.len();
-    trace
-        .steps
-        .iter_mut()
-        .filter_map(|step| step.wait.as_mut())
-        .for_each(|wait| wait.finished_after += shift);
-    trace.moments.iter_mut().for_each(|moment| moment.step += shift);
-    trace.steps.splice(0..0, setup.steps.iter().cloned());
-    trace.not_run.splice(0..0, setup.not_run.iter().cloned());
-    trace
+fn after(setup: &Trace, trace: Trace) -> Trace {
+    let mut whole = setup.clone();
+    whole.append(trace);
+    whole
 }
 
 struct Explorer<'a> {
@@ -118,6 +111,8 @@ struct Tally {
     waited: bool,
     stop: Option<Stop>,
     spare_folders: Vec<Folder>,
+    /// What `finally:` gave, by the digest of the database that it found.
+    endings: HashMap<[u8; 32], Trace>,
 }
 
 struct Group {
@@ -179,9 +174,27 @@ impl Explorer<'_> {
         for (client, steps) in left.iter().enumerate() {
             steps.iter().try_for_each(|step| stage.play(Actor::Client(client), step))?;
         }
-        let (trace, database) = race::finish(stage, self.cast)?;
-        self.tally().spare_folders.push(database.folder);
+        stage.close_all()?;
+        let mut trace = stage.take_trace();
+        trace.append(self.finally(&mut stage)?);
+        self.tally().spare_folders.push(stage.database.folder);
         Ok((order, trace))
+    }
+
+    /// Most orders leave the same bytes as some other, and then `finally:` must give the same.
+    fn finally(&self, stage: &mut Stage<'_>) -> Result<Trace> {
+        const MOST_REMEMBERED: usize = 256;
+        let state = stage.database.digest()?;
+        if let Some(trace) = self.tally().endings.get(&state) {
+            return Ok(trace.clone());
+        }
+        stage.play_all(Actor::Finally, &self.cast.finally)?;
+        let trace = stage.take_trace();
+        let endings = &mut self.tally().endings;
+        if endings.len() < MOST_REMEMBERED {
+            endings.insert(state, trace.clone());
+        }
+        Ok(trace)
     }
 
     fn count(&self, order: Order, trace: Trace) {

@@ -78,18 +78,18 @@ impl Worker {
         self.channel.queue(request);
     }
 
-    /// Sends a request and waits for the reply. After an error the worker is of no further use.
-    pub fn ask(&mut self, request: &Request, limits: &Limits) -> Result<Reply, Error> {
-        let mut exchange = || -> io::Result<Reply> {
-            self.channel.send(request)?;
-            loop {
-                match self.channel.receive()? {
-                    Reply::Heartbeat => {}
-                    reply => return Ok(reply),
-                }
-            }
-        };
-        exchange().map_err(|error| match error.kind() {
+    pub fn send(&mut self, request: &Request) {
+        // This fails only if the worker has died, which `receive` reports.
+        _ = self.channel.send(request);
+    }
+
+    /// Waits for the next reply. After an error the worker is of no further use.
+    pub fn receive(&mut self, limits: &Limits) -> Result<Reply, Error> {
+        let mut reply = self.channel.receive();
+        while matches!(reply, Ok(Reply::Heartbeat)) {
+            reply = self.channel.receive();
+        }
+        reply.map_err(|error| match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::TimedOut => limits.time_error(),
             _ => Error::new(Code::Machine, format!("the worker process died ({})", self.reap())),
         })

@@ -38,7 +38,9 @@ pub fn run(runner: &Runner, block: &Block, database: &Database) -> Result<Python
         limits,
     };
     // The worker is not given back: dropping it also kills whatever Python left running.
-    match runner.pool.take()?.ask(&Request::Python(job), &limits) {
+    let mut worker = runner.pool.take()?;
+    worker.send(&Request::Python(job));
+    match worker.receive(&limits) {
         Ok(Reply::Python(reply)) => match *reply {
             PythonReply::Ran(run) => Ok(run),
             PythonReply::NoInterpreter => Err(NotRun::NoPython.into()),

@@ -19,11 +19,6 @@ pub fn run(
     for (client, step) in &cast.turns {
         stage.play(Actor::Client(*client), step)?;
     }
-    finish(stage, cast)
-}
-
-/// Ends the clients, and runs `finally:`.
-pub fn finish(mut stage: Stage<'_>, cast: &Cast) -> Result<(Trace, Database)> {
     stage.close_all()?;
     stage.play_all(Actor::Finally, &cast.finally)?;
     Ok((stage.take_trace(), stage.database))

@@ -9,8 +9,9 @@ use super::database::Database;
 use super::pool::Worker;
 use crate::ffi::ledger::Io;
 use crate::ffi::locks::{Holding, Level, Refusal};
+use crate::limits::Limits;
 use crate::transcript::{Actor, Code, Error, Held, Lock, Output};
-use crate::worker::protocol::{DATABASE, Done, Opening, Reply, Request};
+use crate::worker::protocol::{DATABASE, Done, Job, Opening, Reply, Request};
 
 pub struct Seat {
     pub actor: Actor,
@@ -20,6 +21,7 @@ pub struct Seat {
     pub measuring: bool,
     worker: Option<Worker>,
     processes_started: u32,
+    unanswered: usize,
     pub holdings: Vec<Holding>,
     pub in_transaction: bool,
     pub bails: bool,
@@ -62,6 +64,7 @@ impl Seat {
             measuring: false,
             worker: None,
             processes_started: 0,
+            unanswered: 0,
             holdings: Vec::new(),
             in_transaction: false,
             bails: false,
@@ -72,39 +75,54 @@ impl Seat {
         }
     }
 
-    /// Sends a request, first starting a process with a new connection if there is none.
-    pub fn ask(
+    /// Hands over jobs, first starting a process with a new connection if there is none.
+    pub fn submit(
         &mut self,
-        request: &Request,
+        jobs: Vec<Job>,
+        now_ms: i64,
         runner: &Runner,
         database: &Database,
-    ) -> Result<Answer> {
-        let limits = &runner.config.limits;
-        let worker = match &mut self.worker {
-            Some(worker) => worker,
-            None => {
-                let mut worker =
-                    if self.measuring { runner.pool.start()? } else { runner.pool.take()? };
-                worker.queue(&Request::Open(Opening {
-                    folder: database.folder.path().into(),
-                    seed: database.history.seed(
-                        runner.config.seed,
-                        &self.stream,
-                        self.processes_started,
-                    ),
-                    limits: *limits,
-                    measuring: self.measuring,
-                    parameters: database.history.parameters.clone(),
-                }));
-                self.processes_started += 1;
-                self.worker.insert(worker)
-            }
-        };
-        if !matches!(request, Request::Wake { .. }) {
-            self.step_time = Duration::ZERO;
+    ) -> Result<()> {
+        if self.worker.is_none() {
+            let mut worker =
+                if self.measuring { runner.pool.start()? } else { runner.pool.take()? };
+            worker.queue(&Request::Open(Opening {
+                folder: database.folder.path().into(),
+                seed: database.history.seed(
+                    runner.config.seed,
+                    &self.stream,
+                    self.processes_started,
+                ),
+                limits: runner.config.limits,
+                measuring: self.measuring,
+                parameters: database.history.parameters.clone(),
+            }));
+            self.processes_started += 1;
+            self.worker = Some(worker);
         }
+        self.unanswered += jobs.len();
+        self.send(&Request::Work { jobs, now_ms });
+        Ok(())
+    }
+
+    pub fn wake(&mut self, now_ms: i64) {
+        self.send(&Request::Wake { now_ms });
+    }
+
+    fn send(&mut self, request: &Request) {
+        self.worker.iter_mut().for_each(|worker| worker.send(request));
+    }
+
+    /// Whether every job that was handed over has been answered.
+    pub fn is_idle(&self) -> bool {
+        self.unanswered == 0
+    }
+
+    /// Waits until the oldest unanswered job finishes or sleeps.
+    pub fn listen(&mut self, limits: &Limits) -> Answer {
+        let worker = self.worker.as_mut().expect("a job was submitted");
         let asked = Instant::now();
-        let reply = worker.ask(request, limits);
+        let reply = worker.receive(limits);
         self.step_time += asked.elapsed();
         let error = match reply {
             Ok(Reply::Done(done)) => {
@@ -112,13 +130,15 @@ impl Seat {
                 (self.holdings, self.in_transaction) = (holdings, in_transaction);
                 self.spent.time += elapsed;
                 self.spent.io += io;
-                return Ok(Answer::Done(Box::new(output), refusal));
+                self.unanswered -= 1;
+                self.step_time = Duration::ZERO;
+                return Answer::Done(Box::new(output), refusal);
             }
             Ok(Reply::Sleeping { duration, holdings, refusal })
                 if self.step_time <= limits.time =>
             {
                 self.holdings = holdings;
-                return Ok(Answer::Sleeping(duration, refusal));
+                return Answer::Sleeping(duration, refusal);
             }
             Ok(Reply::Sleeping { .. }) => limits.time_error(),
             Ok(Reply::Heartbeat | Reply::Python(_)) => {
@@ -127,31 +147,31 @@ impl Seat {
             Err(error) => error,
         };
         self.kill();
-        Ok(Answer::Lost(error))
+        Answer::Lost(error)
     }
 
     /// SIGKILL. By the time this returns, the kernel has let go of the process's locks.
     pub fn kill(&mut self) {
-        self.worker = None;
+        (self.worker, self.unanswered, self.step_time) = (None, 0, Duration::ZERO);
         self.holdings.clear();
         (self.in_transaction, self.bails) = (false, false);
     }
 
     /// Closes the connection, as a program does when it ends. The process can then serve another.
-    pub fn close(&mut self, runner: &Runner, database: &Database) -> Result<()> {
+    pub fn close(&mut self, runner: &Runner) -> Result<()> {
         if self.worker.is_some() {
-            match self.ask(&Request::Close, runner, database)? {
-                Answer::Done(..) => self
-                    .worker
-                    .take()
-                    .filter(|_| !self.measuring)
-                    .into_iter()
-                    .for_each(|worker| runner.pool.give_back(worker)),
+            self.unanswered += 1;
+            self.send(&Request::Close);
+            match self.listen(&runner.config.limits) {
+                Answer::Done(..) => {}
                 Answer::Sleeping(..) => anyhow::bail!("a connection waited while closing"),
                 Answer::Lost(error) => {
                     anyhow::bail!("while closing a connection, {}", error.message)
                 }
             }
+        }
+        if let Some(worker) = self.worker.take().filter(|_| !self.measuring) {
+            runner.pool.give_back(worker);
         }
         self.kill();
         Ok(())

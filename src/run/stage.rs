@@ -20,7 +20,7 @@ use crate::script::{self, Action};
 use crate::transcript::{
     Actor, Ending, Held, Lane, Moment, Output, Phase, Step, Trace, Verdict, Wait,
 };
-use crate::worker::protocol::{Job, Request};
+use crate::worker::protocol::Job;
 
 pub struct Stage<'r> {
     runner: &'r Runner,
@@ -98,13 +98,11 @@ impl<'r> Stage<'r> {
             ending: None,
         });
         match &step.action {
-            Action::Work(command) => {
-                let job = Job::Step {
-                    command: Arc::clone(command),
-                    rows: self.rows,
-                    shares_line: step.source.shares_line,
-                };
-                self.exchange(seat, index, &Request::Work { job, now_ms: self.now_ms() }, None)?;
+            Action::Work(_) => {
+                if self.seats[seat].is_idle() {
+                    self.submit(seat, job_for(step, self.rows).into_iter().collect())?;
+                }
+                self.listen(seat, index, None)?;
                 return self.settle();
             }
             Action::Bail(on) => self.seats[seat].bails = *on,
@@ -128,14 +126,40 @@ impl<'r> Stage<'r> {
     /// Has the chapter's connection do a job that is not a step.
     pub fn ask(&mut self, job: Job) -> Result<Output> {
         let seat = self.index(Actor::Chapter);
-        let mut request = Request::Work { job, now_ms: self.now_ms() };
+        self.submit(seat, vec![job])?;
+        let now_ms = self.now_ms();
         loop {
-            match self.seats[seat].ask(&request, self.runner, &self.database)? {
+            match self.seats[seat].listen(&self.runner.config.limits) {
                 Answer::Done(output, _) => return Ok(*output),
                 Answer::Lost(error) => return Ok(error.into()),
-                Answer::Sleeping(..) => request = Request::Wake { now_ms: self.now_ms() },
+                Answer::Sleeping(..) => self.seats[seat].wake(now_ms),
             }
         }
+    }
+
+    /// Lets the chapter's worker get on with the steps that are sure to be played next, each with
+    /// its block's `rows=`. Taking turns with it at every statement would double their cost.
+    pub fn send_ahead<'s>(
+        &mut self,
+        steps: impl Iterator<Item = (&'s script::Step, Option<usize>)>,
+    ) -> Result<()> {
+        const MOST_AHEAD: usize = 256;
+        let seat = self.seat(Actor::Chapter);
+        // Under `.bail on`, any step may turn out to be the last.
+        if !seat.is_idle() || seat.bails || seat.is_stopped {
+            return Ok(());
+        }
+        let jobs =
+            steps.map_while(|(step, rows)| job_for(step, rows.unwrap_or(self.runner.config.rows)));
+        match jobs.take(MOST_AHEAD).collect::<Vec<_>>() {
+            jobs if jobs.is_empty() => Ok(()),
+            jobs => self.submit(self.index(Actor::Chapter), jobs),
+        }
+    }
+
+    fn submit(&mut self, seat: usize, jobs: Vec<Job>) -> Result<()> {
+        let now_ms = self.now_ms();
+        self.seats[seat].submit(jobs, now_ms, self.runner, &self.database)
     }
 
     /// Lets every wait end, and then closes every connection.
@@ -143,7 +167,7 @@ impl<'r> Stage<'r> {
         while self.next_waiter(|_| true).is_some() {
             self.wait_out_one()?;
         }
-        self.seats.iter_mut().try_for_each(|seat| seat.close(self.runner, &self.database))
+        self.seats.iter_mut().try_for_each(|seat| seat.close(self.runner))
     }
 
     pub fn into_database(mut self) -> Result<Database> {
@@ -209,37 +233,32 @@ impl<'r> Stage<'r> {
         let Some(waiting) = self.seats[seat].waiting.take() else { return Ok(()) };
         let clock = &mut self.database.history.clock;
         *clock = waiting.due.max(*clock);
-        self.exchange(seat, waiting.step, &Request::Wake { now_ms: self.now_ms() }, Some(waiting))
+        let now_ms = self.now_ms();
+        self.seats[seat].wake(now_ms);
+        self.listen(seat, waiting.step, Some(waiting))
     }
 
     /// Lets a step run until it finishes or sleeps. `waited` is its wait so far, on a retry.
-    fn exchange(
-        &mut self,
-        seat: usize,
-        index: usize,
-        request: &Request,
-        waited: Option<Waiting>,
-    ) -> Result<()> {
+    fn listen(&mut self, seat: usize, index: usize, waited: Option<Waiting>) -> Result<()> {
         let held_before = self.seats[seat].held();
-        let (output, refusal, is_lost) =
-            match self.seats[seat].ask(request, self.runner, &self.database)? {
-                Answer::Done(output, refusal) => (*output, refusal, false),
-                Answer::Lost(error) => (error.into(), None, true),
-                Answer::Sleeping(duration, refusal) => {
-                    let clock = self.database.history.clock;
-                    let (since, woke) =
-                        waited.as_ref().map_or((clock, clock), |waited| (waited.since, waited.due));
-                    self.seats[seat].waiting =
-                        Some(Waiting { step: index, since, due: woke + duration, refusal });
-                    self.trace.contested |= self.has_rival(seat);
-                    if waited.is_none() {
-                        self.record(seat, index, Phase::Blocked);
-                    } else if self.seats[seat].held() != held_before {
-                        self.record(seat, index, Phase::Advanced);
-                    }
-                    return Ok(());
+        let (output, refusal, is_lost) = match self.seats[seat].listen(&self.runner.config.limits) {
+            Answer::Done(output, refusal) => (*output, refusal, false),
+            Answer::Lost(error) => (error.into(), None, true),
+            Answer::Sleeping(duration, refusal) => {
+                let clock = self.database.history.clock;
+                let (since, woke) =
+                    waited.as_ref().map_or((clock, clock), |waited| (waited.since, waited.due));
+                self.seats[seat].waiting =
+                    Some(Waiting { step: index, since, due: woke + duration, refusal });
+                self.trace.contested |= self.has_rival(seat);
+                if waited.is_none() {
+                    self.record(seat, index, Phase::Blocked);
+                } else if self.seats[seat].held() != held_before {
+                    self.record(seat, index, Phase::Advanced);
                 }
-            };
+                return Ok(());
+            }
+        };
         let code = output.error.as_ref().map(|error| &error.code);
         // A checkpoint that gives up returns a row, so the refusal is all that shows it.
         let is_refused = code.is_some_and(|code| code.is_busy())
@@ -294,7 +313,7 @@ impl<'r> Stage<'r> {
         };
         match ending {
             Ending::Killed => seat.kill(),
-            Ending::Quit | Ending::Bailed => seat.close(self.runner, &self.database)?,
+            Ending::Quit | Ending::Bailed => seat.close(self.runner)?,
             Ending::Lost => {}
         }
         Ok(())
@@ -349,4 +368,10 @@ impl<'r> Stage<'r> {
         let clock = self.database.history.clock.as_millis();
         self.runner.config.now_ms.saturating_add(clock.try_into().unwrap_or(i64::MAX))
     }
+}
+
+/// `None` for a step that the coordinator carries out itself.
+fn job_for(step: &script::Step, rows: usize) -> Option<Job> {
+    let Action::Work(command) = &step.action else { return None };
+    Some(Job::Step { command: Arc::clone(command), rows, shares_line: step.source.shares_line })
 }

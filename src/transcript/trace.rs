@@ -193,6 +193,18 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Adds what happened next.
+    pub fn append(&mut self, mut later: Self) {
+        let shift = self.steps.len();
+        let waits = later.steps.iter_mut().filter_map(|step| step.wait.as_mut());
+        waits.for_each(|wait| wait.finished_after += shift);
+        later.moments.iter_mut().for_each(|moment| moment.step += shift);
+        self.steps.append(&mut later.steps);
+        self.moments.append(&mut later.moments);
+        self.not_run.append(&mut later.not_run);
+        self.contested |= later.contested;
+    }
+
     pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(move |step| step.actor == actor)
     }

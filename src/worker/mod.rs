@@ -60,47 +60,40 @@ pub fn main() -> io::Result<()> {
         die()
     });
     vfs::install(sleep);
-    let mut session = Err(Error::new(Code::Machine, "no connection is open"));
+    let closed = || Err(Error::new(Code::Machine, "no connection is open"));
+    let mut session = closed();
     loop {
-        let request = receive();
-        let started = Instant::now();
-        let output = match request {
-            Request::Open(opening) => {
-                session = Session::open(opening);
-                continue;
-            }
-            Request::Python(job) => {
-                send(&Reply::Python(Box::new(python::run(&job))));
-                continue;
-            }
-            Request::Wake { .. } => continue,
-            Request::Close => {
-                session = Err(Error::new(Code::Machine, "no connection is open"));
-                Output::default()
-            }
-            Request::Work { job, now_ms } => {
+        match receive() {
+            Request::Open(opening) => session = Session::open(opening),
+            Request::Work { jobs, now_ms } => {
                 ledger().now_ms = now_ms;
-                match &mut session {
-                    Ok(session) => session.perform(&job),
-                    Err(error) => error.clone().into(),
+                for job in jobs {
+                    let started = Instant::now();
+                    let output = match &mut session {
+                        Ok(session) => session.perform(&job),
+                        Err(error) => error.clone().into(),
+                    };
+                    send_done(output, started, session.as_ref().is_ok_and(Session::in_transaction));
                 }
             }
-        };
-        let elapsed = started.elapsed();
-        let in_transaction = session.as_ref().is_ok_and(Session::in_transaction);
-        let mut ledger = ledger();
-        let (holdings, refusal, io) =
-            (ledger.holdings(), ledger.refusal.take(), std::mem::take(&mut ledger.io));
-        drop(ledger);
-        send(&Reply::Done(Box::new(Done {
-            output,
-            holdings,
-            refusal,
-            in_transaction,
-            io,
-            elapsed,
-        })));
+            Request::Close => {
+                let started = Instant::now();
+                session = closed();
+                send_done(Output::default(), started, false);
+            }
+            Request::Python(job) => send(&Reply::Python(Box::new(python::run(&job)))),
+            Request::Wake { .. } => die(),
+        }
     }
+}
+
+fn send_done(output: Output, started: Instant, in_transaction: bool) {
+    let elapsed = started.elapsed();
+    let mut ledger = ledger();
+    let (holdings, refusal, io) =
+        (ledger.holdings(), ledger.refusal.take(), std::mem::take(&mut ledger.io));
+    drop(ledger);
+    send(&Reply::Done(Box::new(Done { output, holdings, refusal, in_transaction, io, elapsed })));
 }
 
 /// What SQLite's busy handler gets in place of a real sleep: it lasts until the coordinator says.

@@ -24,8 +24,9 @@ pub const HEARTBEAT: Duration = Duration::from_millis(50);
 pub enum Request {
     /// Has no reply: a failure is the answer to the next job.
     Open(Opening),
+    /// Each job gets its own reply, as soon as it is done.
     Work {
-        job: Job,
+        jobs: Vec<Job>,
         now_ms: i64,
     },
     /// Ends a sleep.
