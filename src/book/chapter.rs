@@ -31,12 +31,7 @@ impl<'a> Prepared<'a> {
     pub fn new(book: &Book, chapter: &'a Chapter) -> Result<Self> {
         let path = book.settings.source.join(&chapter.path);
         let origin = Origin::new(&path, &chapter.content);
-        let is_escaped = |line, head: &str| {
-            let typed = origin.excerpt(&Place::in_chapter(line)).text;
-            typed.contains(head)
-                && typed.matches(head).count() == typed.matches(&format!("\\{head}")).count()
-        };
-        let scan = markdown::scan(&chapter.content, is_escaped);
+        let scan = markdown::scan(&chapter.content, |line, onward| origin.is_escaped(line, onward));
         let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
         let mut script =
             script::parse_chapter(found, path.parent().unwrap_or(&path), &book.settings.run.limits);

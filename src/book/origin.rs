@@ -56,6 +56,16 @@ impl<'a> Origin<'a> {
         Excerpt { path: path.into(), line, text: quoted.join("\n") }
     }
 
+    /// Whether the author typed a backslash before the directive with which `onward` starts.
+    pub fn is_escaped(&self, line: usize, onward: &str) -> bool {
+        let typed = self.excerpt(&Place::in_chapter(line)).text;
+        let onward = onward.lines().next().unwrap_or_default();
+        // From a backslash that it removes to the end of that file's line, mdBook changes nothing.
+        typed.match_indices("\\{{").any(|(at, _)| {
+            onward.strip_prefix(typed[at + 1..].trim_end()).is_some_and(|rest| !rest.contains("{{"))
+        })
+    }
+
     fn lines_of(&self, path: &Path) -> Rc<[String]> {
         let read = || {
             let bytes = std::fs::read(path).unwrap_or_default();

@@ -150,8 +150,9 @@ impl<'a> Sheet<'a> {
                 && (2 * filled(row) <= widest || filled(row) == 1)
                 && row.filled_width() < widest
         };
-        match rows.iter().position(|row| !is_title(row)) {
-            Some(header @ 1..) if self.import.skip.is_none() => {
+        // Below a title, a row such as "As of, today" belongs to it too.
+        match rows.iter().position(|row| row.filled_width() >= widest) {
+            Some(header @ 1..) if is_title(&rows[0]) && self.import.skip.is_none() => {
                 let skip = rows[header].line - 1;
                 let message = format!(
                     "this row looks like a title above the header; add `--skip {skip}`, or `--skip 0` to keep it"

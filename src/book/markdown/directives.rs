@@ -42,7 +42,10 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
             "sql-version" => Some(VERSION),
             _ => None,
         });
-        if !is_live || (meant.is_none() && name != "include") || is_escaped(place.line, head) {
+        if !is_live
+            || (meant.is_none() && name != "include")
+            || is_escaped(place.line, &text[start..])
+        {
             continue;
         }
         let problem = |title: &str| Problem::new(&place, title).focus(head);

@@ -30,8 +30,8 @@ pub struct Scan {
     pub unexpanded: Vec<Problem>,
 }
 
-/// `is_escaped` says whether the author wrote a backslash before some directive on some line.
-/// mdBook has removed it by now.
+/// `is_escaped` gets a line's number and the text from a directive on, and says whether the author
+/// wrote a backslash before it. mdBook has removed that by now.
 pub fn scan(text: &str, is_escaped: impl Fn(usize, &str) -> bool) -> Scan {
     let mut scan = Scan::default();
     let text = fences::without_byte_order_marks(text);
