@@ -1,1 +1,20 @@
+//! Tests of the real program, with real processes and files. One module for each feature.
 
+mod benchmarks;
+mod blocks;
+mod cases;
+mod commands;
+mod explore;
+#[cfg(target_os = "linux")]
+mod faults;
+mod import;
+mod limits;
+mod markdown;
+mod page;
+mod policy;
+mod python;
+mod races;
+mod serve;
+mod snapshots;
+mod support;
+mod values;

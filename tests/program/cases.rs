@@ -1,0 +1,69 @@
+//! Replays what real `sqlite3` processes did. See `tests/cases/README.md`.
+
+use serde_json::{Value, json};
+
+use crate::support::{block, each, repository, steps};
+
+fn cases(folder: &str) -> Vec<(String, Value)> {
+    let read = |entry: std::io::Result<std::fs::DirEntry>| {
+        let path = entry.unwrap().path();
+        (
+            path.display().to_string(),
+            serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap(),
+        )
+    };
+    let cases: Vec<_> = std::fs::read_dir(repository(folder)).unwrap().map(read).collect();
+    assert!(!cases.is_empty());
+    cases
+}
+
+#[test]
+fn races_agree_with_real_shell_processes() {
+    for (name, case) in cases("tests/cases/race") {
+        let wanted = case["steps"].as_array().unwrap();
+        let turn = |step: &Value| {
+            format!("\n{}: {}", step["client"].as_str().unwrap(), step["sql"].as_str().unwrap())
+        };
+        let script = case["setup"].as_str().unwrap().to_owned()
+            + &wanted.iter().map(turn).collect::<String>();
+        let only_locks = wanted
+            .iter()
+            .filter_map(|step| step["code"].as_str())
+            .all(|code| code.starts_with("SQLITE_BUSY"));
+        let steps = steps(&block(if only_locks { "sql-race" } else { "sql-race error" }, &script));
+        let setup = steps.iter().filter(|step| step["client"] == "setup").count();
+        assert_eq!(steps.len() - setup, wanted.len(), "{name}");
+        for (step, wanted) in steps[setup..].iter().zip(wanted) {
+            let finished_after = step["finished_after"].as_u64().map(|index| index - setup as u64);
+            assert_eq!(
+                json!([
+                    step["rows"],
+                    step["error"]["code"],
+                    step["error"]["message"],
+                    finished_after
+                ]),
+                json!([
+                    wanted["rows"],
+                    wanted["code"],
+                    wanted["message"],
+                    wanted["finished_after"]
+                ]),
+                "{name}: {}",
+                wanted["sql"]
+            );
+        }
+    }
+}
+
+#[test]
+fn scripts_print_what_the_shell_prints() {
+    for (name, case) in cases("tests/cases/run") {
+        let info = if case["errors"] == json!([]) { "sql-run" } else { "sql-run error" };
+        let steps = steps(&block(info, case["script"].as_str().unwrap()));
+        let text: String = steps.iter().filter_map(|step| step["text"].as_str()).collect();
+        let errors: Vec<_> =
+            steps.iter().map(|step| step["error"].clone()).filter(Value::is_object).collect();
+        assert_eq!(text, case["text"].as_str().unwrap(), "{name}");
+        assert_eq!(each(&errors, "message"), case["errors"], "{name}");
+    }
+}

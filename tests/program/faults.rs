@@ -1,0 +1,147 @@
+//! Processes that die, watched through `/proc`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+use crate::support::{Book, CHAPTER, ENDLESS, Ran, SNAPSHOT, block};
+
+/// Waits for a state that is sure to come. The deadline only keeps a failure from hanging.
+#[track_caller]
+fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    loop {
+        match state() {
+            Some(state) => return state,
+            None => assert!(Instant::now() < deadline, "it never happened"),
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// The living processes of this book's command, known by their `TMPDIR`.
+fn processes(book: &Book) -> BTreeSet<i32> {
+    let marker = format!("TMPDIR={}\0", book.scratch().display());
+    let ids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    ids.filter(|id| {
+        fs::read(format!("/proc/{id}/environ"))
+            .is_ok_and(|variables| String::from_utf8_lossy(&variables).contains(&marker))
+    })
+    .collect()
+}
+
+/// Those on which the kernel has a POSIX lock of some kind, such as `READ`.
+fn lock_holders(book: &Book, kind: &str) -> BTreeSet<i32> {
+    let (locks, ours) = (fs::read_to_string("/proc/locks").unwrap(), processes(book));
+    let holder = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, "POSIX", _, held, id, ..] if held == kind => id.parse().ok(),
+        _ => None,
+    };
+    locks.lines().filter_map(holder).filter(|id| ours.contains(id)).collect()
+}
+
+/// A race that never ends by itself: A and B read, and C is inside an endless write.
+fn stuck_book() -> Book {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).with("max-seconds = 600").blessed();
+    let read = "BEGIN; SELECT * FROM t;";
+    book.write(
+        CHAPTER,
+        block(
+            "sql-race",
+            &format!(
+                "CREATE TABLE t(n);\nA: {read}\nB: {read}\nC: SELECT 1;\nINSERT INTO t {ENDLESS}"
+            ),
+        ),
+    );
+    book
+}
+
+/// Waits until the race is stuck, and gives C's process.
+fn writer(book: &Book) -> Pid {
+    let id = eventually(|| {
+        (lock_holders(book, "READ").len() == 3)
+            .then(|| lock_holders(book, "WRITE").pop_first())
+            .flatten()
+    });
+    Pid::from_raw(id).unwrap()
+}
+
+#[track_caller]
+fn assert_nothing_is_left(book: &Book, mut child: Child) {
+    child.wait().unwrap();
+    eventually(|| processes(book).is_empty().then_some(()));
+    book.assert_no_scratch();
+}
+
+#[test]
+fn clients_are_distinct_processes_and_one_that_dies_is_reported_at_its_step() {
+    let book = stuck_book();
+    let child = book.command("check").spawn().unwrap();
+    let writer = writer(&book);
+    // Three readers, so three processes, and the coordinator is none of them.
+    assert!(
+        !eventually(|| Some(lock_holders(&book, "READ")).filter(|holders| holders.len() == 3))
+            .contains(&child.id().cast_signed())
+    );
+    kill_process(writer, Signal::KILL).unwrap();
+    Ran::from(child.wait_with_output().unwrap()).fails(&[
+        "chapter.md:6:1",
+        "the worker process died",
+        "SIGKILL",
+    ]);
+    assert_eq!(processes(&book), BTreeSet::new());
+    book.assert_no_scratch();
+}
+
+#[test]
+fn ctrl_c_or_sigkill_leaves_no_worker_no_scratch_and_every_snapshot_whole() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let book = stuck_book();
+        let snapshot = book.read(SNAPSHOT);
+        let child = book.command("bless").process_group(0).spawn().unwrap();
+        writer(&book);
+        kill_process_group(Pid::from_child(&child), signal).unwrap();
+        assert_nothing_is_left(&book, child);
+        assert_eq!(book.read(SNAPSHOT), snapshot);
+    }
+}
+
+#[test]
+fn the_preprocessor_ends_when_mdbook_is_gone() {
+    let book = stuck_book();
+    let mut child = book.command("").spawn().unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(book.protocol_input("html", false, &["chapter.md"]).to_string().as_bytes())
+        .unwrap();
+    writer(&book);
+    drop(child.stdout.take());
+    assert_nothing_is_left(&book, child);
+}
+
+#[test]
+fn builds_of_one_book_at_once_do_not_disturb_each_other() {
+    let book = Book::new(&block(
+        "sql-race",
+        "CREATE TABLE t(n);\nA: BEGIN IMMEDIATE;\nB: .timeout 100\nDELETE FROM t;",
+    ))
+    .blessed();
+    let alone = book.html();
+    let children: Vec<_> = ["build", "build", "check", "build", "bless"]
+        .iter()
+        .map(|command| book.command(command).spawn().unwrap())
+        .collect();
+    children
+        .into_iter()
+        .for_each(|child| _ = Ran::from(child.wait_with_output().unwrap()).succeeds());
+    assert!(book.read("book/chapter.html").contains(&alone[alone.find("<table").unwrap()..]));
+}

@@ -1,0 +1,119 @@
+//! What a snapshot covers, and how it is stored.
+
+use crate::support::{Book, CHAPTER, SNAPSHOT, assert_has, assert_lacks, block, repository};
+
+/// Fails if anything that goes into a stored snapshot changes. Never bless that folder again: a new
+/// format needs a new folder, and a migration that lets this one pass.
+#[test]
+fn snapshots_of_format_1_still_hold() {
+    let book = Book::new("");
+    for path in [CHAPTER, SNAPSHOT] {
+        book.write(path, std::fs::read(repository("tests/format-1").join(path)).unwrap());
+    }
+    assert_has(&book.run("check").succeeds().stderr, &["checked 12 outputs"]);
+}
+
+#[test]
+fn prose_line_ends_and_language_change_no_snapshot() {
+    let random = block("sql-run", "SELECT random();");
+    let book = Book::new(&format!(
+        "{random}{random}{}",
+        block("sql-race", "A: BEGIN IMMEDIATE;\nB: BEGIN IMMEDIATE;")
+    ))
+    .blessed();
+    let snapshot = book.read(SNAPSHOT);
+    assert_lacks(&snapshot, &[rusqlite::version(), "/tmp"]);
+    let chapter = format!(
+        "\u{feff}# New\n\n{}",
+        book.read(CHAPTER).replace(";\n", ";  \n").replace("\n\n", "\n\nProse.\n\n")
+    );
+    book.write(CHAPTER, chapter.replace('\n', "\r\n"))
+        .write(SNAPSHOT, format!("\u{feff}{}", snapshot.replace('\n', "\r\n")));
+    let book = book.with("[book]\nlanguage = 'es'");
+    book.run("check").succeeds();
+    assert_has(&book.run("bless").succeeds().stderr, &["changed 0 snapshot files"]);
+}
+
+#[test]
+fn every_cell_counts_with_its_type() {
+    let changes = [
+        ("sql-run", "1", "'1'"),
+        ("sql-run", "NULL", "'NULL'"),
+        ("sql-run", "'a'", "x'61'"),
+        ("sql-run", "'a'", "'a '"),
+        ("sql-run", "char(10)", "'\\n'"),
+        ("sql-run", "CAST(x'fe' AS TEXT)", "CAST(x'ff' AS TEXT)"),
+        ("sql-run hide", "1", "1.0"),
+        ("sql-run rows=0", "1", "'1'"),
+    ];
+    for ((info, old, new), mode) in
+        changes.into_iter().flat_map(|change| [(change, "box"), (change, "list")])
+    {
+        let book = Book::new(&block(info, &format!(".mode {mode}\n.read data.sql")));
+        book.write("src/data.sql", format!("SELECT {old} AS v;"));
+        book.blessed()
+            .write("src/data.sql", format!("SELECT {new} AS v;"))
+            .run("check")
+            .fails(&["has changed"]);
+    }
+}
+
+#[test]
+fn bless_writes_nothing_if_any_block_fails() {
+    let book = Book::new(&block("sql-run", "SELECT 1;"));
+    book.write("src/SUMMARY.md", "- [A](chapter.md)\n- [B](b.md)\n")
+        .write("src/b.md", block("sql-run", "SELECT oops;"));
+    book.run("bless").fails(&["no snapshot was changed"]);
+    assert!(!book.path("sql-snapshots").exists());
+}
+
+#[test]
+fn a_damaged_snapshot_names_its_file_and_bless_mends_it() {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();
+    let whole = book.read(SNAPSHOT);
+    let conflict =
+        whole.replace("> SELECT 1;\n", "<<<<<<< HEAD\n> SELECT 1;\n=======\n>>>>>>> theirs\n");
+    for (damaged, reason) in [
+        (conflict, "snap.toml:7:1"),
+        (whole[..whole.len() - 9].into(), "cannot be read"),
+        (String::new(), "cannot be read"),
+    ] {
+        book.write(SNAPSHOT, damaged).run("build").fails(&[
+            SNAPSHOT,
+            reason,
+            "mdbook-sqlite bless",
+            "found 1 problem",
+        ]);
+        book.run("bless").succeeds();
+        assert_eq!(book.read(SNAPSHOT), whole);
+    }
+}
+
+#[test]
+fn a_snapshot_from_a_later_release_is_never_overwritten() {
+    let book = Book::new(&block("sql-run", "SELECT 1;"));
+    book.write(SNAPSHOT, "format = 2\nentry = 'anything'\n")
+        .run("bless")
+        .fails(&["format 2", "upgrade"]);
+    assert_eq!(book.read(SNAPSHOT), "format = 2\nentry = 'anything'\n");
+}
+
+#[test]
+fn bless_leaves_other_peoples_files_alone() {
+    let book = Book::new("No blocks.");
+    book.write("sql-snapshots/notes.toml", "mine").run("bless").succeeds();
+    assert_eq!(book.read("sql-snapshots/notes.toml"), "mine");
+    assert!(!book.path(SNAPSHOT).exists());
+}
+
+#[test]
+fn a_write_that_fails_leaves_the_old_snapshot_whole() {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();
+    let old = book.read(SNAPSHOT);
+    book.write(CHAPTER, block("sql-run", "SELECT hex(zeroblob(9000));"));
+    let mut cramped = book.program("sh");
+    cramped.args(["-c", "trap '' XFSZ; ulimit -f 4; exec \"$0\" bless", crate::support::PROGRAM]);
+    book.finish(&mut cramped, "").fails(&[SNAPSHOT, "make room"]);
+    assert_eq!(book.read(SNAPSHOT), old);
+    assert_eq!(std::fs::read_dir(book.path("sql-snapshots")).unwrap().count(), 1);
+}
