@@ -9,6 +9,7 @@ mod explore;
 mod faults;
 mod import;
 mod limits;
+mod manual;
 mod markdown;
 mod page;
 mod policy;
