@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs the program outside the checkout, from the packaged crate and from git (so from the last
+# commit), and takes a new book through its commands. Needs `mdbook` on PATH.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+checkout=$PWD
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+unset CI
+
+try() {
+  # Sharing the tests' target folder reuses their compiled dependencies.
+  cargo install --quiet --debug --locked --target-dir "$checkout/target" --root "$work/$1" "${@:2}"
+  (
+    export PATH="$work/$1/bin:$PATH"
+    mdbook init "$work/$1/book" --title Trial --ignore none
+    cd "$work/$1/book"
+    printf '```sql-run\n.read answer.sql\n```\n' >> src/chapter_1.md
+    echo 'SELECT 6 * 7 AS answer;' > src/answer.sql
+    mdbook-sqlite install
+    mdbook-sqlite build
+    grep -q '>42<' book/chapter_1.html
+    mdbook-sqlite bless
+    mdbook-sqlite check
+    mdbook build
+
+    echo 'SELECT 6 * 9 AS answer;' > src/answer.sql
+    if mdbook build 2> drift.log; then
+      echo 'error: an output changed, and the build passed' >&2
+      exit 1
+    fi
+    grep -q 'has changed' drift.log
+  )
+}
+
+cargo package --quiet --no-verify --allow-dirty --target-dir "$work"
+tar -xzf "$work"/package/mdbook-sqlite-*.crate -C "$work"
+try crate --path "$work"/mdbook-sqlite-*/
+try git --git "file://$checkout" mdbook-sqlite
