@@ -3,14 +3,14 @@
 # commit), and takes a new book through its commands. Needs `mdbook` on PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-checkout=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset CI
 
 try() {
-  # Sharing the tests' target folder reuses their compiled dependencies.
-  cargo install --quiet --debug --locked --target-dir "$checkout/target" --root "$work/$1" "${@:2}"
+  # Dependencies are reused. Our own build must go, or cargo would take it for this source's.
+  cargo clean --quiet --package mdbook-sqlite --target-dir target/install
+  cargo install --quiet --debug --locked --target-dir target/install --root "$work/$1" "${@:2}"
   (
     export PATH="$work/$1/bin:$PATH"
     mdbook init "$work/$1/book" --title Trial --ignore none
@@ -36,4 +36,4 @@ try() {
 cargo package --quiet --no-verify --allow-dirty --target-dir "$work"
 tar -xzf "$work"/package/mdbook-sqlite-*.crate -C "$work"
 try crate --path "$work"/mdbook-sqlite-*/
-try git --git "file://$checkout" mdbook-sqlite
+try git --git "file://$PWD" mdbook-sqlite

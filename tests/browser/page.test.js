@@ -14,10 +14,11 @@ const site = await openSite();
 after(() => site.close());
 
 const unfold = (page) =>
-  page.$$eval(".sqlite details", (all) => all.forEach((details) => (details.open = true)));
+  page.$$eval("main details", (all) => all.forEach((details) => (details.open = true)));
 
 /** What each copy button under `selector` puts on the clipboard. */
 async function copies(page, selector) {
+  await unfold(page);
   const texts = [];
   for (const listing of await page.locator(`${selector} pre:has(.clip-button)`).all()) {
     await listing.hover();
@@ -66,7 +67,6 @@ test("a lesson's copy buttons give SQL that runs, with the results on the page",
 
 test("a race's copy buttons give neither labels nor our own commands", () =>
   site.visit(RACES, {}, async (page) => {
-    await unfold(page);
     const texts = await copies(page, ".sqlite-timeline");
     assert.ok(texts.includes("BEGIN IMMEDIATE;"));
     assert.deepEqual(texts.filter((text) => /^\w+:|\$\{|^\.(sleep|kill|vary|assert)/m.test(text)), []);
