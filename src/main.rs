@@ -9,6 +9,7 @@ mod book;
 mod cli;
 mod ffi;
 mod limits;
+mod locks;
 mod problem;
 mod render;
 mod run;

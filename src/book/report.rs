@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use anstream::ColorChoice;
 
 use super::origin::Excerpt;
 use super::policy::Finding;
@@ -101,15 +100,6 @@ impl Report {
             property(&escape::line(&self.problem.title)),
             data(self.plain().trim_end())
         )
-    }
-}
-
-/// Colour only on a terminal, and never under `NO_COLOR`. On its own, `anstream` also colours CI logs.
-pub fn choose_colour() {
-    if !std::io::IsTerminal::is_terminal(&std::io::stderr())
-        && std::env::var_os("CLICOLOR_FORCE").is_none()
-    {
-        ColorChoice::Never.write_global();
     }
 }
 

@@ -17,7 +17,6 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::book::project::{self, MANIFEST, Project};
-use crate::book::report;
 use crate::render::escape;
 
 const EXAMPLES: &str = "\
@@ -121,7 +120,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch() -> Result<()> {
-    report::choose_colour();
+    summary::choose_colour();
     // mdBook's library only logs some of its errors, such as a file that it cannot include.
     let warnings = tracing_subscriber::filter::LevelFilter::WARN;
     tracing_subscriber::fmt()

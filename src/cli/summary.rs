@@ -1,11 +1,21 @@
 //! Prints all of a run's reports, and says once what to do about them.
 
+use std::io::IsTerminal;
+
+use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
 use super::Exit;
 use crate::book::report::{Report, Severity};
 use crate::book::{HOW_TO_ACCEPT, Processed};
+
+/// Colour only on a terminal, and never under `NO_COLOR`. On its own, `anstream` also colours CI logs.
+pub fn choose_colour() {
+    if !std::io::stderr().is_terminal() && std::env::var_os("CLICOLOR_FORCE").is_none() {
+        ColorChoice::Never.write_global();
+    }
+}
 
 pub fn error(message: &str) {
     const RED: Style = AnsiColor::BrightRed.on_default().bold();

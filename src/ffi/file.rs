@@ -10,7 +10,7 @@ use std::io::{Error, ErrorKind};
 use rusqlite::ffi::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file, sqlite3_io_methods};
 
 use super::ledger::{Trouble, ledger};
-use super::locks::{Holding, Level, Refusal, Slots, Wanted};
+use crate::locks::{Holding, Level, Refusal, Slots, Wanted};
 
 /// A multiple of 8, so that the inner file is aligned on 32-bit targets too.
 pub const HEADER_SIZE: usize = size_of::<sqlite3_file>().next_multiple_of(8);

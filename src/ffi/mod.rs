@@ -5,7 +5,6 @@
 mod file;
 pub mod ledger;
 pub mod libm;
-pub mod locks;
 pub mod series;
 pub mod statement;
 pub mod value;

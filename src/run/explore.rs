@@ -124,7 +124,6 @@ struct Group {
 
 enum Stop {
     Fatal(anyhow::Error),
-    /// Going on could take the whole time limit again for every order.
     Limit(Box<Trace>),
 }
 
@@ -201,7 +200,7 @@ impl Explorer<'_> {
         let (own, outcome) = (fingerprint::of_order(&trace), fingerprint::of_outcome(&trace));
         let rank = (order.windows(2).filter(|pair| pair[0] != pair[1]).count(), order);
         let mut tally = self.tally();
-        if trace.errors().any(|(_, error)| error.code.is_limit() || error.code.is_accidental()) {
+        if trace.errors().any(|(_, error)| error.code.stops_exploration()) {
             tally.stop = Some(Stop::Limit(Box::new(trace)));
             return;
         }

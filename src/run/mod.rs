@@ -13,6 +13,7 @@ mod race;
 pub mod scratch;
 mod seat;
 mod stage;
+mod stopwatch;
 mod verdict;
 
 use std::path::PathBuf;

@@ -13,7 +13,8 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::scratch::start_again;
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
-use crate::worker::protocol::{Channel, HEARTBEAT, Reply, Request};
+use crate::worker::channel::Channel;
+use crate::worker::protocol::{HEARTBEAT, Reply, Request};
 
 pub struct Pool {
     idle: Mutex<Vec<Worker>>,

@@ -7,11 +7,10 @@ use anyhow::Result;
 use super::Runner;
 use super::database::Database;
 use super::pool::Worker;
-use crate::ffi::ledger::Io;
-use crate::ffi::locks::{Holding, Level, Refusal};
 use crate::limits::Limits;
+use crate::locks::{Holding, Level, Refusal};
 use crate::transcript::{Actor, Code, Error, Held, Lock, Output};
-use crate::worker::protocol::{DATABASE, Done, Job, Opening, Reply, Request};
+use crate::worker::protocol::{DATABASE, Done, Io, Job, Opening, Reply, Request};
 
 pub struct Seat {
     pub actor: Actor,

@@ -6,7 +6,7 @@ use rusqlite::ffi;
 
 use crate::problem::{Detail, Place, Problem};
 use crate::script::{Block, Expectation, Kind, quote_label};
-use crate::transcript::{Actor, Code, Error, Form, PythonRun, Step, Trace, Transcript};
+use crate::transcript::{Actor, Code, Error, Form, PythonRun, Step, Trace, Transcript, describe};
 
 /// One run of a block, or all the orders of one variant.
 struct Variant<'a> {
@@ -121,8 +121,7 @@ pub fn raised(place: &Place, error: &Error) -> Problem {
 
 /// The problems of the order that made exploration stop.
 pub fn stopped_exploring(trace: &Trace) -> Vec<Problem> {
-    let errors =
-        trace.errors().filter(|(_, error)| error.code.is_limit() || error.code.is_accidental());
+    let errors = trace.errors().filter(|(_, error)| error.code.stops_exploration());
     errors
         .map(|(step, error)| {
             raised(&step.source.place, error).detail(as_script(trace)).help(advice(step, error))
@@ -131,11 +130,7 @@ pub fn stopped_exploring(trace: &Trace) -> Vec<Problem> {
 }
 
 fn in_variant(bindings: &[(String, String)]) -> String {
-    if bindings.is_empty() {
-        String::new()
-    } else {
-        format!(", with {}", crate::transcript::describe(bindings))
-    }
+    if bindings.is_empty() { String::new() } else { format!(", with {}", describe(bindings)) }
 }
 
 fn advice(step: &Step, error: &Error) -> String {

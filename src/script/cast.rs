@@ -1,6 +1,7 @@
 //! Hands the steps of a race or a benchmark to its labels.
 
-use super::command::{Command, parse_switch};
+use super::command::Command;
+use super::dot::parse_switch;
 use super::kind::Kind;
 use super::parser::{Element, Parser, misplaced_vary};
 use super::{Action, Cast, Step, lex};

@@ -1,4 +1,4 @@
-//! Parses everything found in a chapter, and checks that its parts fit together.
+//! Parses everything found in a chapter.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 use super::kind::{Kind, Recognition};
 use super::options::{self, Options};
 use super::parser::Parser;
-use super::{Block, Body, Chapter, Id, Item, Query, lex};
+use super::{Block, Body, Chapter, Id, Item, Query, lex, references};
 use crate::limits::Limits;
-use crate::problem::{Place, Problem, suggest};
+use crate::problem::{Place, Problem};
 use crate::transcript::short_digest;
 
 /// Something of ours in a chapter's Markdown.
@@ -42,7 +42,7 @@ pub fn parse_chapter<'a>(
     };
     let mut items: Vec<Item> = found.map(parse).collect();
     let Parser { mut problems, mut inputs, .. } = parser;
-    for (index, problem) in check_references(&items) {
+    for (index, problem) in references::check(&items) {
         match &mut items[index] {
             Item::Block(block) => block.is_broken = true,
             Item::Query(query) => query.is_broken = true,
@@ -116,58 +116,5 @@ impl Parser<'_> {
         // Rewrapping a paragraph is an edit of prose, and must not change the id.
         let words: Vec<_> = text.split_whitespace().collect();
         Query { place, id: ids.next("value", &words.join(" ")), from, sql, is_broken }
-    }
-}
-
-/// The problems with `name=` and `from=`, each with the index of its item.
-fn check_references(items: &[Item]) -> Vec<(usize, Problem)> {
-    let mut problems = Vec::new();
-    let mut named: HashMap<&str, (usize, &Block)> = HashMap::new();
-    for (index, item) in items.iter().enumerate() {
-        let Item::Block(block @ Block { options: Options { name: Some(name), .. }, .. }) = item
-        else {
-            continue;
-        };
-        if named.entry(name).or_insert((index, block)).0 != index {
-            let problem =
-                Problem::new(&block.place, format!("another block is already named `{name}`"));
-            problems.push((index, problem.focus(name)));
-        }
-    }
-    let mut block_above: Option<&Block> = None;
-    for (index, item) in items.iter().enumerate() {
-        let problem = |title: String| Problem::new(item.place(), title);
-        let mistake = match (item.from().map(|name| (name, named.get(name))), item) {
-            (Some((name, None)), _) => {
-                let mut names: Vec<_> = named.keys().copied().collect();
-                names.sort_unstable();
-                Some(problem(format!("no block in this chapter is named `{name}`")).help(suggest(name, names)))
-            }
-            (Some((name, Some((source, _)))), Item::Block(_)) if *source >= index => {
-                Some(problem(format!("the block named `{name}` has not run yet")).help("a block can only start from one above it"))
-            }
-            (Some((name, Some((_, source)))), _) if !source.leaves_one_database() => Some(
-                problem(format!("`{name}` runs many times, so it leaves no single database"))
-                    .help("a block with `.vary` or `explore` cannot be the source of `from=`"),
-            ),
-            (None, Item::Query(_)) => block_above.filter(|block| block.kind != Kind::Run).map(|block| {
-                let name = block.options.name.as_deref().unwrap_or("ID");
-                problem(format!("this value needs `from=`, because the `{}` block above it worked on a copy", block.kind.name()))
-                    .help(format!("write `{{{{#sql from={name} …}}}}` to ask the block with `name={name}`, or name an earlier `sql-run` block to ask the chapter's database"))
-            }),
-            _ => None,
-        };
-        problems.extend(mistake.map(|problem| (index, problem)));
-        if let Item::Block(block) = item {
-            block_above = Some(block);
-        }
-    }
-    problems
-}
-
-impl Block {
-    fn leaves_one_database(&self) -> bool {
-        let varies = matches!(&self.body, Body::Race(variants) if variants.iter().any(|(bindings, _)| !bindings.is_empty()));
-        !self.options.explore && !varies
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::command::Mistake;
+use super::dot::Mistake;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {

@@ -3,11 +3,15 @@
 mod cast;
 mod chapter;
 mod command;
+mod dot;
 pub mod import;
+mod inputs;
 mod kind;
 pub mod lex;
+mod listing;
 mod options;
 mod parser;
+mod references;
 mod split;
 #[cfg(test)]
 mod tests;

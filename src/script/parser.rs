@@ -1,16 +1,17 @@
-//! Turns the pieces of a script into steps, following `.read` into files.
+//! Turns the pieces of a script into steps.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::command::{self, Command, Line, Mistake};
+use super::command::Command;
+use super::dot::{self, Line, Mistake};
 use super::import::Data;
 use super::lex::{self, Token};
-use super::split::{Piece, PieceKind, newlines, split, unindent};
+use super::listing::source;
+use super::split::{Piece, PieceKind, newlines, split};
 use super::{Action, Step, words};
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
-use crate::transcript::{Form, Source};
 
 pub struct Parser<'a> {
     /// The chapter's folder, from which files are found.
@@ -93,7 +94,7 @@ impl Parser<'_> {
                     continue;
                 }
                 PieceKind::Statement => Ok(Line::Work(Command::Sql(piece.text.into()))),
-                PieceKind::Command => command::parse(piece.text, self.folder),
+                PieceKind::Command => dot::parse(piece.text, self.folder),
             };
             let next = script.pieces.get(index + 1);
             let below = if next.is_none() { script.below.as_slice() } else { &[] };
@@ -135,71 +136,10 @@ impl Parser<'_> {
         }
         elements
     }
-
-    fn read(&mut self, name: &str, place: &Place, depth: usize) -> Vec<Step> {
-        let path = self.folder.join(name);
-        match self.read_text(&path, name, place, depth) {
-            Ok(text) => {
-                self.steps(&text, &Place { file: Some(path), line: 1, line_count: 1 }, depth + 1)
-            }
-            Err(problem) => {
-                self.problems.push(problem);
-                Vec::new()
-            }
-        }
-    }
-
-    fn read_text(
-        &mut self,
-        path: &Path,
-        name: &str,
-        place: &Place,
-        depth: usize,
-    ) -> Result<String, Problem> {
-        if depth >= self.limits.read_depth {
-            let title = format!(
-                "`.read` is nested too deeply (`max-read-depth` = {})",
-                self.limits.read_depth
-            );
-            return Err(Problem::new(place, title).help("check whether a file reads itself"));
-        }
-        self.admit_input(path, name, place)?;
-        let bytes = std::fs::read(path).map_err(|error| unreadable(name, &error, place))?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Ok(text.replace("\r\n", "\n")),
-            _ => {
-                Err(Problem::new(place, format!("`{name}` is not UTF-8")).help("save it as UTF-8"))
-            }
-        }
-    }
-
-    /// Notes that the chapter depends on a file, which must be one that can be read whole.
-    fn admit_input(&mut self, path: &Path, name: &str, place: &Place) -> Result<(), Problem> {
-        if name.starts_with('|') {
-            return Err(
-                Problem::new(place, "a book cannot run programs").help("name a file instead")
-            );
-        }
-        let metadata = std::fs::metadata(path).map_err(|error| unreadable(name, &error, place))?;
-        if !metadata.is_file() {
-            return Err(unreadable(name, &"it is not a regular file", place));
-        }
-        if metadata.len() > self.limits.memory_bytes() {
-            return Err(unreadable(name, &self.limits.memory_error().message, place));
-        }
-        self.inputs.push(path.into());
-        Ok(())
-    }
 }
 
 pub fn misplaced_vary(place: &Place) -> Problem {
     Problem::new(place, "`.vary` works only in the text of a `sql-race` block")
-}
-
-fn unreadable(name: &str, reason: &dyn std::fmt::Display, place: &Place) -> Problem {
-    Problem::new(place, format!("cannot read `{name}`: {reason}"))
-        .focus(name)
-        .help("paths are relative to the chapter's file")
 }
 
 fn label_name<'a>(piece: &'a Piece<'_>) -> Option<&'a str> {
@@ -225,43 +165,4 @@ fn swallowed_label(statement: &str, labels: &[&str]) -> Option<(usize, String)> 
             is_known(&name) || line[length..].chars().next().is_none_or(char::is_whitespace);
         is_label.then(|| (newlines(&statement[..start]), name))
     })
-}
-
-fn source(
-    piece: &Piece<'_>,
-    action: &Action,
-    place: Place,
-    below: &[&str],
-    shares_line: bool,
-) -> Source {
-    let listed = |code: &str, is_sql: bool| {
-        let mut code = unindent(code, piece.column);
-        if is_sql && !code.ends_with(';') {
-            code.push(';');
-        }
-        code.extend(piece.beside.iter().flat_map(|comment| [" ", comment]));
-        let lines = piece.above.iter().copied().chain([code.as_str()]).chain(below.iter().copied());
-        lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
-    };
-    let form = match action {
-        Action::Kill => Form::Kill,
-        Action::Sleep(ms) => Form::Sleep(*ms),
-        Action::Work(command) => match &**command {
-            Command::Repeat { times, sql } => Form::Repeat(*times, listed(sql, true)),
-            Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
-            Command::Files => Form::Files,
-            Command::Sql(_) => Form::Sql,
-            _ => Form::Shell,
-        },
-        Action::Read => Form::Read,
-        Action::Bail(_) | Action::Quit => Form::Shell,
-    };
-    let is_sql = matches!(form, Form::Sql | Form::Repeat(..));
-    Source {
-        place,
-        text: piece.text.into(),
-        listing: listed(piece.text, is_sql),
-        form,
-        shares_line,
-    }
 }

@@ -1,7 +1,7 @@
 //! `.vary`: one text, parsed once for each value.
 
 use super::Cast;
-use super::command::{self, Line};
+use super::dot::{self, Line};
 use super::kind::Kind;
 use super::lex::{self, Token};
 use super::parser::Parser;
@@ -32,7 +32,7 @@ impl Parser<'_> {
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
         for piece in split(text).pieces.iter().filter(|piece| piece.kind == PieceKind::Command) {
-            let Ok(Line::Vary(name, values)) = command::parse(piece.text, self.folder) else {
+            let Ok(Line::Vary(name, values)) = dot::parse(piece.text, self.folder) else {
                 continue;
             };
             let mistake = if variants[0].iter().any(|(known, _)| *known == name) {

@@ -113,6 +113,11 @@ impl Code {
         matches!(self, Self::TimeLimit | Self::MemoryLimit | Self::DiskLimit | Self::ValueLimit)
     }
 
+    /// Going on could take the whole limit again for every order.
+    pub fn stops_exploration(&self) -> bool {
+        self.is_limit() || self.is_accidental()
+    }
+
     /// Whether another run of the same book might not raise it.
     pub fn is_accidental(&self) -> bool {
         matches!(self, Self::TimeLimit | Self::Machine)

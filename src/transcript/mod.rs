@@ -3,6 +3,7 @@
 mod error;
 mod measurement;
 mod output;
+mod source;
 mod trace;
 
 use std::sync::Arc;
@@ -12,9 +13,8 @@ use serde::{Deserialize, Serialize};
 pub use error::{Code, Error};
 pub use measurement::{CaseResult, Measurement};
 pub use output::{Cost, Output, PlanNode, Table, Value};
-pub use trace::{
-    Actor, Ending, Form, Held, Lane, Lock, Moment, Phase, Source, Step, Trace, Verdict, Wait,
-};
+pub use source::{Form, Source};
+pub use trace::{Actor, Ending, Held, Lane, Lock, Moment, Phase, Step, Trace, Verdict, Wait};
 
 /// The values that `.vary` gave one run of a race, as name and value.
 pub type Bindings = Vec<(String, String)>;

@@ -4,49 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Output};
-use crate::problem::Place;
-
-/// A statement or command as the author wrote it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Source {
-    pub place: Place,
-    /// Exactly as typed, without the comments around it.
-    pub text: String,
-    /// As the page shows it: with its comments, unindented, and ending in a semicolon.
-    pub listing: String,
-    pub form: Form,
-    /// The next statement starts on the line where this one ends.
-    pub shares_line: bool,
-}
-
-impl Source {
-    /// Whether it came from a file by `.read`.
-    pub fn is_from_file(&self) -> bool {
-        self.place.file.is_some()
-    }
-
-    /// Whether a reader's shell can run it as it is listed.
-    pub fn runs_in_shell(&self) -> bool {
-        matches!(self.form, Form::Sql | Form::Shell | Form::Read)
-    }
-}
-
-/// Our own commands do not run in a reader's shell, so the page sets them apart from SQL to copy.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Form {
-    Sql,
-    Shell,
-    /// A `.read`. The steps of its file follow.
-    Read,
-    /// With the listing of the statement alone.
-    Repeat(u64, String),
-    /// With the expression.
-    Assert(String),
-    Sleep(u64),
-    Kill,
-    Files,
-}
+use super::{Error, Form, Output, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {

@@ -4,6 +4,8 @@
 //! is ever written to it, and it closes when the coordinator ends, however that happens.
 
 mod catalog;
+pub mod channel;
+mod copies;
 mod functions;
 mod guard;
 mod import;
@@ -26,7 +28,8 @@ use rustix::process::{Signal, kill_current_process_group};
 use crate::ffi::ledger::ledger;
 use crate::ffi::vfs;
 use crate::transcript::{Code, Error, Output};
-use protocol::{Channel, Done, Reply, Request};
+use channel::Channel;
+use protocol::{Done, Reply, Request};
 use session::Session;
 
 /// Global, because SQLite's sleeps reach it from inside the VFS.

@@ -1,17 +1,14 @@
 //! The messages between the coordinator and a worker. Both ends are the same build.
 
-use std::io::{self, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::ffi::ledger::Io;
-use crate::ffi::locks::{Holding, Refusal};
+pub use crate::ffi::ledger::Io;
 use crate::limits::Limits;
+use crate::locks::{Holding, Refusal};
 use crate::script::Command;
 use crate::transcript::{Output, PythonRun};
 
@@ -102,36 +99,4 @@ pub struct Done {
     pub in_transaction: bool,
     pub io: Io,
     pub elapsed: Duration,
-}
-
-/// One end of a socket that carries messages, each after its length.
-pub struct Channel {
-    socket: BufReader<UnixStream>,
-    outgoing: Vec<u8>,
-}
-
-impl Channel {
-    pub fn new(socket: UnixStream) -> Self {
-        Self { socket: BufReader::new(socket), outgoing: Vec::new() }
-    }
-
-    /// Holds a message back until the next `send`, which saves waking the other side twice.
-    pub fn queue(&mut self, message: &impl Serialize) {
-        let bytes = postcard::to_stdvec(message).expect("messages are plain data");
-        self.outgoing.extend(bytes.len().to_ne_bytes());
-        self.outgoing.extend(bytes);
-    }
-
-    pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.queue(message);
-        self.socket.get_mut().write_all(&std::mem::take(&mut self.outgoing))
-    }
-
-    pub fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let mut length = [0; size_of::<usize>()];
-        self.socket.read_exact(&mut length)?;
-        let mut bytes = vec![0; usize::from_ne_bytes(length)];
-        self.socket.read_exact(&mut bytes)?;
-        postcard::from_bytes(&bytes).map_err(io::Error::other)
-    }
 }

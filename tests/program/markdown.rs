@@ -52,6 +52,7 @@ fn a_block_that_would_silently_not_run_is_an_error() {
         ("<!-- never closed\n\n```sql-run\nSELECT 1;\n```\n", 3, "close any comment"),
         ("Text\n\n\t```sql-run\n\tSELECT 1;\n\t```\n", 3, "indented too far"),
         ("Text\n     ```sql-run\n     SELECT 1;\n     ```\n", 2, "part of a paragraph"),
+        ("Text\r\r```sql-run\rSELECT 1;\r```\r", 1, "LF or CRLF"),
         ("Text\n\n```sql-run\nSELECT 1;\n", 3, "never closed"),
         ("- ```sql-run\n  SELECT 1;\nText\n", 1, "never closed"),
         ("```sql\nSELECT 1;\n\n```sql-run\nSELECT 2;\n```\n", 1, "never closed"),

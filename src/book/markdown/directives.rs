@@ -6,6 +6,10 @@ use crate::script::lex::{self, Token};
 use crate::script::{Found, Kind};
 
 const VERSION: &str = "sqlite-version";
+const UNEXPANDED: &str =
+    "this `{{#include}}` was not expanded, so any block in its file would not run";
+const HOW_TO_EXPAND: &str =
+    "check that the file exists, and that `[preprocessor.sqlite]` has `after = [\"links\"]`";
 
 pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, scan: &mut Scan) {
     let text = outline.text;
@@ -34,14 +38,7 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
             None => !holds(&outline.code_spans, start) && !holds(&outline.comments, start),
         };
         let name = name.to_ascii_lowercase();
-        let meant = [("sql", 1), (VERSION, 2)]
-            .into_iter()
-            .find(|(ours, slips)| strsim::damerau_levenshtein(&name, ours) <= *slips);
-        let meant = meant.map(|(ours, _)| ours).or(match name.as_str() {
-            "sqlite" => Some("sql"),
-            "sql-version" => Some(VERSION),
-            _ => None,
-        });
+        let meant = directive_meant_by(&name);
         if !is_live
             || (meant.is_none() && name != "include")
             || is_escaped(place.line, &text[start..])
@@ -49,20 +46,39 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
             continue;
         }
         let problem = |title: &str| Problem::new(&place, title).focus(head);
-        match (meant, closing(rest)) {
-            (None, _) => scan.unexpanded.push(
-                problem("this `{{#include}}` was not expanded, so any block in its file would not run")
-                    .help("check that the file exists, and that `[preprocessor.sqlite]` has `after = [\"links\"]`"),
-            ),
-            (Some(ours), _) if ours != name => scan.problems.push(problem("unknown directive").help(format!("did you mean `{{{{#{ours}`?"))),
-            (_, None) => scan.problems.push(problem("this directive is never closed").help("close its quotes, and end it with `}}` in the same paragraph")),
-            (Some(VERSION), Some(length)) if !rest[..length].trim().is_empty() => scan.problems.push(problem("`{{#sqlite-version}}` takes no arguments")),
-            (Some(ours), Some(length)) => {
+        let Some(ours) = meant else {
+            scan.unexpanded.push(problem(UNEXPANDED).help(HOW_TO_EXPAND));
+            continue;
+        };
+        match closing(rest) {
+            _ if ours != name => {
+                let help = format!("did you mean `{{{{#{ours}`?");
+                scan.problems.push(problem("unknown directive").help(help));
+            }
+            None => {
+                let help = "close its quotes, and end it with `}}` in the same paragraph";
+                scan.problems.push(problem("this directive is never closed").help(help));
+            }
+            Some(length) if ours == VERSION && !rest[..length].trim().is_empty() => {
+                scan.problems.push(problem("`{{#sqlite-version}}` takes no arguments"));
+            }
+            Some(length) => {
                 taken_until = text.len() - rest.len() + length + "}}".len();
-                let found = (ours != VERSION).then(|| Found::Query(query(&rest[..length], before, holds(&outline.tables, start)), place.line));
+                let sql = || query(&rest[..length], before, holds(&outline.tables, start));
+                let found = (ours != VERSION).then(|| Found::Query(sql(), place.line));
                 scan.sites.push(Site { range: start..taken_until, found });
             }
         }
+    }
+}
+
+/// The directive of ours that a name is, or is a slip for.
+fn directive_meant_by(name: &str) -> Option<&'static str> {
+    let is_near = |ours, slips| strsim::damerau_levenshtein(name, ours) <= slips;
+    if is_near("sql", 1) || name == "sqlite" {
+        Some("sql")
+    } else {
+        (is_near(VERSION, 2) || name == "sql-version").then_some(VERSION)
     }
 }
 

@@ -125,6 +125,10 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
                 continue;
             }
             None if holds(&outline.comments, at) => continue,
+            // mdBook's parser finds no fences in such a file.
+            None if line.ends_with('\r') && !outline.text[next..].starts_with('\n') => {
+                ("has a bare CR for a line end", "save the file with LF or CRLF line ends")
+            }
             None if holds(&outline.html_blocks, at) => (
                 "is part of the HTML above it",
                 "put a blank line above the fence, and close any comment",

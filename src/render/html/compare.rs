@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{Html, variant_heading};
 use crate::render::text::Text;
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Bindings, Trace, describe};
+use crate::transcript::{Actor, Bindings, Step, Trace, describe};
 
 /// Finds the same step in each variant: its actor, its line, and its rank on that line.
 /// A value may add or remove statements, so an index would not do.
@@ -15,7 +15,7 @@ type Key = (usize, usize, Actor);
 
 fn keys(trace: &Trace) -> Vec<Key> {
     let (mut line, mut rank) = (0, 0);
-    let key = |step: &crate::transcript::Step| {
+    let key = |step: &Step| {
         let is_new_line = !step.source.is_from_file() && step.source.place.line != line;
         (line, rank) = if is_new_line { (step.source.place.line, 0) } else { (line, rank + 1) };
         (line, rank, step.actor)

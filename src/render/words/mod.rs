@@ -1,11 +1,11 @@
-//! Our own words, in each language, and the sentences made of them.
+//! Our own words, in each language.
 //!
 //! Snapshots are written in English whatever the book's language, so a change to an English word
 //! that [`super::text`] uses is a change to the snapshot format.
 
-use std::fmt::Display;
+mod sentences;
 
-use crate::transcript::{Cost, Ending, Exploration, Held, Lock, Measurement, Step, Trace, Verdict};
+use std::fmt::Display;
 
 /// Defines each word once, with its English and its Spanish side by side.
 macro_rules! words {
@@ -110,10 +110,6 @@ pub fn fill(template: &str, arguments: &[&dyn Display]) -> String {
     template.split_inclusive('}').map(part).collect()
 }
 
-fn counted(count: u64, one: &str, many: &str) -> String {
-    if count == 1 { one.into() } else { fill(many, &[&count]) }
-}
-
 impl Words {
     /// For a language tag such as `es` or `es-MX`. English stands in for the languages we lack.
     pub fn of(language: &str) -> &'static Self {
@@ -126,108 +122,5 @@ impl Words {
 
     pub fn english() -> &'static Self {
         &ENGLISH
-    }
-
-    pub(super) fn more(&self, rows: u64) -> String {
-        counted(rows, self.one_more_row, self.more_rows)
-    }
-
-    pub(super) fn costs(&self, cost: Cost) -> String {
-        fill(self.cost, &[&cost.waited_ms, &cost.vm_steps, &cost.syncs])
-    }
-
-    pub(super) fn ending(&self, (ending, in_transaction): (Ending, bool)) -> String {
-        let what = match ending {
-            Ending::Killed => self.killed,
-            Ending::Quit => self.quit,
-            Ending::Bailed => self.bailed,
-            Ending::Lost => self.lost,
-        };
-        if in_transaction { fill(self.rolls_back, &[&what]) } else { what.into() }
-    }
-
-    /// "holds RESERVED lock, SHARED lock on side.db"
-    pub(super) fn locks(&self, held: &Held) -> String {
-        let name = |lock: Lock| match lock {
-            Lock::None => self.no_lock.into(),
-            Lock::WalRead => self.wal_read.into(),
-            Lock::WalWrite => self.wal_write.into(),
-            _ => fill(self.file_lock, &[&lock.name().to_uppercase()]),
-        };
-        if held.strongest() == Lock::None {
-            return self.no_lock.into();
-        }
-        let main = (held.main != Lock::None).then(|| name(held.main));
-        let attached =
-            held.attached.iter().map(|(file, lock)| fill(self.on_file, &[&name(*lock), file]));
-        fill(self.holds, &[&main.into_iter().chain(attached).collect::<Vec<_>>().join(", ")])
-    }
-
-    pub(super) fn state(&self, held: &Held) -> String {
-        let locks = self.locks(held);
-        if held.in_transaction { format!("{locks}, {}", self.in_transaction) } else { locks }
-    }
-
-    pub(super) fn wait(&self, trace: &Trace, blockers: &[usize]) -> String {
-        if blockers.is_empty() {
-            self.waits.into()
-        } else {
-            fill(self.waits_for, &[&trace.names(blockers)])
-        }
-    }
-
-    pub(super) fn verdict(&self, step: &Step) -> Option<String> {
-        let template = match step.verdict {
-            Verdict::Unhindered => return None,
-            Verdict::RefusedAtOnce => self.refused,
-            Verdict::WentOn => self.went_on,
-            Verdict::TimedOut => self.timed_out,
-            Verdict::KilledWaiting => self.killed_waiting,
-        };
-        Some(fill(template, &[&step.wait.map_or(0, |wait| wait.ms)]))
-    }
-
-    /// Why a step was refused.
-    pub(super) fn cause(&self, trace: &Trace, step: &Step) -> Option<String> {
-        if step.output.error.as_ref().is_some_and(|error| error.code.is_stale_snapshot()) {
-            return Some(self.stale.into());
-        }
-        (!step.blocked_by.is_empty())
-            .then(|| fill(self.blocked_by, &[&trace.names(&step.blocked_by)]))
-    }
-
-    pub(super) fn summary(&self, exploration: &Exploration) -> String {
-        let outcomes = counted(exploration.outcomes.len() as u64, self.one_outcome, self.outcomes);
-        fill(
-            self.explored,
-            &[&counted(exploration.orders(), self.one_order, self.orders), &outcomes],
-        )
-    }
-
-    pub(super) fn share_of(&self, orders: u64, exploration: &Exploration) -> String {
-        fill(self.share, &[&orders, &counted(exploration.orders(), self.one_order, self.orders)])
-    }
-
-    /// What an exploration assumed about time, where that mattered.
-    pub(super) fn assumed(&self, exploration: &Exploration) -> Option<&'static str> {
-        let sleeps = || {
-            exploration
-                .outcomes
-                .iter()
-                .flat_map(|outcome| &outcome.trace.steps)
-                .any(|step| matches!(step.source.form, crate::transcript::Form::Sleep(_)))
-        };
-        exploration
-            .waited
-            .then(|| if sleeps() { self.assumption_with_sleep } else { self.assumption })
-    }
-
-    pub(super) fn measured(&self, measurement: &Measurement) -> String {
-        let Measurement { date, runs, machine, file_system, sqlite, .. } = measurement;
-        fill(self.measured_on, &[date, runs, machine, file_system, sqlite])
-    }
-
-    pub(super) fn bench_columns(&self) -> [&'static str; 6] {
-        [self.case, self.median, self.range, self.ratio, self.syncs, self.files_created]
     }
 }

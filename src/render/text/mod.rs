@@ -1,12 +1,13 @@
 //! Plain text: for the terminal, for renderers other than HTML, and for snapshots.
 
-use unicode_width::UnicodeWidthStr;
+mod grid;
+mod result;
 
 use super::listing::{self, Segment};
 use super::{Words, escape};
 use crate::transcript::{
-    Actor, Benchmark, Bindings, Error, Exploration, Output, Phase, PlanNode, PythonRun, Source,
-    Step, Table, Trace, Transcript, Value, describe,
+    Actor, Benchmark, Bindings, CaseResult, Exploration, Phase, PythonRun, Source, Trace,
+    Transcript, describe,
 };
 
 /// What a snapshot holds of a block. Snapshot format 1: a change here would read as drift.
@@ -150,7 +151,7 @@ impl Text<'_> {
     fn benchmark(&self, benchmark: &Benchmark) -> String {
         let measurement = &benchmark.measurement;
         let (header, rows): (Vec<&str>, Vec<Vec<String>>) = if self.is_exact {
-            let counts = |case: &crate::transcript::CaseResult| {
+            let counts = |case: &CaseResult| {
                 vec![
                     case.name.clone(),
                     case.syncs.to_string(),
@@ -181,126 +182,6 @@ impl Text<'_> {
     fn python(&self, run: &PythonRun) -> String {
         self.printed(&run.printed)
             + &run.error.as_ref().map(|error| self.error(error)).unwrap_or_default()
-    }
-
-    pub fn result(&self, trace: &Trace, step: &Step) -> String {
-        let verdict = self
-            .words
-            .verdict(step)
-            .into_iter()
-            .chain(self.words.cause(trace, step))
-            .collect::<Vec<_>>();
-        let mut text = if verdict.is_empty() { String::new() } else { note(&verdict.join(": ")) };
-        text += &self.output(&step.output);
-        text.extend(step.is_true_assertion().then(|| note(self.words.holds_true)));
-        text.extend(step.ending.map(|ending| note(&self.words.ending(ending))));
-        text
-    }
-
-    fn output(&self, output: &Output) -> String {
-        let mut text = String::new();
-        // Text loses the types, so a snapshot holds the table as well.
-        let table = output.table.as_ref().filter(|table| self.is_exact || !table.printed);
-        text.extend(table.map(|table| self.table(table)));
-        if !output.plan.is_empty() {
-            text += &escape::lines(PlanNode::draw(&output.plan));
-        }
-        text += &self.printed(&output.text);
-        if let Some(table) = output.table.as_ref().filter(|_| table.is_none()) {
-            text += &self.table_end(table);
-        }
-        text.extend(
-            output.parameter.as_ref().map(|(name, value)| {
-                format!("{} = {}\n", escape::line(name), escape::literal(value))
-            }),
-        );
-        text.extend(output.error.as_ref().map(|error| self.error(error)));
-        text.extend(output.cost.map(|cost| note(&self.words.costs(cost))));
-        text
-    }
-
-    fn printed(&self, bytes: &[u8]) -> String {
-        let mut bytes = if self.is_exact { bytes.into() } else { escape::without_crlf(bytes) };
-        if bytes.last().is_some_and(|last| *last != b'\n') {
-            bytes.push(b'\n');
-        }
-        if self.is_exact { escape::exact_lines(&bytes) } else { escape::lines(bytes) }
-    }
-
-    fn error(&self, error: &Error) -> String {
-        format!(
-            "{}: {} ({})\n",
-            self.words.error,
-            escape::line(&error.message),
-            escape::line(&*error.code.name())
-        )
-    }
-
-    fn table(&self, table: &Table) -> String {
-        let cell = |value: &Value| match (value, &table.null_text) {
-            _ if self.is_exact => escape::literal(value),
-            (Value::Null, Some(text)) => escape::line(text),
-            _ => escape::cell(value),
-        };
-        let header = (self.is_exact || !table.hide_header)
-            .then(|| table.columns.iter().map(escape::line).collect());
-        let rows = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
-        self.grid(header, rows, |column| table.is_numeric(column)) + &self.table_end(table)
-    }
-
-    fn table_end(&self, table: &Table) -> String {
-        match &table.more_digest {
-            Some(digest) if self.is_exact => {
-                note(&format!("{}, with the digest {digest}", self.words.more(table.more)))
-            }
-            Some(_) => note(&self.words.more(table.more)),
-            None if table.rows.is_empty() => note(self.words.no_rows),
-            None => String::new(),
-        }
-    }
-
-    fn grid(
-        &self,
-        header: Option<Vec<String>>,
-        rows: Vec<Vec<String>>,
-        aligns_right: impl Fn(usize) -> bool,
-    ) -> String {
-        // One long value should not pad every other row.
-        const WIDEST: usize = 60;
-        let all = || header.iter().chain(&rows);
-        let columns = 0..all().next().map_or(0, Vec::len);
-        let layout: Vec<_> = columns
-            .map(|column| {
-                (
-                    all().map(|row| self.width(&row[column])).max().unwrap_or(0).min(WIDEST),
-                    aligns_right(column),
-                )
-            })
-            .collect();
-        let line = |row: &Vec<String>| {
-            let cells: Vec<_> = row
-                .iter()
-                .zip(&layout)
-                .map(|(cell, (width, right))| self.padded(cell, *width, *right))
-                .collect();
-            format!("{}\n", cells.join(" | ").trim_end())
-        };
-        let rule: Vec<_> = layout.iter().map(|(width, _)| "-".repeat(*width)).collect();
-        header
-            .iter()
-            .map(|names| format!("{}{}\n", line(names), rule.join("-+-")))
-            .chain(rows.iter().map(line))
-            .collect()
-    }
-
-    /// Display widths change with Unicode's tables, and a snapshot must not.
-    fn width(&self, text: &str) -> usize {
-        if self.is_exact { text.chars().count() } else { text.width() }
-    }
-
-    fn padded(&self, text: &str, width: usize, aligns_right: bool) -> String {
-        let padding = " ".repeat(width.saturating_sub(self.width(text)));
-        if aligns_right { padding + text } else { format!("{text}{padding}") }
     }
 }
 

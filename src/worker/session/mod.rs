@@ -1,5 +1,7 @@
 //! One connection, with the state that the `sqlite3` shell keeps beside it.
 
+mod value;
+
 use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
@@ -11,13 +13,13 @@ use super::modes::Style;
 use super::parameters::Parameters;
 use super::protocol::{DATABASE, HEARTBEAT, Job, Opening, Reply};
 use super::rows::{self, Collector, Raised};
-use super::{catalog, import};
+use super::{catalog, copies, import};
+use crate::ffi;
 use crate::ffi::ledger::{Trouble, ledger};
-use crate::ffi::statement::{Explain, Failure, Statement};
-use crate::ffi::{self};
+use crate::ffi::statement::Explain;
 use crate::limits::Limits;
-use crate::script::{Command, lex};
-use crate::transcript::{Code, Cost, Error, Output, Table, Value};
+use crate::script::Command;
+use crate::transcript::{Code, Cost, Error, Output};
 
 pub struct Session {
     connection: Connection,
@@ -84,9 +86,9 @@ impl Session {
                 self.step(command, *rows, *shares_line, &mut output)
             }
             Job::Value(sql) => self.value(sql, &mut output),
-            Job::CheckCopy => self.check_copy(),
+            Job::CheckCopy => copies::check(&self.connection),
             Job::Recover(files) => {
-                files.iter().for_each(|file| recover(file));
+                files.iter().for_each(|file| copies::recover(file));
                 Ok(())
             }
         };
@@ -210,67 +212,6 @@ impl Session {
         output.cost =
             self.shows_costs.then(|| Cost { waited_ms: 0, vm_steps, syncs: ledger().io.syncs });
         result
-    }
-
-    fn value(&self, sql: &str, output: &mut Output) -> Result<(), Raised> {
-        let refuse = |reason: &str| Raised::from(Failure::new(reason));
-        let writes = || refuse("a value in prose must come from a query that only reads");
-        let _dice = self.random.lend(sql);
-        let watch = self.guard.only_reading();
-        let blame = |raised: Raised| if watch.has_refused() { writes() } else { raised };
-        let mut statement = self
-            .parameters
-            .prepare(&self.connection, sql)
-            .map_err(|failure| blame(failure.into()))?;
-        // SQLite counts even the question `PRAGMA journal_mode` as a write. The guard knows better.
-        if !statement.is_read_only() && !lex::is_pragma(sql) {
-            return Err(writes());
-        }
-        if statement.column_count() != 1 {
-            return Err(refuse(&format!(
-                "expected one value, and the query has {} columns",
-                statement.column_count()
-            )));
-        }
-        if !statement.step().map_err(|failure| blame(failure.into()))? {
-            return Err(refuse("expected one value, and the query returned no rows"));
-        }
-        let value: Value = rows::shown_value(&mut statement, 0, &self.limits)?;
-        if statement.step()? {
-            return Err(refuse("expected one value, and the query returned more than one row"));
-        }
-        output.table = Some(Table { rows: vec![vec![value]], ..Table::default() });
-        Ok(())
-    }
-
-    fn check_copy(&self) -> Result<(), Raised> {
-        for schema in ffi::schemas_being_written(&self.connection) {
-            let name = rows::quote_name(&schema);
-            let has_file = rows::strings(&self.connection, "PRAGMA database_list", &[])?
-                .iter()
-                .any(|row| row[1] == schema && !row[2].is_empty());
-            let mode =
-                rows::strings(&self.connection, &format!("PRAGMA {name}.journal_mode"), &[])?
-                    .concat()
-                    .concat();
-            if has_file && matches!(mode.as_str(), "memory" | "off") {
-                let reason = format!(
-                    "a write transaction is open under `journal_mode` {}",
-                    mode.to_uppercase()
-                );
-                return Err(Failure::new(reason).into());
-            }
-        }
-        Ok(())
-    }
-}
-
-/// A database that fails here, being corrupt say, fails again for the author's own statements.
-fn recover(file: &str) {
-    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    if let Ok(connection) = Connection::open_with_flags(file, flags) {
-        _ = Statement::prepare(&connection, "PRAGMA schema_version")
-            .and_then(|mut statement| statement.step());
     }
 }
 

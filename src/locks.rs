@@ -14,7 +14,7 @@ pub enum Level {
 }
 
 impl Level {
-    pub(super) fn from_code(code: i32) -> Self {
+    pub fn from_code(code: i32) -> Self {
         match code {
             0 => Self::None,
             1 => Self::Shared,

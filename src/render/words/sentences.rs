@@ -1,0 +1,115 @@
+//! Says what a transcript holds, in our words.
+
+use super::{Words, fill};
+use crate::transcript::{
+    Cost, Ending, Exploration, Form, Held, Lock, Measurement, Step, Trace, Verdict,
+};
+
+fn counted(count: u64, one: &str, many: &str) -> String {
+    if count == 1 { one.into() } else { fill(many, &[&count]) }
+}
+
+impl Words {
+    pub fn more(&self, rows: u64) -> String {
+        counted(rows, self.one_more_row, self.more_rows)
+    }
+
+    pub fn costs(&self, cost: Cost) -> String {
+        fill(self.cost, &[&cost.waited_ms, &cost.vm_steps, &cost.syncs])
+    }
+
+    pub fn ending(&self, (ending, in_transaction): (Ending, bool)) -> String {
+        let what = match ending {
+            Ending::Killed => self.killed,
+            Ending::Quit => self.quit,
+            Ending::Bailed => self.bailed,
+            Ending::Lost => self.lost,
+        };
+        if in_transaction { fill(self.rolls_back, &[&what]) } else { what.into() }
+    }
+
+    /// "holds RESERVED lock, SHARED lock on side.db"
+    pub fn locks(&self, held: &Held) -> String {
+        let name = |lock: Lock| match lock {
+            Lock::None => self.no_lock.into(),
+            Lock::WalRead => self.wal_read.into(),
+            Lock::WalWrite => self.wal_write.into(),
+            _ => fill(self.file_lock, &[&lock.name().to_uppercase()]),
+        };
+        if held.strongest() == Lock::None {
+            return self.no_lock.into();
+        }
+        let main = (held.main != Lock::None).then(|| name(held.main));
+        let attached =
+            held.attached.iter().map(|(file, lock)| fill(self.on_file, &[&name(*lock), file]));
+        fill(self.holds, &[&main.into_iter().chain(attached).collect::<Vec<_>>().join(", ")])
+    }
+
+    pub fn state(&self, held: &Held) -> String {
+        let locks = self.locks(held);
+        if held.in_transaction { format!("{locks}, {}", self.in_transaction) } else { locks }
+    }
+
+    pub fn wait(&self, trace: &Trace, blockers: &[usize]) -> String {
+        if blockers.is_empty() {
+            self.waits.into()
+        } else {
+            fill(self.waits_for, &[&trace.names(blockers)])
+        }
+    }
+
+    pub fn verdict(&self, step: &Step) -> Option<String> {
+        let template = match step.verdict {
+            Verdict::Unhindered => return None,
+            Verdict::RefusedAtOnce => self.refused,
+            Verdict::WentOn => self.went_on,
+            Verdict::TimedOut => self.timed_out,
+            Verdict::KilledWaiting => self.killed_waiting,
+        };
+        Some(fill(template, &[&step.wait.map_or(0, |wait| wait.ms)]))
+    }
+
+    /// Why a step was refused.
+    pub fn cause(&self, trace: &Trace, step: &Step) -> Option<String> {
+        if step.output.error.as_ref().is_some_and(|error| error.code.is_stale_snapshot()) {
+            return Some(self.stale.into());
+        }
+        (!step.blocked_by.is_empty())
+            .then(|| fill(self.blocked_by, &[&trace.names(&step.blocked_by)]))
+    }
+
+    pub fn summary(&self, exploration: &Exploration) -> String {
+        let outcomes = counted(exploration.outcomes.len() as u64, self.one_outcome, self.outcomes);
+        fill(
+            self.explored,
+            &[&counted(exploration.orders(), self.one_order, self.orders), &outcomes],
+        )
+    }
+
+    pub fn share_of(&self, orders: u64, exploration: &Exploration) -> String {
+        fill(self.share, &[&orders, &counted(exploration.orders(), self.one_order, self.orders)])
+    }
+
+    /// What an exploration assumed about time, where that mattered.
+    pub fn assumed(&self, exploration: &Exploration) -> Option<&'static str> {
+        let sleeps = || {
+            exploration
+                .outcomes
+                .iter()
+                .flat_map(|outcome| &outcome.trace.steps)
+                .any(|step| matches!(step.source.form, Form::Sleep(_)))
+        };
+        exploration
+            .waited
+            .then(|| if sleeps() { self.assumption_with_sleep } else { self.assumption })
+    }
+
+    pub fn measured(&self, measurement: &Measurement) -> String {
+        let Measurement { date, runs, machine, file_system, sqlite, .. } = measurement;
+        fill(self.measured_on, &[date, runs, machine, file_system, sqlite])
+    }
+
+    pub fn bench_columns(&self) -> [&'static str; 6] {
+        [self.case, self.median, self.range, self.ratio, self.syncs, self.files_created]
+    }
+}

@@ -1,0 +1,75 @@
+//! The virtual clock. A step waits only because SQLite's busy handler asked to sleep, and the clock
+//! moves in three cases:
+//!
+//! - nobody is in a waiter's way any more: to its next retry;
+//! - the next step is a waiter's, or no step is left: until that wait ends;
+//! - `.sleep`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Stage;
+use crate::run::seat::Seat;
+
+impl Stage<'_> {
+    /// Runs the clock until some wait ends, in success or in a timeout.
+    pub fn wait_out_one(&mut self) -> Result<()> {
+        while let Some(seat) = self.next_waiter(|_| true) {
+            self.wake(seat)?;
+            if self.seats[seat].waiting.is_none() {
+                break;
+            }
+        }
+        self.settle()
+    }
+
+    /// Retries each waiter that nobody blocks any more. A blocked one is left asleep: a retry that
+    /// must fail would only use up its timeout, though no time was meant to pass.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        while let Some(seat) = self
+            .next_waiter(|seat| self.waits_for(seat).is_some_and(|blockers| blockers.is_empty()))
+        {
+            self.wake(seat)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn pass(&mut self, duration: Duration) -> Result<()> {
+        let until = self.database.history.clock.saturating_add(duration);
+        let is_due =
+            |seat: &Seat| seat.waiting.as_ref().is_some_and(|waiting| waiting.due <= until);
+        while let Some(seat) = self.next_waiter(|seat| is_due(&self.seats[seat])) {
+            self.wake(seat)?;
+        }
+        self.database.history.clock = until;
+        Ok(())
+    }
+
+    /// The waiter that retries first. A tie goes to the one that began first.
+    pub(super) fn next_waiter(&self, is_eligible: impl Fn(usize) -> bool) -> Option<usize> {
+        let waiters = self
+            .seats
+            .iter()
+            .enumerate()
+            .filter_map(|(index, seat)| Some((index, seat.waiting.as_ref()?)));
+        let first = waiters
+            .filter(|(index, _)| is_eligible(*index))
+            .min_by_key(|(_, waiting)| (waiting.due, waiting.step));
+        first.map(|(index, _)| index)
+    }
+
+    fn wake(&mut self, seat: usize) -> Result<()> {
+        let Some(waiting) = self.seats[seat].waiting.take() else { return Ok(()) };
+        let clock = &mut self.database.history.clock;
+        *clock = waiting.due.max(*clock);
+        let now_ms = self.now_ms();
+        self.seats[seat].wake(now_ms);
+        self.listen(seat, waiting.step, Some(waiting))
+    }
+
+    pub(super) fn now_ms(&self) -> i64 {
+        let clock = self.database.history.clock.as_millis();
+        self.runner.config.now_ms.saturating_add(clock.try_into().unwrap_or(i64::MAX))
+    }
+}

@@ -1,0 +1,46 @@
+//! A step as the page lists it.
+
+use super::split::{Piece, unindent};
+use super::{Action, Command};
+use crate::problem::Place;
+use crate::transcript::{Form, Source};
+
+/// `below` are the comments that end the script, if this piece is its last.
+pub fn source(
+    piece: &Piece<'_>,
+    action: &Action,
+    place: Place,
+    below: &[&str],
+    shares_line: bool,
+) -> Source {
+    let listed = |code: &str, is_sql: bool| {
+        let mut code = unindent(code, piece.column);
+        if is_sql && !code.ends_with(';') {
+            code.push(';');
+        }
+        code.extend(piece.beside.iter().flat_map(|comment| [" ", comment]));
+        let lines = piece.above.iter().copied().chain([code.as_str()]).chain(below.iter().copied());
+        lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
+    };
+    let form = match action {
+        Action::Kill => Form::Kill,
+        Action::Sleep(ms) => Form::Sleep(*ms),
+        Action::Work(command) => match &**command {
+            Command::Repeat { times, sql } => Form::Repeat(*times, listed(sql, true)),
+            Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
+            Command::Files => Form::Files,
+            Command::Sql(_) => Form::Sql,
+            _ => Form::Shell,
+        },
+        Action::Read => Form::Read,
+        Action::Bail(_) | Action::Quit => Form::Shell,
+    };
+    let is_sql = matches!(form, Form::Sql | Form::Repeat(..));
+    Source {
+        place,
+        text: piece.text.into(),
+        listing: listed(piece.text, is_sql),
+        form,
+        shares_line,
+    }
+}

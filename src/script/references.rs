@@ -1,0 +1,82 @@
+//! Checks that a chapter's `name=` and `from=` fit together.
+
+use std::collections::HashMap;
+
+use super::{Block, Body, Item, Kind, Options};
+use crate::problem::{Problem, suggest};
+
+/// The first block to have each name, with the index of its item.
+type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
+
+/// Each problem comes with the index of its item.
+pub fn check(items: &[Item]) -> Vec<(usize, Problem)> {
+    let mut problems = Vec::new();
+    let mut named = Named::new();
+    for (index, item) in items.iter().enumerate() {
+        let Item::Block(block @ Block { options: Options { name: Some(name), .. }, .. }) = item
+        else {
+            continue;
+        };
+        if named.entry(name).or_insert((index, block)).0 != index {
+            let problem =
+                Problem::new(&block.place, format!("another block is already named `{name}`"));
+            problems.push((index, problem.focus(name)));
+        }
+    }
+    let mut block_above: Option<&Block> = None;
+    for (index, item) in items.iter().enumerate() {
+        let mistake = match (item.from(), item) {
+            (Some(name), _) => wrong_source(item, index, name, &named),
+            (None, Item::Query(_)) => block_above.and_then(|block| missing_source(item, block)),
+            (None, Item::Block(_)) => None,
+        };
+        problems.extend(mistake.map(|problem| (index, problem)));
+        if let Item::Block(block) = item {
+            block_above = Some(block);
+        }
+    }
+    problems
+}
+
+fn wrong_source(item: &Item, index: usize, name: &str, named: &Named<'_>) -> Option<Problem> {
+    let (title, help) = match named.get(name) {
+        None => {
+            let mut names: Vec<_> = named.keys().copied().collect();
+            names.sort_unstable();
+            (format!("no block in this chapter is named `{name}`"), suggest(name, names))
+        }
+        Some((source, _)) if *source >= index && matches!(item, Item::Block(_)) => (
+            format!("the block named `{name}` has not run yet"),
+            "a block can only start from one above it".into(),
+        ),
+        Some((_, source)) if !leaves_one_database(source) => (
+            format!("`{name}` runs many times, so it leaves no single database"),
+            "a block with `.vary` or `explore` cannot be the source of `from=`".into(),
+        ),
+        Some(_) => return None,
+    };
+    Some(Problem::new(item.place(), title).help(help))
+}
+
+/// Below a block that worked on a copy, the chapter's own database gives a plausible wrong answer.
+fn missing_source(value: &Item, above: &Block) -> Option<Problem> {
+    let (kind, name) = (above.kind.name(), above.options.name.as_deref().unwrap_or("ID"));
+    (above.kind != Kind::Run).then(|| {
+        let title = format!(
+            "this value needs `from=`, because the `{kind}` block above it worked on a copy"
+        );
+        Problem::new(value.place(), title).help(format!(
+            "write `{{{{#sql from={name} …}}}}` to ask the block with `name={name}`, \
+             or name an earlier `sql-run` block to ask the chapter's database"
+        ))
+    })
+}
+
+fn leaves_one_database(block: &Block) -> bool {
+    match &block.body {
+        Body::Race(variants) => {
+            !block.options.explore && variants.iter().all(|(bindings, _)| bindings.is_empty())
+        }
+        _ => true,
+    }
+}
