@@ -24,7 +24,8 @@ pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
         review
             .findings
             .extend(played.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
-        if matches!((item, &played.product), (Item::Block(block), Product::NotRun(NotRun::NoPython)) if block.kind == Kind::Python)
+        if matches!(played.product, Product::NotRun(NotRun::NoPython))
+            && matches!(item, Item::Block(block) if block.kind == Kind::Python)
         {
             let problem = Problem::new(
                 item.place(),

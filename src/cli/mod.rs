@@ -33,7 +33,8 @@ Exit status: 0 on success, 1 when the book is at fault, 2 for a wrong call.";
 
 /// Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
 #[derive(Parser)]
-#[command(version = format!("{} (SQLite {})", env!("CARGO_PKG_VERSION"), rusqlite::version()), after_help = EXAMPLES)]
+#[command(version = format!("{} (SQLite {})", env!("CARGO_PKG_VERSION"), rusqlite::version()))]
+#[command(after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -74,7 +75,8 @@ impl Folder {
         let project = Project::open(&self.root()?)?;
         anyhow::ensure!(
             project.is_installed(),
-            "{MANIFEST} has no `[preprocessor.sqlite]`, so mdBook would not run the blocks; add it with `mdbook-sqlite install`"
+            "{MANIFEST} has no `[preprocessor.sqlite]`, so mdBook would not run the blocks; \
+             add it with `mdbook-sqlite install`"
         );
         Ok(project)
     }

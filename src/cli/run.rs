@@ -83,7 +83,8 @@ fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> 
                 } else {
                     Vec::new()
                 };
-                blocks.push(json!({ "kind": block.kind.short_name(), "line": line, "name": block.options.name, "runs": runs }));
+                let (kind, name) = (block.kind.short_name(), &block.options.name);
+                blocks.push(json!({ "kind": kind, "line": line, "name": name, "runs": runs }));
             }
             (Item::Query(query), Product::Value(value)) => {
                 values.push(json!({ "line": line, "sql": query.sql, "value": value.to_text() }))

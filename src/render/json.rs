@@ -1,97 +1,168 @@
 //! The runs of a block in `run --format json`. Scripts rely on these names.
 
-use serde_json::{Map, Value as Json, json};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 
 use crate::transcript::{
-    Bindings, Error, Outcome, Output, PlanNode, PythonRun, Step, Trace, Transcript, Value,
+    self, Bindings, CaseResult, Cost, Lock, Output, PlanNode, PythonRun, Trace, Transcript, Value,
 };
 
-pub fn runs(transcript: &Transcript) -> Vec<Json> {
-    let once = Bindings::new();
-    match transcript {
-        Transcript::Run(trace) => vec![run(&once, played(trace))],
-        Transcript::Race(runs) => {
-            runs.iter().map(|(bindings, trace)| run(bindings, played(trace))).collect()
-        }
+#[derive(Serialize)]
+pub struct Run<'a> {
+    vary: BTreeMap<&'a str, &'a str>,
+    #[serde(flatten)]
+    content: Content<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Content<'a> {
+    Once(Steps<'a>),
+    Explored {
+        outcomes: Vec<Outcome<'a>>,
+    },
+    Measured {
+        results: &'a [CaseResult],
+        #[serde(flatten)]
+        finally: Steps<'a>,
+    },
+    Python {
+        python: &'a str,
+        sqlite: &'a str,
+        #[serde(flatten)]
+        steps: Steps<'a>,
+    },
+}
+
+#[derive(Serialize)]
+struct Outcome<'a> {
+    orders: u64,
+    #[serde(flatten)]
+    example: Steps<'a>,
+}
+
+#[derive(Serialize)]
+struct Steps<'a> {
+    steps: Vec<Step<'a>>,
+    not_run: Vec<NotRun<'a>>,
+}
+
+#[derive(Serialize)]
+struct NotRun<'a> {
+    client: Option<&'a str>,
+    sql: &'a str,
+}
+
+#[derive(Default, Serialize)]
+struct Step<'a> {
+    client: Option<&'a str>,
+    sql: &'a str,
+    columns: &'a [String],
+    rows: Vec<Vec<Option<String>>>,
+    more_rows: u64,
+    text: Option<String>,
+    error: Option<Error<'a>>,
+    waited_ms: u64,
+    finished_after: Option<usize>,
+    lock: &'static str,
+    in_transaction: bool,
+    parameter: Option<Parameter<'a>>,
+    cost: Option<Cost>,
+}
+
+#[derive(Serialize)]
+struct Error<'a> {
+    code: Cow<'a, str>,
+    message: &'a str,
+}
+
+#[derive(Serialize)]
+struct Parameter<'a> {
+    name: &'a str,
+    value: Option<String>,
+}
+
+pub fn runs(transcript: &Transcript) -> Vec<Run<'_>> {
+    let content = match transcript {
+        Transcript::Race(runs) => return variants(runs, |trace| Content::Once(steps(trace))),
         Transcript::Explore(runs) => {
-            let outcome = |Outcome { orders, trace }: &Outcome| {
-                merged(json!({ "orders": orders }), played(trace))
-            };
-            let outcomes = |outcomes: &[Outcome]| json!({ "outcomes": outcomes.iter().map(outcome).collect::<Vec<_>>() });
-            runs.iter().map(|(bindings, all)| run(bindings, outcomes(&all.outcomes))).collect()
+            return variants(runs, |all| Content::Explored {
+                outcomes: all.outcomes.iter().map(outcome).collect(),
+            });
         }
-        Transcript::Bench(benchmark) => {
-            vec![run(
-                &once,
-                merged(
-                    json!({ "results": benchmark.measurement.cases }),
-                    played(&benchmark.finally),
-                ),
-            )]
-        }
-        Transcript::Python(python_run) => vec![run(&once, python(python_run))],
+        Transcript::Run(trace) => Content::Once(steps(trace)),
+        Transcript::Bench(benchmark) => Content::Measured {
+            results: &benchmark.measurement.cases,
+            finally: steps(&benchmark.finally),
+        },
+        Transcript::Python(run) => python(run),
+    };
+    vec![Run { vary: BTreeMap::new(), content }]
+}
+
+fn variants<T>(runs: &[(Bindings, T)], content: fn(&T) -> Content<'_>) -> Vec<Run<'_>> {
+    let runs = runs.iter().map(|(bindings, run)| Run {
+        vary: bindings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
+        content: content(run),
+    });
+    runs.collect()
+}
+
+fn outcome(outcome: &transcript::Outcome) -> Outcome<'_> {
+    Outcome { orders: outcome.orders, example: steps(&outcome.trace) }
+}
+
+fn steps(trace: &Trace) -> Steps<'_> {
+    let not_run = (trace.not_run.iter())
+        .map(|(actor, source)| NotRun { client: trace.label(*actor), sql: &source.text });
+    Steps {
+        steps: trace.steps.iter().map(|own| step(trace, own)).collect(),
+        not_run: not_run.collect(),
     }
 }
 
-fn merged(mut object: Json, more: Json) -> Json {
-    if let (Json::Object(fields), Json::Object(more)) = (&mut object, more) {
-        fields.extend(more);
+fn step<'a>(trace: &'a Trace, step: &'a transcript::Step) -> Step<'a> {
+    let (output, table) = (&step.output, step.output.table.as_ref());
+    let rows = table.into_iter().flat_map(|table| &table.rows);
+    Step {
+        client: trace.label(step.actor),
+        sql: &step.source.text,
+        columns: table.map_or(&[], |table| &table.columns),
+        rows: rows.map(|row| row.iter().map(Value::to_text).collect()).collect(),
+        more_rows: table.map_or(0, |table| table.more),
+        text: text(output),
+        error: output.error.as_ref().map(error),
+        waited_ms: step.wait.map_or(0, |wait| wait.ms),
+        finished_after: step.wait.map(|wait| wait.finished_after),
+        lock: step.held.main.name(),
+        in_transaction: step.held.in_transaction,
+        parameter: (output.parameter.as_ref())
+            .map(|(name, value)| Parameter { name, value: value.to_text() }),
+        cost: output.cost,
     }
-    object
 }
 
-fn run(bindings: &Bindings, fields: Json) -> Json {
-    let vary: Map<_, _> =
-        bindings.iter().map(|(name, value)| (name.clone(), json!(value))).collect();
-    merged(json!({ "vary": vary }), fields)
+/// A text mode that had no rows to print gives the empty text, not null.
+fn text(output: &Output) -> Option<String> {
+    let plan = if output.plan.is_empty() { String::new() } else { PlanNode::draw(&output.plan) };
+    let text = plan + &String::from_utf8_lossy(&output.text);
+    (!text.is_empty() || output.table.as_ref().is_some_and(|table| table.printed)).then_some(text)
 }
 
-fn played(trace: &Trace) -> Json {
-    let step = |step: &Step| {
-        let fields = json!({
-            "client": trace.label(step.actor),
-            "sql": step.source.text,
-            "waited_ms": step.wait.map_or(0, |wait| wait.ms),
-            "finished_after": step.wait.map(|wait| wait.finished_after),
-            "lock": step.held.main.name(),
-            "in_transaction": step.held.in_transaction,
-        });
-        merged(fields, output(&step.output))
-    };
-    let not_run = trace
-        .not_run
-        .iter()
-        .map(|(actor, source)| json!({ "client": trace.label(*actor), "sql": source.text }));
-    json!({ "steps": trace.steps.iter().map(step).collect::<Vec<_>>(), "not_run": not_run.collect::<Vec<_>>() })
-}
-
-fn output(output: &Output) -> Json {
-    let table = output.table.clone().unwrap_or_default();
-    let rows: Vec<Vec<_>> =
-        table.rows.iter().map(|row| row.iter().map(Value::to_text).collect()).collect();
-    let text = match (output.plan.is_empty(), output.text.is_empty()) {
-        (true, true) => table.printed.then(String::new),
-        (true, false) => Some(String::from_utf8_lossy(&output.text).into_owned()),
-        (false, _) => Some(PlanNode::draw(&output.plan) + &String::from_utf8_lossy(&output.text)),
-    };
-    json!({
-        "columns": table.columns,
-        "rows": rows,
-        "more_rows": table.more,
-        "text": text,
-        "error": output.error.as_ref().map(|Error { code, message }| json!({ "code": code.name(), "message": message })),
-        "parameter": output.parameter.as_ref().map(|(name, value)| json!({ "name": name, "value": value.to_text() })),
-        "cost": output.cost,
-    })
+fn error(error: &transcript::Error) -> Error<'_> {
+    Error { code: error.code.name(), message: &error.message }
 }
 
 /// One step, with the fields of any other.
-fn python(run: &PythonRun) -> Json {
-    let printed = output(&Output {
-        text: run.printed.clone(),
-        error: run.error.clone(),
-        ..Output::default()
-    });
-    let step = json!({ "client": null, "sql": "", "waited_ms": 0, "finished_after": null, "lock": "none", "in_transaction": false });
-    json!({ "python": run.python_version, "sqlite": run.sqlite_version, "steps": [merged(step, printed)], "not_run": [] })
+fn python(run: &PythonRun) -> Content<'_> {
+    let step = Step {
+        text: (!run.printed.is_empty()).then(|| String::from_utf8_lossy(&run.printed).into()),
+        error: run.error.as_ref().map(error),
+        lock: Lock::None.name(),
+        ..Step::default()
+    };
+    let steps = Steps { steps: vec![step], not_run: Vec::new() };
+    Content::Python { python: &run.python_version, sqlite: &run.sqlite_version, steps }
 }

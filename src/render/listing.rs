@@ -49,7 +49,8 @@ pub fn has_result(step: &Step) -> bool {
         || step.is_true_assertion()
 }
 
-/// The rows of a timeline, with their indexes. A file's statements get one only if they do something to see.
+/// The rows of a timeline, with their indexes. A file's statements get one only if they do
+/// something to see.
 pub fn rows(trace: &Trace) -> impl Iterator<Item = (usize, &Moment, &Step)> {
     let rows = trace
         .moments

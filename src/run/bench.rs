@@ -101,7 +101,8 @@ impl Bench<'_> {
                 case;
             let name = name.replace('\'', "''");
             format!(
-                "INSERT INTO results VALUES ('{name}', {median_ms}, {min_ms}, {max_ms}, {syncs}, {files_created}, {bytes_written})"
+                "INSERT INTO results VALUES ('{name}', {median_ms}, {min_ms}, {max_ms}, \
+                 {syncs}, {files_created}, {bytes_written})"
             )
         };
         let table = "CREATE TABLE results(name TEXT, median_ms REAL, min_ms REAL, max_ms REAL, \

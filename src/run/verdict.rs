@@ -139,7 +139,9 @@ fn advice(step: &Step, error: &Error) -> String {
         _ => ["no such vfs", "not authorized"].iter().any(|start| error.message.starts_with(start)),
     };
     if is_confinement {
-        "SQL can only open files beside `main.db`, by a plain name such as 'side.db', and cannot load code".into()
+        "SQL can only open files beside `main.db`, by a plain name such as 'side.db', \
+         and cannot load code"
+            .into()
     } else if error.code == Code::Import {
         format!("nothing was imported by `{}`", step.source.text.lines().next().unwrap_or_default())
     } else {
@@ -149,9 +151,15 @@ fn advice(step: &Step, error: &Error) -> String {
 
 pub fn advice_for_code(code: &Code) -> String {
     match code {
-        Code::Machine => "the machine is at fault, not the book: mend that (scratch files follow `TMPDIR`) and run again".into(),
-        _ if code.is_limit() => "do less, or raise that setting under `[preprocessor.sqlite]` in book.toml".into(),
-        _ => format!("if the block is meant to show this, add `error={}` to its fence", code.name()),
+        Code::Machine => "the machine is at fault, not the book: mend that (scratch files \
+             follow `TMPDIR`) and run again"
+            .into(),
+        _ if code.is_limit() => "do less, or raise that setting under \
+             `[preprocessor.sqlite]` in book.toml"
+            .into(),
+        _ => {
+            format!("if the block is meant to show this, add `error={}` to its fence", code.name())
+        }
     }
 }
 

@@ -99,7 +99,10 @@ impl Parser<'_> {
     /// A setting made in the setup looks as if it applied to the clients, and would not.
     fn check_setup(&mut self, setup: &[Step]) {
         let imports_after = |index: usize| {
-            let is_import = |step: &Step| matches!(&step.action, Action::Work(command) if matches!(**command, Command::Import(_)));
+            let is_import = |step: &Step| match &step.action {
+                Action::Work(command) => matches!(**command, Command::Import(_)),
+                _ => false,
+            };
             setup[index..].iter().any(is_import)
         };
         for (index, step) in setup.iter().enumerate() {

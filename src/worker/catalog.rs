@@ -92,7 +92,8 @@ pub fn schema(
     let matches = if pattern.contains(['*', '?', '[']) { "GLOB ?1" } else { r"LIKE ?1 ESCAPE '\'" };
     for schema in schemas(connection)? {
         let sql = format!(
-            "SELECT name, sql, ?2 FROM {}.sqlite_schema WHERE sql NOT NULL AND {subject} {matches} AND ({system} OR {NOT_SYSTEM}) ORDER BY rowid",
+            "SELECT name, sql, ?2 FROM {}.sqlite_schema WHERE sql NOT NULL AND {subject} \
+             {matches} AND ({system} OR {NOT_SYSTEM}) ORDER BY rowid",
             quote_name(&schema)
         );
         for row in strings(connection, &sql, &[pattern, &schema])? {

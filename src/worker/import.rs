@@ -58,7 +58,8 @@ pub fn run(connection: &Connection, import: &Import, mode_separator: u8) -> Resu
             .all(|(name, field)| name.eq_ignore_ascii_case(field.trim()))
     {
         let message = format!(
-            "the table exists, so this header would become a row; add `--skip {}`, or `--skip 0` to keep it",
+            "the table exists, so this header would become a row; add `--skip {}`, or \
+             `--skip 0` to keep it",
             first.line
         );
         return Err(refuse(sheet.at(first.line, &message)));

@@ -121,7 +121,8 @@ impl<'a> Sheet<'a> {
             if 2 * widths.iter().filter(|&&width| width > 1).count() > widths.len() {
                 let own = char::from(self.separator).escape_default();
                 let message = format!(
-                    "the columns seem to be separated by {name}; add `{option}`, or `--colsep \"{own}\"` if there is only one"
+                    "the columns seem to be separated by {name}; add `{option}`, or `--colsep \
+                     \"{own}\"` if there is only one"
                 );
                 return Err(self.at(first.line, &message));
             }
@@ -155,7 +156,8 @@ impl<'a> Sheet<'a> {
             Some(header @ 1..) if is_title(&rows[0]) && self.import.skip.is_none() => {
                 let skip = rows[header].line - 1;
                 let message = format!(
-                    "this row looks like a title above the header; add `--skip {skip}`, or `--skip 0` to keep it"
+                    "this row looks like a title above the header; add `--skip {skip}`, or \
+                     `--skip 0` to keep it"
                 );
                 Err(self.at(rows[0].line, &message))
             }
@@ -173,7 +175,8 @@ fn decode(bytes: &[u8], import: &Import) -> Result<String, String> {
     match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
         None => Ok(text.into_owned()),
         Some(at) => Err(format!(
-            "{}:{}: this is not {} text; save it as UTF-8, or name its encoding, as in `--encoding windows-1252`",
+            "{}:{}: this is not {} text; save it as UTF-8, or name its encoding, as in \
+             `--encoding windows-1252`",
             import.name,
             1 + text[..at].matches('\n').count(),
             encoding.name()

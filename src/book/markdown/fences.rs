@@ -55,7 +55,8 @@ pub fn find(outline: &Outline<'_>, scan: &mut Scan) {
             continue;
         }
         if !is_closed(outline, block) {
-            let help = "close it with a fence as long as this one; in a list or a quote, every line must be indented or quoted alike, an included one too";
+            let help = "close it with a fence as long as this one; in a list or a quote, every \
+                 line must be indented or quoted alike, an included one too";
             scan.problems.push(
                 Problem::new(&Place::in_chapter(line), "this fence is never closed").help(help),
             );

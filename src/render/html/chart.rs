@@ -62,19 +62,29 @@ pub fn chart(measurement: &Measurement, words: &Words) -> Markup {
         .iter()
         .map(|case| format!("{}: {} ms", escape::line(&case.name), rounded(case.median_ms)))
         .collect();
-    let last_tick = scale.ticks.len() - 1;
+    let anchor = |tick: usize| match tick {
+        0 => "start",
+        _ if tick + 1 == scale.ticks.len() => "end",
+        _ => "middle",
+    };
+    let label = format!("{}. {}", words.chart, values.join("; "));
     html! {
-        svg.sqlite-chart width="100%" height=(bottom + AXIS_HEIGHT) role="img" aria-label={ (words.chart) ". " (values.join("; ")) } {
+        svg.sqlite-chart width="100%" height=(bottom + AXIS_HEIGHT) role="img" aria-label=(label) {
             @for (index, tick) in scale.ticks.iter().enumerate() {
                 @let x = scale.position(*tick);
                 line.sqlite-grid x1=(x) x2=(x) y1="0" y2=(bottom + 4) {}
-                text x=(x) y=(bottom + 18) text-anchor=(if index == 0 { "start" } else if index == last_tick { "end" } else { "middle" }) {
+                text x=(x) y=(bottom + 18) text-anchor=(anchor(index)) {
                     (*tick as f32) @if index == 0 { " ms" }
                 }
             }
             @for (row, case) in measurement.cases.iter().enumerate() {
-                @let (top, least, most) = (row * ROW_HEIGHT, scale.position(case.min_ms), scale.position(case.max_ms));
-                text x="4" y=(top + 16) { (escape::line(&case.name)) " " tspan dx="4" font-weight="bold" { (rounded(case.median_ms)) " ms" } }
+                @let top = row * ROW_HEIGHT;
+                @let [least, most] = [case.min_ms, case.max_ms].map(|ms| scale.position(ms));
+                text x="4" y=(top + 16) {
+                    (escape::line(&case.name)) " " tspan dx="4" font-weight="bold" {
+                        (rounded(case.median_ms)) " ms"
+                    }
+                }
                 rect x="0" y=(top + 22) width=(scale.position(case.median_ms)) height="14" {}
                 line x1=(least) x2=(most) y1=(top + 29) y2=(top + 29) {}
                 @for x in [least, most] { line x1=(x) x2=(x) y1=(top + 25) y2=(top + 33) {} }

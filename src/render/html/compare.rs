@@ -30,7 +30,9 @@ impl Html<'_> {
     pub(super) fn variants(self, runs: &[(Bindings, Trace)]) -> Markup {
         let rows = self.differing_rows(runs);
         html! {
-            @if runs.len() > 1 && rows.is_empty() { div.sqlite-remark { (self.words.no_differences) } }
+            @if runs.len() > 1 && rows.is_empty() {
+                div.sqlite-remark { (self.words.no_differences) }
+            }
             @if !rows.is_empty() { (self.comparison(runs, &rows)) }
             @for (variant, (bindings, trace)) in runs.iter().enumerate() {
                 (variant_heading(bindings))
@@ -67,33 +69,48 @@ impl Html<'_> {
     fn comparison(self, runs: &[(Bindings, Trace)], rows: &[Row]) -> Markup {
         let table = html! {
             table.sqlite-compare style={ "--clients:" (runs.len()) } {
-                thead { tr { @for (bindings, _) in runs { th scope="col" { (escape::line(describe(bindings))) } } } }
-                @for row in rows {
-                    @let steps: Vec<_> = row.iter().zip(runs).map(|(index, (_, trace))| index.map(|index| (trace, &trace.steps[index]))).collect();
-                    tbody {
-                        @if let Some((trace, step)) = steps.iter().flatten().next() {
-                            tr { th scope="rowgroup" colspan=(runs.len()) {
-                                b { (escape::line(trace.label(step.actor).unwrap_or_default())) }
-                                @let is_same_text = steps.iter().flatten().all(|(_, other)| other.source.text == step.source.text);
-                                @if self.shows_source && is_same_text { " " samp { (escape::line(step.source.text.split_whitespace().collect::<Vec<_>>().join(" "))) } }
-                                @else if self.shows_source { @for (_, other) in steps.iter().flatten() { " · " samp { (escape::line(listing::reminder(&other.source))) } } }
-                            } }
-                        }
-                        tr {
-                            @for step in &steps {
-                                td {
-                                    @match step {
-                                        Some((trace, step)) if listing::has_result(step) => (self.result(trace, step)),
-                                        Some(_) => span.sqlite-note { (self.words.succeeds) },
-                                        None => span.sqlite-note { (self.words.not_run) },
-                                    }
-                                }
-                            }
-                        }
+                thead { tr {
+                    @for (bindings, _) in runs {
+                        th scope="col" { (escape::line(describe(bindings))) }
+                    }
+                } }
+                @for row in rows { (self.compared_step(runs, row)) }
+            }
+        };
+        self.section(self.words.differences, self.scroller(self.words.differences, table))
+    }
+
+    /// The step's text across the table, and below it what each variant gave.
+    fn compared_step(self, runs: &[(Bindings, Trace)], row: &Row) -> Markup {
+        let steps: Vec<_> = (row.iter().zip(runs))
+            .map(|(index, (_, trace))| index.map(|index| (trace, &trace.steps[index])))
+            .collect();
+        let sources = || steps.iter().flatten().map(|(_, step)| &step.source);
+        let heading = |(trace, step): &(&Trace, &Step)| {
+            let text = step.source.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            html! {
+                b { (escape::line(trace.label(step.actor).unwrap_or_default())) }
+                @if self.shows_source && sources().all(|other| other.text == step.source.text) {
+                    " " samp { (escape::line(text)) }
+                } @else if self.shows_source {
+                    @for other in sources() {
+                        " · " samp { (escape::line(listing::reminder(other))) }
                     }
                 }
             }
         };
-        self.section(self.words.differences, self.scroller(self.words.differences, table))
+        let cell = |step: &Option<(&Trace, &Step)>| match step {
+            Some((trace, step)) if listing::has_result(step) => self.result(trace, step),
+            Some(_) => html! { span.sqlite-note { (self.words.succeeds) } },
+            None => html! { span.sqlite-note { (self.words.not_run) } },
+        };
+        html! {
+            tbody {
+                @if let Some(first) = steps.iter().flatten().next() {
+                    tr { th scope="rowgroup" colspan=(runs.len()) { (heading(first)) } }
+                }
+                tr { @for step in &steps { td { (cell(step)) } } }
+            }
+        }
     }
 }

@@ -12,7 +12,9 @@ const MOST_OPEN: usize = 3;
 impl Html<'_> {
     pub(super) fn exploration(self, exploration: &Exploration) -> Markup {
         html! {
-            @if let Some(first) = exploration.outcomes.first() { (self.section(self.words.setup, self.script(&first.trace, Actor::Setup))) }
+            @if let Some(first) = exploration.outcomes.first() {
+                (self.section(self.words.setup, self.script(&first.trace, Actor::Setup)))
+            }
             div.sqlite-summary {
                 strong { (self.words.summary(exploration)) "." }
                 @if let Some(assumption) = self.words.assumed(exploration) { " " (assumption) }
@@ -28,10 +30,15 @@ impl Html<'_> {
             div.sqlite-outcome {
                 div.sqlite-share {
                     strong { (self.words.share_of(*orders, exploration)) }
-                    span.sqlite-meter aria-hidden="true" { span style={ "width:" (format!("{percent:.1}")) "%" } {} }
+                    span.sqlite-meter aria-hidden="true" {
+                        span style={ "width:" (format!("{percent:.1}")) "%" } {}
+                    }
                     @if let Some(gist) = gist(trace) { samp { (gist) } }
                     @for (step, error) in errors {
-                        span.sqlite-badge.sqlite-failed { (escape::line(trace.label(step.actor).unwrap_or_default())) ": " (error.code.name()) }
+                        span.sqlite-badge.sqlite-failed {
+                            (escape::line(trace.label(step.actor).unwrap_or_default()))
+                            ": " (error.code.name())
+                        }
                     }
                 }
                 details open[exploration.outcomes.len() <= MOST_OPEN] {

@@ -61,7 +61,9 @@ fn notices(notices: &[Notice]) -> Markup {
         @for notice in notices {
             @match notice {
                 Notice::Remark(text) => div.sqlite-remark { (text) },
-                Notice::Problem(text) => pre.sqlite-problem tabindex="0" { samp { (escape::lines(text)) } },
+                Notice::Problem(text) => pre.sqlite-problem tabindex="0" {
+                    samp { (escape::lines(text)) }
+                },
             }
         }
     }
@@ -81,7 +83,9 @@ impl Html<'_> {
             Content::Ran(Transcript::Run(trace)) => self.script(trace, Actor::Chapter),
             Content::Ran(Transcript::Race(runs)) => race(unfolded.variants(runs)),
             Content::Ran(Transcript::Explore(runs)) => race(html! {
-                @for (bindings, exploration) in runs { (variant_heading(bindings)) (unfolded.exploration(exploration)) }
+                @for (bindings, exploration) in runs {
+                    (variant_heading(bindings)) (unfolded.exploration(exploration))
+                }
             }),
             Content::Ran(Transcript::Bench(benchmark)) => self.benchmark(benchmark),
             Content::Ran(Transcript::Python(run)) => html! {
@@ -95,23 +99,36 @@ impl Html<'_> {
             },
             Content::NotRun(recorded) => html! {
                 (self.code(view.source, view.language))
-                @if let Some(text) = recorded { (self.output(html! { div.sqlite-result { (result::printed(text.as_bytes())) } })) }
+                @if let Some(text) = recorded {
+                    (self.output(html! {
+                        div.sqlite-result { (result::printed(text.as_bytes())) }
+                    }))
+                }
             },
         }
     }
 
     /// Code that mdBook highlights and gives a copy button.
     fn code(self, code: &str, language: &str) -> Markup {
+        // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
+        let tab_index = (language == "python").then_some(0);
         html! {
-            // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
-            @if self.shows_source { pre.sqlite-code { code class={ "language-" (language) } tabindex=[(language == "python").then_some(0)] { (escape::lines(code.trim_matches('\n'))) } } }
+            @if self.shows_source {
+                pre.sqlite-code {
+                    code class={ "language-" (language) } tabindex=[tab_index] {
+                        (escape::lines(code.trim_matches('\n')))
+                    }
+                }
+            }
         }
     }
 
     /// SQL that is highlighted but gets no copy button, because it would not run in a shell.
     fn uncopyable(self, code: &str) -> Markup {
         html! {
-            @if self.shows_source { div.sqlite-code { code.language-sql { (escape::lines(code.trim_matches('\n'))) } } }
+            @if self.shows_source {
+                div.sqlite-code { code.language-sql { (escape::lines(code.trim_matches('\n'))) } }
+            }
         }
     }
 

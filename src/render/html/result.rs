@@ -11,10 +11,16 @@ impl Html<'_> {
         html! {
             div.sqlite-result {
                 (self.verdict(step))
-                @if let Some(cause) = self.words.cause(trace, step) { " " span.sqlite-note { (escape::line(cause)) } }
+                @if let Some(cause) = self.words.cause(trace, step) {
+                    " " span.sqlite-note { (escape::line(cause)) }
+                }
                 (self.outputs(&step.output))
-                @if step.is_true_assertion() { span.sqlite-badge.sqlite-went-on { (icon("✓")) (self.words.holds_true) } }
-                @if let Some(ending) = step.ending { div.sqlite-ending { (icon("■")) (self.words.ending(ending)) } }
+                @if step.is_true_assertion() {
+                    span.sqlite-badge.sqlite-went-on { (icon("✓")) (self.words.holds_true) }
+                }
+                @if let Some(ending) = step.ending {
+                    div.sqlite-ending { (icon("■")) (self.words.ending(ending)) }
+                }
             }
         }
     }
@@ -26,17 +32,29 @@ impl Html<'_> {
             Verdict::TimedOut | Verdict::KilledWaiting => ("sqlite-timed-out", "◔"),
             Verdict::WentOn | Verdict::Unhindered => ("sqlite-went-on", "✓"),
         };
-        html! { @if let Some(text) = self.words.verdict(step) { span.sqlite-badge.(class) { (icon(sign)) (text) } } }
+        html! {
+            @if let Some(text) = self.words.verdict(step) {
+                span.sqlite-badge.(class) { (icon(sign)) (text) }
+            }
+        }
     }
 
     fn outputs(self, output: &Output) -> Markup {
         html! {
-            @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) { (self.table(table)) }
-            @if !output.plan.is_empty() { div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) } }
+            @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) {
+                (self.table(table))
+            }
+            @if !output.plan.is_empty() {
+                div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) }
+            }
             (printed(&output.text))
             @match &output.table {
-                Some(table) if table.more > 0 => div.sqlite-note { "… " (self.words.more(table.more)) },
-                Some(table) if table.rows.is_empty() => div.sqlite-note { "(" (self.words.no_rows) ")" },
+                Some(table) if table.more > 0 => div.sqlite-note {
+                    "… " (self.words.more(table.more))
+                },
+                Some(table) if table.rows.is_empty() => div.sqlite-note {
+                    "(" (self.words.no_rows) ")"
+                },
                 _ => {},
             }
             @if let Some((name, value)) = &output.parameter {
@@ -50,36 +68,47 @@ impl Html<'_> {
     pub(super) fn error(self, error: &Error) -> Markup {
         html! {
             div.sqlite-error {
-                strong { (self.words.error) ":" } " " samp { (marked(error.message.as_bytes(), "\n")) }
+                strong { (self.words.error) ":" } " "
+                samp { (marked(error.message.as_bytes(), "\n")) }
                 // An exception's message starts with its class.
-                @if !matches!(error.code, Code::Exception(_)) { " " span.sqlite-error-code { (error.code.name()) } }
+                @if !matches!(error.code, Code::Exception(_)) {
+                    " " span.sqlite-error-code { (error.code.name()) }
+                }
             }
         }
     }
 
     fn table(self, table: &Table) -> Markup {
         let number = |is_number: bool| is_number.then_some("sqlite-number");
-        self.scroller(self.words.result, html! {
-            table.sqlite-table {
-                @if !table.hide_header {
-                    thead { tr {
-                        @for (column, name) in table.columns.iter().enumerate() {
-                            th scope="col" class=[number(table.is_numeric(column))] { (self.text(name.as_bytes())) }
-                        }
-                    } }
-                }
-                @let numeric: Vec<_> = (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();
-                tbody {
-                    @for row in &table.rows {
-                        tr {
-                            @for (value, is_numeric) in row.iter().zip(&numeric) {
-                                td class=[number(*is_numeric || value.is_number())] { (self.value(value, table.null_text.as_deref())) }
+        let numeric: Vec<_> =
+            (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();
+        self.scroller(
+            self.words.result,
+            html! {
+                table.sqlite-table {
+                    @if !table.hide_header {
+                        thead { tr {
+                            @for (name, is_numeric) in table.columns.iter().zip(&numeric) {
+                                th scope="col" class=[number(*is_numeric)] {
+                                    (self.text(name.as_bytes()))
+                                }
+                            }
+                        } }
+                    }
+                    tbody {
+                        @for row in &table.rows {
+                            tr {
+                                @for (value, is_numeric) in row.iter().zip(&numeric) {
+                                    td class=[number(*is_numeric || value.is_number())] {
+                                        (self.value(value, table.null_text.as_deref()))
+                                    }
+                                }
                             }
                         }
                     }
                 }
-            }
-        })
+            },
+        )
     }
 
     fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
@@ -101,11 +130,12 @@ impl Html<'_> {
                 .and_then(|index| glyphs.get(index))
                 .is_some_and(|glyph| !matches!(glyph, Glyph::Plain(c) if c.is_whitespace()))
         };
+        let is_between_words = |at: usize| is_word(at.checked_sub(1)) && is_word(Some(at + 1));
         html! {
             @if glyphs.is_empty() { span.sqlite-special { (self.words.empty_text) } }
             @for (index, glyph) in glyphs.iter().enumerate() {
                 @match glyph {
-                    Glyph::Plain(' ') if is_word(index.checked_sub(1)) && is_word(Some(index + 1)) => " ",
+                    Glyph::Plain(' ') if is_between_words(index) => " ",
                     Glyph::Plain('\n') => span.sqlite-newline { "\n" },
                     Glyph::Plain('\t') => span.sqlite-tab { "\t" },
                     Glyph::Plain(blank) if blank.is_whitespace() => span.sqlite-blank { (blank) },
@@ -124,7 +154,11 @@ pub(super) fn icon(sign: &str) -> Markup {
 pub(super) fn printed(text: &[u8]) -> Markup {
     let text = escape::without_crlf(text);
     html! {
-        @if !text.is_empty() { pre.sqlite-text tabindex="0" { samp { (marked(text.strip_suffix(b"\n").unwrap_or(&text), "\n\t")) } } }
+        @if !text.is_empty() {
+            pre.sqlite-text tabindex="0" {
+                samp { (marked(text.strip_suffix(b"\n").unwrap_or(&text), "\n\t")) }
+            }
+        }
     }
 }
 
@@ -145,6 +179,13 @@ impl Render for Glyph {
 
 fn plan(nodes: &[PlanNode]) -> Markup {
     html! {
-        ul { @for node in nodes { li { (escape::line(&node.detail)) @if !node.children.is_empty() { (plan(&node.children)) } } } }
+        ul {
+            @for node in nodes {
+                li {
+                    (escape::line(&node.detail))
+                    @if !node.children.is_empty() { (plan(&node.children)) }
+                }
+            }
+        }
     }
 }

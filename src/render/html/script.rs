@@ -39,17 +39,22 @@ impl Html<'_> {
 
     /// A script under a small heading, or nothing if it has nothing to show.
     pub(super) fn section(self, heading: &str, script: Markup) -> Markup {
-        html! { @if !script.0.is_empty() { div.sqlite-heading { (escape::line(heading)) } (script) } }
+        html! {
+            @if !script.0.is_empty() { div.sqlite-heading { (escape::line(heading)) } (script) }
+        }
     }
 
     /// One statement or command. Ours are put into words, so that whatever can be copied runs.
     pub(super) fn source(self, source: &Source) -> Markup {
         let words = self.words;
+        let comments = source.listing.lines().take_while(|line| !line.starts_with('.'));
+        let comments = comments.collect::<Vec<_>>().join("\n");
+        // A `.repeat` lists its comments with its statement.
+        let has_comments = !comments.trim().is_empty() && !matches!(source.form, Form::Repeat(..));
         let own = |content: Markup| {
             html! {
                 @if self.shows_source {
-                    @let comments: Vec<_> = source.listing.lines().take_while(|line| !line.starts_with('.')).collect();
-                    @if !matches!(source.form, Form::Repeat(..)) && !comments.concat().is_empty() { (self.uncopyable(&comments.join("\n"))) }
+                    @if has_comments { (self.uncopyable(&comments)) }
                     div.sqlite-own { (content) }
                 }
             }
@@ -57,7 +62,10 @@ impl Html<'_> {
         match &source.form {
             Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
             Form::Repeat(times, sql) => html! {
-                (own(html! { (fill(words.repeated, &[times])) @if sql.contains(":i") { ", " (words.counting) } }))
+                (own(html! {
+                    (fill(words.repeated, &[times]))
+                    @if sql.contains(":i") { ", " (words.counting) }
+                }))
                 (self.code(sql, "sql"))
             },
             Form::Assert(expression) => own(
@@ -71,7 +79,11 @@ impl Html<'_> {
 
     pub(super) fn not_run(self, code: &str) -> Markup {
         html! {
-            @if self.shows_source { div.sqlite-skipped { span.sqlite-badge { (self.words.not_run) } " " samp { (escape::lines(code)) } } }
+            @if self.shows_source {
+                div.sqlite-skipped {
+                    span.sqlite-badge { (self.words.not_run) } " " samp { (escape::lines(code)) }
+                }
+            }
         }
     }
 }

@@ -55,32 +55,25 @@ impl Html<'_> {
         let is_new_time = |index: usize| {
             index == 0 || trace.moments[index - 1].at_ms != trace.moments[index].at_ms
         };
-        let left_over: Vec<_> =
-            (0..clients).map(|client| listing::not_run(trace, Actor::Client(client))).collect();
         let table = html! {
             table.sqlite-timeline.sqlite-many[clients > 2] style={ "--clients:" (clients) } {
-                thead { tr {
-                    @if has_clock { th.sqlite-clock.sqlite-short scope="col" { (self.words.clock) } }
-                    @for name in trace.clients.iter() { th.sqlite-short[name.chars().count() == 1] scope="col" { (escape::line(name)) } }
-                } }
+                (self.column_heads(trace, has_clock))
                 tbody {
                     @for (index, moment, step) in listing::rows(trace) {
                         tr {
-                            @if has_clock { td.sqlite-clock { @if is_new_time(index) { (moment.at_ms) } } }
+                            @if has_clock {
+                                td.sqlite-clock { @if is_new_time(index) { (moment.at_ms) } }
+                            }
                             @for client in 0..clients {
-                                @if client == moment.client { (self.acting(trace, index, step, differs(moment.step))) }
-                                @else { (self.standing_by(trace, moment, step, client)) }
+                                @if client == moment.client {
+                                    (self.acting(trace, index, step, differs(moment.step)))
+                                } @else {
+                                    (self.standing_by(trace, moment, step, client))
+                                }
                             }
                         }
                     }
-                    @if self.shows_source && left_over.iter().any(Option::is_some) {
-                        tr {
-                            @if has_clock { td.sqlite-clock {} }
-                            @for (client, code) in left_over.iter().enumerate() {
-                                td { @if let Some(code) = code { (who(trace, client)) (self.not_run(code)) } }
-                            }
-                        }
-                    }
+                    @if self.shows_source { (self.left_over(trace, has_clock)) }
                 }
             }
         };
@@ -91,32 +84,68 @@ impl Html<'_> {
         }
     }
 
+    fn column_heads(self, trace: &Trace, has_clock: bool) -> Markup {
+        html! {
+            thead { tr {
+                @if has_clock { th.sqlite-clock.sqlite-short scope="col" { (self.words.clock) } }
+                @for name in trace.clients.iter() {
+                    th.sqlite-short[name.chars().count() == 1] scope="col" { (escape::line(name)) }
+                }
+            } }
+        }
+    }
+
+    /// A last row, if some client stopped before the end of its script.
+    fn left_over(self, trace: &Trace, has_clock: bool) -> Markup {
+        let clients = (0..trace.clients.len()).map(Actor::Client);
+        let scripts: Vec<_> = clients.map(|client| listing::not_run(trace, client)).collect();
+        html! {
+            @if scripts.iter().any(Option::is_some) {
+                tr {
+                    @if has_clock { td.sqlite-clock {} }
+                    @for (client, code) in scripts.iter().enumerate() {
+                        td {
+                            @if let Some(code) = code { (who(trace, client)) (self.not_run(code)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
     /// The cell of the client whose step this row is about.
     fn acting(self, trace: &Trace, index: usize, step: &Step, differs: bool) -> Markup {
         let Moment { client, phase, lanes, .. } = &trace.moments[index];
         let (lane, before) = (&lanes[*client], trace.held_before(index));
         let ended = before.as_ref().and_then(Rail::of).filter(|_| Rail::of(&lane.held).is_none());
+        let is_waiting = lane.waits_for.is_some();
+        let change = before.map(|before| match before.in_transaction {
+            true => self.words.locks(&lane.held),
+            false => self.words.state(&lane.held),
+        });
         html! {
-            td.sqlite-acting.sqlite-waiting[lane.waits_for.is_some()] {
-                (rail(*client, Rail::of(&lane.held).or(ended), ended.is_some(), lane.waits_for.is_some()))
+            td.sqlite-acting.sqlite-waiting[is_waiting] {
+                (rail(*client, Rail::of(&lane.held).or(ended), ended.is_some(), is_waiting))
                 (who(trace, *client))
                 @match phase {
                     Phase::Ran | Phase::Blocked => (self.source(&step.source)),
                     Phase::Advanced | Phase::Resumed => @if self.shows_source {
-                        div.sqlite-resumed { (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) } }
+                        div.sqlite-resumed {
+                            (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) }
+                        }
                     },
                 }
                 @if let Some(blockers) = &lane.waits_for {
-                    span.sqlite-badge.sqlite-waits { (icon("…")) (escape::line(self.words.wait(trace, blockers))) } " "
+                    span.sqlite-badge.sqlite-waits {
+                        (icon("…")) (escape::line(self.words.wait(trace, blockers)))
+                    } " "
                 } @else if listing::has_result(step) {
                     (self.result(trace, step))
                 }
-                @match before {
-                    Some(before) if before.in_transaction => { (lock_badge(&lane.held, &self.words.locks(&lane.held))) " " },
-                    Some(_) => { (lock_badge(&lane.held, &self.words.state(&lane.held))) " " },
-                    None => {},
+                @if let Some(text) = change { (lock_badge(&lane.held, &text)) " " }
+                @if differs && !is_waiting {
+                    span.sqlite-badge.sqlite-differs { (icon("≠")) (self.words.differs) }
                 }
-                @if differs && lane.waits_for.is_none() { span.sqlite-badge.sqlite-differs { (icon("≠")) (self.words.differs) } }
             }
         }
     }
@@ -129,9 +158,13 @@ impl Html<'_> {
             td.sqlite-waiting[lane.waits_for.is_some()] {
                 (rail(client, Rail::of(&lane.held), false, lane.waits_for.is_some()))
                 @if in_the_way.contains(&client) {
-                    div.sqlite-aside { (who(trace, client)) (lock_badge(&lane.held, &self.words.locks(&lane.held))) }
+                    div.sqlite-aside {
+                        (who(trace, client)) (lock_badge(&lane.held, &self.words.locks(&lane.held)))
+                    }
                 } @else if let Some(blockers) = &lane.waits_for {
-                    div.sqlite-aside.sqlite-note { (who(trace, client)) (escape::line(self.words.wait(trace, blockers))) }
+                    div.sqlite-aside.sqlite-note {
+                        (who(trace, client)) (escape::line(self.words.wait(trace, blockers)))
+                    }
                 }
             }
         }
@@ -149,9 +182,13 @@ impl Html<'_> {
         ];
         let keys = html! {
             @for (rail, meaning) in meanings {
-                @if lanes().any(|lane| Rail::of(&lane.held) == Some(rail)) { span { i.sqlite-rail.(rail.class()) {} (meaning) } }
+                @if lanes().any(|lane| Rail::of(&lane.held) == Some(rail)) {
+                    span { i.sqlite-rail.(rail.class()) {} (meaning) }
+                }
             }
-            @if lanes().any(|lane| lane.waits_for.is_some()) { span { i.sqlite-waiting {} (words.waiting) } }
+            @if lanes().any(|lane| lane.waits_for.is_some()) {
+                span { i.sqlite-waiting {} (words.waiting) }
+            }
         };
         html! { @if !keys.0.is_empty() { div.sqlite-legend aria-hidden="true" { (keys) } } }
     }
@@ -166,7 +203,8 @@ fn rail(client: usize, rail: Option<Rail>, ends_here: bool, is_waiting: bool) ->
 }
 
 fn lock_badge(held: &Held, text: &str) -> Markup {
-    html! { span.sqlite-badge.sqlite-lock.(Rail::of(held).unwrap_or(Rail::Transaction).class()) { (escape::line(text)) } }
+    let class = Rail::of(held).unwrap_or(Rail::Transaction).class();
+    html! { span.sqlite-badge.sqlite-lock.(class) { (escape::line(text)) } }
 }
 
 /// The client's name, for narrow screens where the columns fold into one.
