@@ -73,7 +73,7 @@ pub fn run(
         None => {}
     }
     let mut groups: Vec<Group> = tally.groups.into_values().collect();
-    groups.sort_by(|one, other| one.rank.cmp(&other.rank));
+    groups.sort_by(|one, other| one.rank.ease().cmp(&other.rank.ease()));
     let outcomes = groups
         .into_iter()
         .map(|group| Outcome { orders: group.orders, trace: after(&setup, group.trace) });
@@ -117,9 +117,24 @@ struct Tally {
 
 struct Group {
     orders: u64,
-    /// The order to show is the easiest to read: it changes clients the fewest times.
-    rank: (usize, Order),
+    /// That of `trace`, the order to show.
+    rank: Rank,
     trace: Trace,
+}
+
+/// The least is the best order to show: one with a wait, since that explains why the outcome holds,
+/// and then the easiest to read.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    lacks_wait: bool,
+    changes_of_client: usize,
+    order: Order,
+}
+
+impl Rank {
+    fn ease(&self) -> (usize, &Order) {
+        (self.changes_of_client, &self.order)
+    }
 }
 
 enum Stop {
@@ -198,14 +213,18 @@ impl Explorer<'_> {
 
     fn count(&self, order: Order, trace: Trace) {
         let (own, outcome) = (fingerprint::of_order(&trace), fingerprint::of_outcome(&trace));
-        let rank = (order.windows(2).filter(|pair| pair[0] != pair[1]).count(), order);
+        let rank = Rank {
+            lacks_wait: trace.steps.iter().all(|step| step.wait.is_none()),
+            changes_of_client: order.windows(2).filter(|pair| pair[0] != pair[1]).count(),
+            order,
+        };
         let mut tally = self.tally();
         if trace.errors().any(|(_, error)| error.code.stops_exploration()) {
             tally.stop = Some(Stop::Limit(Box::new(trace)));
             return;
         }
         tally.digest.iter_mut().zip(own).for_each(|(sum, byte)| *sum ^= byte);
-        tally.waited |= trace.steps.iter().any(|step| step.wait.is_some());
+        tally.waited |= !rank.lacks_wait;
         match tally.groups.get_mut(&outcome) {
             Some(group) if group.rank < rank => group.orders += 1,
             Some(group) => *group = Group { orders: group.orders + 1, rank, trace },

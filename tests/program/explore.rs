@@ -42,6 +42,13 @@ fn the_lost_update_has_six_orders_and_three_outcomes() {
 }
 
 #[test]
+fn an_outcome_shows_an_order_with_a_wait_if_it_has_one() {
+    let steps = ".timeout 50\nBEGIN IMMEDIATE; COMMIT;";
+    let html = Book::new(&block("sql-race explore", &format!("A: {steps}\nB: {steps}"))).html();
+    assert_has(&html, &["4 orders, 1 outcome", "waited 1 ms, then went on"]);
+}
+
+#[test]
 fn a_broken_assertion_prints_a_script_that_breaks_it_again() {
     let script = format!(
         "{SETUP}{}.assert (SELECT n FROM t) <> 70",
