@@ -14,10 +14,13 @@ use super::database::Database;
 use super::fingerprint::{self, Fingerprint};
 use super::scratch::Folder;
 use super::stage::Stage;
-use super::{Halt, Runner, verdict};
+use super::{Halt, Runner, pin, verdict};
 use crate::problem::Problem;
 use crate::script::{Action, Block, Cast, Step};
 use crate::transcript::{Actor, Exploration, Outcome, Trace, short_digest};
+
+/// Pinning takes new workers for each core, which fewer orders than this would not repay.
+const FEWEST_PINNED: u64 = 100;
 
 /// Which client moved, at each choice.
 type Order = Vec<usize>;
@@ -53,13 +56,15 @@ pub fn run(
     let mut stage = Stage::new(runner, database, &cast.clients, block.options.rows);
     stage.play_all(Actor::Setup, &cast.setup)?;
     let setup = stage.take_trace();
+    let most_orders = count_orders(runner, block, cast)?;
     let explorer = Explorer {
         runner,
         cast,
         programs: (0..cast.clients.len()).map(|client| cast.steps_of(client).collect()).collect(),
         start: stage.database,
         rows: block.options.rows,
-        progress: runner.progress.bar("Exploring", count_orders(runner, block, cast)?),
+        pins: most_orders >= FEWEST_PINNED,
+        progress: runner.progress.bar("Exploring", most_orders),
         tally: Mutex::default(),
     };
     rayon::scope(|scope| explorer.explore(scope, Order::new()));
@@ -98,6 +103,7 @@ struct Explorer<'a> {
     /// The database as the setup left it.
     start: Database,
     rows: Option<usize>,
+    pins: bool,
     progress: ProgressBar,
     tally: Mutex<Tally>,
 }
@@ -151,7 +157,9 @@ impl Explorer<'_> {
         if self.tally().stop.is_some() {
             return;
         }
-        match self.play(start, |other| scope.spawn(move |scope| self.explore(scope, other))) {
+        let branch = |other| scope.spawn(move |scope| self.explore(scope, other));
+        let play = || self.play(start, branch);
+        match if self.pins { pin::during(play) } else { play() } {
             Ok((order, trace)) => self.count(order, trace),
             Err(error) => self.tally().stop = Some(Stop::Fatal(error)),
         }

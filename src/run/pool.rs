@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::pin;
 use super::scratch::start_again;
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
@@ -30,9 +31,13 @@ impl Pool {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// A worker that is pinned as this thread is.
     pub fn take(&self) -> Result<Worker> {
-        let idle = self.idle().pop();
-        idle.map_or_else(|| self.start(), Ok)
+        let mut idle = self.idle();
+        let found = idle.iter().rposition(|worker| worker.core == pin::current());
+        let found = found.map(|index| idle.remove(index));
+        drop(idle);
+        found.map_or_else(|| self.start(), Ok)
     }
 
     /// The worker must have no connection open.
@@ -52,7 +57,12 @@ impl Pool {
                 .envs([("SQLITE_TMPDIR", "."), ("TZ", "UTC")])
                 .stdout(OwnedFd::from(theirs))
                 .spawn()?;
-            Ok(Worker { child, channel: Channel::new(ours), is_reaped: false })
+            Ok(Worker {
+                child,
+                channel: Channel::new(ours),
+                core: pin::current(),
+                is_reaped: false,
+            })
         };
         start().context("cannot start a worker process; try a lower `jobs`")
     }
@@ -69,6 +79,7 @@ impl Drop for Pool {
 pub struct Worker {
     child: Child,
     channel: Channel,
+    core: Option<usize>,
     /// After that its id may belong to someone else.
     is_reaped: bool,
 }
