@@ -116,9 +116,10 @@ fn a_deadlock_is_explored_and_the_assumption_is_stated() {
 
 #[test]
 fn the_number_of_jobs_changes_nothing() {
+    // Enough orders for threads to be pinned to cores.
     let chapter = block(
         "sql-race explore",
-        &format!("{SETUP}C: BEGIN; SELECT n, random() FROM t;\n{LOST_UPDATE}"),
+        &format!("{SETUP}C: BEGIN; SELECT n, random() FROM t; COMMIT;\n{LOST_UPDATE}"),
     );
     let [one, many] = ["jobs = 1", "jobs = 7"].map(|jobs| Book::new(&chapter).with(jobs).blessed());
     assert_eq!(one.read(crate::support::SNAPSHOT), many.read(crate::support::SNAPSHOT));
