@@ -37,6 +37,8 @@ impl Parser<'_> {
         self.admit_input(path, name, place)?;
         let bytes = std::fs::read(path).map_err(|error| unreadable(name, &error, place))?;
         match encoding_rs::UTF_8.decode(&bytes) {
+            // With CR for its line ends, a file's first comment would hide all its statements.
+            (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
             (text, _, false) => Ok(text.replace("\r\n", "\n")),
             _ => {
                 Err(Problem::new(place, format!("`{name}` is not UTF-8")).help("save it as UTF-8"))

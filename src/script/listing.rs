@@ -1,6 +1,7 @@
 //! A step as the page lists it.
 
-use super::split::{Piece, unindent};
+use super::lex::{self, Token};
+use super::split::{Piece, first_line};
 use super::{Action, Command};
 use crate::problem::Place;
 use crate::transcript::{Form, Source};
@@ -43,4 +44,29 @@ pub fn source(
         form,
         shares_line,
     }
+}
+
+/// `text`, which starts at `column`, with its later lines moved left as its first one is.
+/// Lines inside a string stay as they are.
+fn unindent(text: &str, column: usize) -> String {
+    let indents = || {
+        let after_newline = |(at, token, own): (usize, Token, &str)| {
+            (token == Token::Newline).then_some(at + own.len())
+        };
+        lex::tokens(text).filter_map(after_newline).map(|start| {
+            let line = first_line(&text[start..]);
+            let code = line.trim_start_matches([' ', '\t']);
+            (start, line.len() - code.len(), code.is_empty())
+        })
+    };
+    let shift = indents()
+        .filter(|(.., is_blank)| !is_blank)
+        .map(|(_, indent, _)| indent)
+        .fold(column, usize::min);
+    let (mut unindented, mut copied) = (String::with_capacity(text.len()), 0);
+    for (start, indent, _) in indents() {
+        unindented.push_str(&text[copied..start]);
+        copied = start + indent.min(shift);
+    }
+    unindented + &text[copied..]
 }

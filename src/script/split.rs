@@ -98,7 +98,7 @@ pub fn split(text: &str) -> Script<'_> {
     script
 }
 
-fn first_line(text: &str) -> &str {
+pub fn first_line(text: &str) -> &str {
     text.split('\n').next().unwrap_or_default()
 }
 
@@ -156,29 +156,4 @@ fn through_line(text: &str, marker: &str) -> Option<usize> {
         end += line.len() + 1;
         (line.trim() == marker).then_some(end - 1)
     })
-}
-
-/// `text`, which starts at `column`, with its later lines moved left as its first one is.
-/// Lines inside a string stay as they are.
-pub fn unindent(text: &str, column: usize) -> String {
-    let indents = || {
-        let after_newline = |(at, token, own): (usize, Token, &str)| {
-            (token == Token::Newline).then_some(at + own.len())
-        };
-        lex::tokens(text).filter_map(after_newline).map(|start| {
-            let line = first_line(&text[start..]);
-            let code = line.trim_start_matches([' ', '\t']);
-            (start, line.len() - code.len(), code.is_empty())
-        })
-    };
-    let shift = indents()
-        .filter(|(.., is_blank)| !is_blank)
-        .map(|(_, indent, _)| indent)
-        .fold(column, usize::min);
-    let (mut unindented, mut copied) = (String::with_capacity(text.len()), 0);
-    for (start, indent, _) in indents() {
-        unindented.push_str(&text[copied..start]);
-        copied = start + indent.min(shift);
-    }
-    unindented + &text[copied..]
 }

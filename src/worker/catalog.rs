@@ -4,8 +4,8 @@ use rusqlite::Connection;
 use unicode_width::UnicodeWidthStr;
 
 use super::rows::{quote_name, strings};
-use crate::ffi::is_keyword;
 use crate::ffi::statement::Failure;
+use crate::ffi::{is_complete, is_keyword};
 use crate::script::Indexes;
 use crate::transcript::{Output, Table, Value};
 
@@ -125,7 +125,7 @@ fn definition(connection: &Connection, schema: &str, name: &str, sql: &str) -> S
             text += &format!("\n/* {prefix}{}({}) */", quote_if_needed(name), columns.join(","));
         }
     }
-    let ends_in_comment = !crate::ffi::is_complete(&format!("{text};"));
+    let ends_in_comment = !is_complete(&format!("{text};"));
     text + if ends_in_comment { "\n;\n" } else { ";\n" }
 }
 

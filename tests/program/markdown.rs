@@ -98,6 +98,15 @@ fn an_included_script_may_start_with_a_byte_order_mark() {
 }
 
 #[test]
+fn a_file_is_read_alike_whatever_its_line_ends() {
+    for end in ["\n", "\r\n", "\r"] {
+        let book = Book::new(&block("sql-run", ".read q.sql"));
+        book.write("src/q.sql", "\u{feff}-- Note\nSELECT 'a\nb';\n".replace('\n', end));
+        assert_eq!(book.steps()[1]["rows"], json!([["a\nb"]]));
+    }
+}
+
+#[test]
 fn chapters_are_known_by_their_own_files_whatever_the_name() {
     let book = Book::new("");
     let chapter = block("sql-run", "CREATE TABLE t(n);");
