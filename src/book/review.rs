@@ -9,7 +9,7 @@ use crate::render::{escape, text};
 use crate::run::{Played, Product};
 use crate::script::{Item, Kind};
 use crate::snapshot::{Entry, Snapshot};
-use crate::transcript::{NotRun, Transcript};
+use crate::transcript::{NotRun, Transcript, unwrapped};
 
 pub struct Review {
     /// What the snapshot should hold.
@@ -69,7 +69,7 @@ fn entry(item: &Item, product: &Product) -> Option<Entry> {
         Product::Block(transcript) => (text::snapshot(transcript), None),
     };
     let query = match item {
-        Item::Query(query) => Some(query.sql.split_whitespace().collect::<Vec<_>>().join(" ")),
+        Item::Query(query) => Some(unwrapped(&query.sql)),
         Item::Block(_) => None,
     };
     Some(Entry { id: item.id().as_str().into(), query, output, measured })

@@ -1,6 +1,8 @@
 //! What the page and the plain text agree on: how statements group, and how numbers read.
 
-use crate::transcript::{Actor, CaseResult, Measurement, Moment, Phase, Source, Step, Trace};
+use crate::transcript::{
+    Actor, CaseResult, Measurement, Moment, Phase, Source, Step, Trace, unwrapped,
+};
 
 /// A stretch of one actor's script.
 pub enum Segment<'a> {
@@ -68,7 +70,7 @@ pub fn rows(trace: &Trace) -> impl Iterator<Item = (usize, &Moment, &Step)> {
 /// The start of a statement, to recall it by.
 pub fn reminder(source: &Source) -> String {
     const LENGTH: usize = 36;
-    let text = source.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = unwrapped(&source.text);
     match text.char_indices().nth(LENGTH) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,

@@ -79,14 +79,11 @@ pub fn run(
     }
     let mut groups: Vec<Group> = tally.groups.into_values().collect();
     groups.sort_by(|one, other| one.rank.ease().cmp(&other.rank.ease()));
+    let waited = groups.iter().any(|group| !group.rank.lacks_wait);
     let outcomes = groups
         .into_iter()
         .map(|group| Outcome { orders: group.orders, trace: after(&setup, group.trace) });
-    Ok(Exploration {
-        outcomes: outcomes.collect(),
-        digest: short_digest(&tally.digest),
-        waited: tally.waited,
-    })
+    Ok(Exploration { outcomes: outcomes.collect(), digest: short_digest(&tally.digest), waited })
 }
 
 /// A trace with the setup, which ran only once, put before it.
@@ -114,7 +111,6 @@ struct Tally {
     groups: HashMap<Fingerprint, Group>,
     /// The XOR of every order's fingerprint. No two are equal, since each covers its own order.
     digest: Fingerprint,
-    waited: bool,
     stop: Option<Stop>,
     spare_folders: Vec<Folder>,
     /// What `finally:` gave, by the digest of the database that it found.
@@ -232,7 +228,6 @@ impl Explorer<'_> {
             return;
         }
         tally.digest.iter_mut().zip(own).for_each(|(sum, byte)| *sum ^= byte);
-        tally.waited |= !rank.lacks_wait;
         match tally.groups.get_mut(&outcome) {
             Some(group) if group.rank < rank => group.orders += 1,
             Some(group) => *group = Group { orders: group.orders + 1, rank, trace },

@@ -11,7 +11,7 @@ use super::parser::Parser;
 use super::{Block, Body, Chapter, Id, Item, Query, lex, references};
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
-use crate::transcript::short_digest;
+use crate::transcript::{short_digest, unwrapped};
 
 /// Something of ours in a chapter's Markdown.
 pub enum Found {
@@ -114,7 +114,6 @@ impl Parser<'_> {
             );
         }
         // Rewrapping a paragraph is an edit of prose, and must not change the id.
-        let words: Vec<_> = text.split_whitespace().collect();
-        Query { place, id: ids.next("value", &words.join(" ")), from, sql, is_broken }
+        Query { place, id: ids.next("value", &unwrapped(text)), from, sql, is_broken }
     }
 }

@@ -88,6 +88,11 @@ pub fn short_digest(hash: &[u8]) -> String {
     hex::encode(&hash[..8])
 }
 
+/// SQL on one line, however its author wrapped it. Part of the snapshot format, through ids.
+pub fn unwrapped(sql: &str) -> String {
+    sql.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Bindings as a reader sees them: `mode = WAL`.
 pub fn describe(bindings: &[(String, String)]) -> String {
     let binding = |(name, value): &(String, String)| {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{Html, variant_heading};
 use crate::render::text::Text;
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Bindings, Step, Trace, describe};
+use crate::transcript::{Actor, Bindings, Step, Trace, describe, unwrapped};
 
 /// Finds the same step in each variant: its actor, its line, and its rank on that line.
 /// A value may add or remove statements, so an index would not do.
@@ -87,7 +87,7 @@ impl Html<'_> {
             .collect();
         let sources = || steps.iter().flatten().map(|(_, step)| &step.source);
         let heading = |(trace, step): &(&Trace, &Step)| {
-            let text = step.source.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let text = unwrapped(&step.source.text);
             html! {
                 b { (escape::line(trace.label(step.actor).unwrap_or_default())) }
                 @if self.shows_source && sources().all(|other| other.text == step.source.text) {
