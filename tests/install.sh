@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the program outside the checkout, from the packaged crate and from git (so from the last
-# commit), and takes a new book through its commands. Needs `mdbook` on PATH.
+# commit), and takes a new book through its commands. The first book is mdBook 0.5's, which must be
+# on PATH, and the second is 0.4's, from `.ci/install-tools`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
@@ -16,7 +17,8 @@ try() {
     mdbook init "$work/$1/book" --title Trial --ignore none
     cd "$work/$1/book"
     printf '```sql-run\n.read answer.sql\n```\n' >> src/chapter_1.md
-    echo 'SELECT 6 * 7 AS answer;' > src/answer.sql
+    # `log` shows that the SQLite which was linked is the one that we compiled.
+    echo 'SELECT CAST(-14 * log(0.5, 8) AS INTEGER) AS answer;' > src/answer.sql
     mdbook-sqlite install
     mdbook-sqlite build
     grep -q '>42<' book/chapter_1.html
@@ -36,4 +38,4 @@ try() {
 cargo package --quiet --no-verify --allow-dirty --target-dir "$work"
 tar -xzf "$work"/package/mdbook-sqlite-*.crate -C "$work"
 try crate --path "$work"/mdbook-sqlite-*/
-try git --git "file://$PWD" mdbook-sqlite
+PATH="$PWD/target/tools-0.4/bin:$PATH" try git --git "file://$PWD" mdbook-sqlite

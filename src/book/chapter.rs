@@ -11,7 +11,7 @@ use super::{Book, Chapter};
 use crate::problem::{Place, Problem};
 use crate::run::Measuring;
 use crate::script::{self, Id, Kind};
-use crate::snapshot::{Snapshot, Store, Unreadable};
+use crate::snapshot::{Snapshot, Unreadable};
 use crate::transcript::Measurement;
 
 pub struct Prepared<'a> {
@@ -33,11 +33,15 @@ impl<'a> Prepared<'a> {
         let origin = Origin::new(&path, &chapter.content);
         let scan = markdown::scan(&chapter.content, |line, onward| origin.is_escaped(line, onward));
         let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
-        let mut script =
-            script::parse_chapter(found, path.parent().unwrap_or(&path), &book.settings.run.limits);
+        let mut script = script::parse_chapter(
+            found,
+            &book.settings.inputs(&[path.parent().unwrap_or(&path)]),
+            &book.settings.run.limits,
+        );
         let mut findings: Vec<_> = scan
             .problems
             .into_iter()
+            .chain(origin.empty_includes())
             .chain(script.problems.drain(..))
             .map(|problem| (Finding::Fault, problem))
             .collect();
@@ -45,7 +49,7 @@ impl<'a> Prepared<'a> {
 
         let snapshot_path = book.store.path_of(&chapter.path);
         let snapshot =
-            match (book.mode != Mode::Run).then(|| Store::load(&snapshot_path)).transpose()? {
+            match (book.mode != Mode::Run).then(|| book.store.load(&snapshot_path)).transpose()? {
                 None => None,
                 Some(Ok(snapshot)) => Some(snapshot),
                 Some(Err(unreadable)) => {
@@ -87,6 +91,13 @@ fn explain(unreadable: Unreadable, path: PathBuf) -> (Finding, Problem) {
                     "restore it from version control, or let `mdbook-sqlite bless` record it anew",
                 ),
             )
+        }
+        Unreadable::Foreign => {
+            let problem = Problem::new(
+                &place(1),
+                "this file stands where a snapshot belongs, and is not one",
+            );
+            (Finding::Fault, problem.help("move it, or set `snapshots` to another folder"))
         }
         Unreadable::Newer(format) => {
             let problem = Problem::new(

@@ -2,6 +2,7 @@
 
 mod cache;
 mod chapter;
+mod manifest;
 mod markdown;
 mod origin;
 mod page;
@@ -24,7 +25,7 @@ pub use settings::Settings;
 use crate::problem::{Place, Problem};
 use crate::run::{Played, Runner};
 use crate::script::Item;
-use crate::snapshot::{Entry, Store};
+use crate::snapshot::{Entry, Orphan, Store};
 use chapter::Prepared;
 use origin::Origin;
 use report::{Report, Severity};
@@ -64,7 +65,7 @@ pub struct Processed {
 impl Book {
     pub fn new(settings: Settings, mode: Mode, renderer: Option<&str>) -> Self {
         Self {
-            store: Store::new(settings.snapshots.clone()),
+            store: Store::new(settings.snapshots.clone(), settings.source.clone()),
             settings,
             mode,
             renderer: renderer.map(String::from),
@@ -85,12 +86,25 @@ impl Book {
         let mut processed = self.run_all(chapters)?;
         if is_whole_book {
             let orphans = self.store.orphans(chapters.iter().map(|chapter| chapter.path.as_path()));
-            let stale = |path: &PathBuf| {
-                let place = Place { file: Some(path.clone()), line: 1, line_count: 0 };
-                (Finding::Stale, Problem::new(&place, "the chapter of this snapshot is gone"))
-            };
-            rest.reports = self.reports(orphans.iter().map(stale).collect(), &origin, false);
-            rest.updates = orphans.into_iter().map(|path| (path, Vec::new())).collect();
+            let mut findings = Vec::new();
+            for orphan in orphans {
+                let (path, finding, title) = match orphan {
+                    Orphan::Ours(path) => {
+                        rest.updates.push((path.clone(), Vec::new()));
+                        (path, Finding::Stale, "the chapter of this snapshot is gone")
+                    }
+                    Orphan::Unclaimed(path) => (
+                        path,
+                        Finding::Remark,
+                        "this snapshot has no chapter here; delete it, unless it is another book's",
+                    ),
+                };
+                findings.push((
+                    finding,
+                    Problem::new(&Place { file: Some(path), line: 1, line_count: 0 }, title),
+                ));
+            }
+            rest.reports = self.reports(findings, &origin, false);
         }
         processed.push(rest);
         Ok(processed)
@@ -161,10 +175,9 @@ impl Book {
         processed.reports = self.reports(review.findings, &origin, false);
         match self.mode {
             Mode::Bless { .. }
-                if chapter
-                    .snapshot
-                    .as_ref()
-                    .is_none_or(|snapshot| !snapshot.holds(&review.entries)) =>
+                if chapter.snapshot.as_ref().is_none_or(|snapshot| {
+                    snapshot.other_owner.is_none() && !snapshot.holds(&review.entries)
+                }) =>
             {
                 processed.updates.push((chapter.snapshot_path, review.entries));
             }

@@ -13,7 +13,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use similar::{Algorithm, DiffOp};
 
-use crate::problem::Place;
+use crate::problem::{Place, Problem};
+use crate::script::Kind;
 
 /// mdBook's own limit.
 const DEEPEST_INCLUDE: usize = 10;
@@ -77,7 +78,7 @@ impl<'a> Origin<'a> {
     fn positions(&self) -> &[Position] {
         self.positions.get_or_init(|| {
             let (texts, known): (Vec<String>, Vec<Position>) =
-                self.expand(self.path.into(), "", 0).into_iter().unzip();
+                self.expand(self.path.into(), "", 0, false, &mut Vec::new()).into_iter().unzip();
             let ours: Vec<&str> = texts.iter().map(String::as_str).collect();
             let theirs: Vec<&str> = self.content.lines().collect();
             let mut positions = Vec::with_capacity(theirs.len());
@@ -98,33 +99,76 @@ impl<'a> Origin<'a> {
         })
     }
 
+    /// Each include that selects no line, where that leaves out something of ours. mdBook says
+    /// nothing about a misspelt anchor.
+    pub fn empty_includes(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if std::fs::read_to_string(self.path).is_ok_and(|text| text.contains("#include")) {
+            self.expand(self.path.into(), "", 0, false, &mut problems);
+        }
+        problems
+    }
+
     /// The selected lines of a file, with its own includes expanded.
-    fn expand(&self, path: Rc<Path>, selector: &str, depth: usize) -> Vec<(String, Position)> {
+    fn expand(
+        &self,
+        path: Rc<Path>,
+        selector: &str,
+        depth: usize,
+        mut in_block: bool,
+        empty: &mut Vec<Problem>,
+    ) -> Vec<(String, Position)> {
         static INCLUDE: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(\\?)\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}")
+            Regex::new(r"\\\{\{#.*\}\}|\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}")
                 .expect("a valid pattern")
         });
-        let mut expanded = Vec::new();
+        let mut expanded: Vec<(String, Position)> = Vec::new();
         for (number, line) in select(&self.lines_of(&path), selector) {
-            let found = Some(line)
-                .filter(|line| line.contains("#include") && depth < DEEPEST_INCLUDE)
-                .and_then(|line| INCLUDE.captures(line));
-            let mut included =
-                found.as_ref().filter(|found| found[1].is_empty()).map_or_else(Vec::new, |found| {
-                    self.expand(path.with_file_name(&found[2]).into(), &found[3], depth + 1)
-                });
-            match found.and_then(|found| found.get(0)).filter(|_| !included.is_empty()) {
-                None => expanded.push((line.into(), (Rc::clone(&path), number))),
-                Some(directive) => {
-                    let last = included.len() - 1;
-                    included[0].0.insert_str(0, &line[..directive.start()]);
-                    included[last].0.push_str(&line[directive.end()..]);
-                    expanded.append(&mut included);
+            in_block = opens_block(line).unwrap_or(in_block);
+            let (mut open, mut copied) = ((String::new(), (Rc::clone(&path), number)), 0);
+            for found in INCLUDE.captures_iter(line).filter(|_| depth < DEEPEST_INCLUDE) {
+                let (Some(directive), Some(name)) = (found.get(0), found.get(1)) else { continue };
+                let file: Rc<Path> = path.with_file_name(name.as_str()).into();
+                let included = self.expand(Rc::clone(&file), &found[2], depth + 1, in_block, empty);
+                let has_blocks =
+                    || self.lines_of(&file).iter().any(|line| opens_block(line) == Some(true));
+                if included.is_empty() && file.is_file() && (in_block || has_blocks()) {
+                    let place =
+                        Place { file: Some(path.to_path_buf()), line: number, line_count: 1 };
+                    let problem = Problem::new(
+                        &place,
+                        "this `{{#include}}` selects no line, so nothing of it would run",
+                    );
+                    empty.push(
+                        problem
+                            .focus(directive.as_str())
+                            .help("check its anchor, or its line numbers"),
+                    );
+                }
+                open.0.push_str(&line[copied..directive.start()]);
+                copied = directive.end();
+                for (index, (text, position)) in included.into_iter().enumerate() {
+                    if index > 0 {
+                        expanded.push(std::mem::replace(&mut open, (text, position)));
+                    } else {
+                        // A line made of several files' is put down to the last that adds to it.
+                        open = (open.0 + &text, position);
+                    }
                 }
             }
+            open.0.push_str(&line[copied..]);
+            expanded.push(open);
         }
         expanded
     }
+}
+
+/// For a line that is a fence, whether it opens one of our blocks.
+fn opens_block(line: &str) -> Option<bool> {
+    let fence = line
+        .trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}>-*+.0123456789".contains(c));
+    let info = fence.strip_prefix("```").or_else(|| fence.strip_prefix("~~~"))?;
+    Some(Kind::recognise(info.trim_start_matches(['`', '~'])).is_some())
 }
 
 /// The lines that `file:2:10` or `file:anchor` stands for, with their numbers.

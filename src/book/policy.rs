@@ -26,6 +26,8 @@ pub enum Finding {
     Unrecorded,
     /// A snapshot whose block or chapter is gone.
     Stale,
+    /// Worth a line in the log, and no more.
+    Remark,
     NoPython,
     /// An `{{#include}}` that mdBook could not expand.
     Unexpanded,
@@ -58,7 +60,8 @@ impl Mode {
 
     pub fn action(self, finding: Finding) -> Action {
         match (self, finding) {
-            (Self::Serve, Finding::Stale) => Action::Ignore,
+            (Self::Serve, Finding::Stale | Finding::Remark) => Action::Ignore,
+            (_, Finding::Remark) => Action::Notice,
             // `mdbook serve` exits if its first build fails.
             (Self::Serve, _) => Action::Show,
             (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::NoPython) => {

@@ -14,13 +14,15 @@ use mdbook_preprocessor::{Preprocessor, PreprocessorContext};
 use serde_json::{Value, to_value};
 
 use super::protocol::Input;
-use super::{Chapter, Settings};
+use super::{Chapter, Settings, manifest};
 
 pub const MANIFEST: &str = "book.toml";
 
 pub struct Project {
     root: PathBuf,
     config: Config,
+    /// Keys of `book.toml` that mdBook 0.5 does not know.
+    pub ignored: Vec<String>,
 }
 
 /// Stands in for the command that `book.toml` names, in the same place in the order.
@@ -48,10 +50,10 @@ pub fn supports(renderer: &str) -> bool {
 impl Project {
     /// `root` is canonical, and holds a `book.toml`.
     pub fn open(root: &Path) -> Result<Self> {
-        let mut config = Config::from_disk(root.join(MANIFEST))
+        let (mut config, ignored) = manifest::read(&root.join(MANIFEST))
             .with_context(|| format!("cannot read `{}`", root.join(MANIFEST).display()))?;
         config.update_from_env()?;
-        Ok(Self { root: root.into(), config })
+        Ok(Self { root: root.into(), config, ignored })
     }
 
     pub fn is_installed(&self) -> bool {
@@ -79,6 +81,7 @@ impl Project {
     /// The book as it would reach us in a build for HTML.
     pub fn input(mut self) -> Result<Input> {
         self.config.set("preprocessor.sqlite.renderers", ["html"])?;
+        self.config.build.create_missing = false;
         let captured = Rc::new(RefCell::new(None));
         let slot = Rc::clone(&captured);
         let mut book = MDBook::load_with_config(self.root, self.config)?;

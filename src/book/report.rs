@@ -59,7 +59,7 @@ impl Report {
             }
             None => {}
         }
-        text
+        escape::for_log(&text)
     }
 
     pub fn plain(&self) -> String {
@@ -68,11 +68,10 @@ impl Report {
 
     pub fn print(&self) {
         if self.severity == Severity::Note && self.problem.detail.is_none() {
+            let (path, title) = (shown_path(&self.excerpt.path), escape::line(&self.problem.title));
             anstream::eprintln!(
-                "note: {}:{}: {}",
-                shown_path(&self.excerpt.path),
-                self.excerpt.line,
-                escape::line(&self.problem.title)
+                "{}",
+                escape::for_log(&format!("note: {path}:{}: {title}", self.excerpt.line))
             );
         } else {
             anstream::eprintln!("{}", self.render());
@@ -97,7 +96,7 @@ impl Report {
         format!(
             "::error file={file},line={},title={}::{}",
             self.excerpt.line,
-            property(&escape::line(&self.problem.title)),
+            property(&escape::for_log(&escape::line(&self.problem.title))),
             data(self.plain().trim_end())
         )
     }

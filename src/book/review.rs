@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use super::chapter::Prepared;
 use super::policy::Finding;
+use super::report::shown_path;
 use crate::problem::{Detail, Place, Problem};
 use crate::render::{escape, text};
 use crate::run::{Played, Product};
 use crate::script::{Item, Kind};
-use crate::snapshot::{Entry, Snapshot};
+use crate::snapshot::{Entry, Format, Snapshot};
 use crate::transcript::{NotRun, Transcript, unwrapped};
 
 pub struct Review {
@@ -39,15 +40,24 @@ pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
             ));
         }
         // A block that failed has no output worth comparing.
-        if let Some(entry) = entry(item, &played.product).filter(|_| played.problems.is_empty()) {
+        if let Some(entry) =
+            entry(item, &played.product, Format::default()).filter(|_| played.problems.is_empty())
+        {
             review.findings.extend(
-                chapter.snapshot.as_ref().and_then(|snapshot| compare(item, &entry, snapshot)),
+                chapter
+                    .snapshot
+                    .as_ref()
+                    .and_then(|snapshot| compare(item, &played.product, snapshot)),
             );
             review.entries.push(entry);
         }
     }
     // While a block is broken, its old snapshot only seems to be left over.
-    if let Some(snapshot) = chapter.snapshot.as_ref().filter(|_| chapter.findings.is_empty()) {
+    if let Some(snapshot) = chapter
+        .snapshot
+        .as_ref()
+        .filter(|snapshot| chapter.findings.is_empty() && snapshot.other_owner.is_none())
+    {
         review.findings.extend(stale(chapter, snapshot));
     }
     review.findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
@@ -59,14 +69,14 @@ pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
     review
 }
 
-fn entry(item: &Item, product: &Product) -> Option<Entry> {
+fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
     let (output, measured) = match product {
         Product::NotRun(_) => return None,
         Product::Value(value) => (escape::literal(value), None),
         Product::Block(transcript @ Transcript::Bench(benchmark)) => {
-            (text::snapshot(transcript), Some(benchmark.measurement.clone()))
+            (text::snapshot(transcript, format), Some(benchmark.measurement.clone()))
         }
-        Product::Block(transcript) => (text::snapshot(transcript), None),
+        Product::Block(transcript) => (text::snapshot(transcript, format), None),
     };
     let query = match item {
         Item::Query(query) => Some(unwrapped(&query.sql)),
@@ -75,7 +85,8 @@ fn entry(item: &Item, product: &Product) -> Option<Entry> {
     Some(Entry { id: item.id().as_str().into(), query, output, measured })
 }
 
-fn compare(item: &Item, entry: &Entry, snapshot: &Snapshot) -> Option<(Finding, Problem)> {
+fn compare(item: &Item, product: &Product, snapshot: &Snapshot) -> Option<(Finding, Problem)> {
+    let entry = entry(item, product, snapshot.format)?;
     let (noun, focus) = match item {
         Item::Block(_) => ("block", None),
         Item::Query(query) => ("value", Some(query.sql.as_str().into())),
@@ -90,7 +101,11 @@ fn compare(item: &Item, entry: &Entry, snapshot: &Snapshot) -> Option<(Finding, 
         None => (Finding::Unrecorded, format!("this {noun} has no snapshot yet"), String::new()),
     };
     let problem = Problem { focus, ..Problem::new(item.place(), title) };
-    Some((finding, problem.detail(Detail::Diff { recorded, now: entry.output.clone() })))
+    let problem = problem.detail(Detail::Diff { recorded, now: entry.output });
+    Some(match &snapshot.other_owner {
+ None => (finding, problem),
+ Some(owner) => (Finding::Fault, problem.help(format!("this chapter's snapshot belongs to the book in `{}`; bless that one, or give this one its own `snapshots` folder", shown_path(owner)))),
+})
 }
 
 fn stale(chapter: &Prepared<'_>, snapshot: &Snapshot) -> Vec<(Finding, Problem)> {

@@ -8,12 +8,14 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem, suggest};
 use crate::render::Words;
 use crate::run::Config;
 
-const OURS: [&str; 12] = [
+const OURS: [&str; 13] = [
+    "input-dirs",
     "snapshots",
     "python",
     "now",
@@ -37,6 +39,8 @@ pub struct Settings {
     pub run: Config,
     pub source: PathBuf,
     pub snapshots: PathBuf,
+    /// The folders whose files a book may read.
+    readable: Vec<PathBuf>,
     /// How many chapters, or orders of a race, run at once.
     pub jobs: usize,
     pub words: &'static Words,
@@ -61,6 +65,10 @@ impl Settings {
             run,
             source: folder(&config["book"]["src"], "src"),
             snapshots: root.join("sql-snapshots"),
+            readable: [root.into(), folder(&config["book"]["src"], "src")]
+                .iter()
+                .flat_map(|folder: &PathBuf| folder.canonicalize())
+                .collect(),
             jobs: default_jobs(),
             words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
             problems: Vec::new(),
@@ -97,6 +105,11 @@ impl Settings {
         settings
     }
 
+    /// What a script whose paths start from `bases` may read.
+    pub fn inputs(&self, bases: &[&Path]) -> Inputs {
+        Inputs { bases: bases.iter().map(PathBuf::from).collect(), allowed: self.readable.clone() }
+    }
+
     /// The error says what the value must be, or is `None` for a name that is not ours.
     fn set(&mut self, name: &str, value: &Value) -> Result<(), Option<&'static str>> {
         fn count<T: TryFrom<u64>>(value: &Value) -> Result<T, &'static str> {
@@ -110,6 +123,16 @@ impl Settings {
         let Config { limits, root, .. } = &mut self.run;
         match name {
             "snapshots" => self.snapshots = normalised(&root.join(text()?)),
+            "input-dirs" => {
+                let folder = |name: &Value| {
+                    root.join(name.as_str()?).canonicalize().ok().filter(|path| path.is_dir())
+                };
+                let folders = value
+                    .as_array()
+                    .and_then(|names| names.iter().map(folder).collect::<Option<Vec<_>>>());
+                self.readable
+                    .extend(folders.ok_or("a list of folders that exist, from book.toml")?);
+            }
             // A bare name is looked up on PATH.
             "python" => {
                 self.run.python =

@@ -6,7 +6,14 @@ use super::{Folder, preprocess, summary};
 use crate::book::report::shown_path;
 
 pub fn run(folder: &Folder) -> Result<()> {
-    let built = folder.project()?.build(preprocess::preprocess)?;
+    let project = folder.project()?;
+    for key in &project.ignored {
+        eprintln!(
+            "warning: `{}` in book.toml is ignored, because mdBook 0.5 has no such setting",
+            key.escape_debug()
+        );
+    }
+    let built = project.build(preprocess::preprocess)?;
     summary::done(&format!("the book is in `{}`", shown_path(&built)));
     Ok(())
 }

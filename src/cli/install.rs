@@ -1,6 +1,5 @@
 //! `install`: adds our table to `book.toml`, and leaves the rest of the file as it is.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -9,6 +8,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::summary;
 use crate::book::project::MANIFEST;
 use crate::book::report::shown_path;
+use crate::run::scratch::Scratch;
 
 pub fn run(root: &Path) -> Result<()> {
     let path = root.join(MANIFEST).canonicalize()?;
@@ -29,7 +29,7 @@ pub fn run(root: &Path) -> Result<()> {
         .into_iter()
         .chain(document.to_string().lines().flat_map(|line| [line, line_end]))
         .collect();
-    replace(&path, &new).with_context(|| format!("cannot write `{name}`"))?;
+    Scratch::replace(&path, &new).with_context(|| format!("cannot write `{name}`"))?;
     summary::done(&format!("added `[preprocessor.sqlite]` to `{name}`"));
     Ok(())
 }
@@ -62,12 +62,4 @@ fn add_table(document: &mut DocumentMut) -> Option<bool> {
     let is_missing = !after.iter().any(|name| name.as_str() == Some("links"));
     after.extend(is_missing.then_some("links"));
     Some(is_missing)
-}
-
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(path.metadata()?.permissions())?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -116,7 +116,7 @@ pub fn main() -> ExitCode {
         .downcast_ref::<io::Error>()
         .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe);
     if !is_closed_pipe && !matches!(error.downcast_ref(), Some(Exit::Reported)) {
-        summary::error(&escape::lines(format!("{error:#}")));
+        summary::error(&escape::for_log(&escape::lines(format!("{error:#}"))));
     }
     ExitCode::from(if matches!(error.downcast_ref(), Some(Exit::WrongCall(_))) { 2 } else { 1 })
 }

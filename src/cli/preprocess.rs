@@ -40,9 +40,12 @@ pub fn preprocess(mut input: Input) -> Result<Value> {
 /// If mdBook is killed, its end of our output closes. Our own exit then ends the workers.
 fn exit_when_mdbook_does() {
     let output = io::stdout();
-    let mut watched = [PollFd::new(&output, PollFlags::empty())];
-    let woke = rustix::io::retry_on_intr(|| poll(&mut watched, None));
-    if woke.is_ok() && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
-        std::process::exit(1);
+    // macOS reports a hang-up only if some event is asked for, and this one is nearly always ready.
+    let mut watched = [PollFd::new(&output, PollFlags::OUT)];
+    while rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
+        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+            std::process::exit(1);
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
     }
 }

@@ -1,6 +1,6 @@
 //! `run`: one chapter's results on standard output, whether or not it fails.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -46,12 +46,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let processed = Book::new(settings, Mode::Run, None).process(&[chapter], false)?;
     let results: Vec<_> = processed.iter().flat_map(|chapter| &chapter.results).collect();
-    let mut output = BufWriter::new(io::stdout().lock());
+    let mut output = Vec::new();
     match arguments.format {
         Format::Text => write_text(&mut output, &results, &shown_path(&path))?,
         Format::Json => write_json(&mut output, &results)?,
     }
-    output.flush()?;
+    let output = String::from_utf8(output)?;
+    let output = match arguments.format {
+        Format::Text => escape::for_log(&output),
+        // This can only be inside a string, where the escape means the same.
+        Format::Json => output.replace("##", r"#\u0023"),
+    };
+    io::stdout().write_all(output.as_bytes())?;
     summary::conclude(&processed)
 }
 

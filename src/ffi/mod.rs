@@ -4,13 +4,12 @@
 
 mod file;
 pub mod ledger;
-pub mod libm;
 pub mod series;
 pub mod statement;
 pub mod value;
 pub mod vfs;
 
-use std::ffi::CString;
+use std::ffi::{CString, c_int};
 
 use rusqlite::{Connection, ffi};
 
@@ -37,13 +36,15 @@ pub fn forget_seed() {
     unsafe { ffi::sqlite3_randomness(0, std::ptr::null_mut()) }
 }
 
-/// Makes `ANALYZE` and the planner behave as in a build without `SQLITE_ENABLE_STAT4`.
-pub fn disable_stat4(connection: &Connection) {
-    const STAT4: u64 = 1 << 11;
-    // SAFETY: this operation reads an open connection and a 64-bit mask from its arguments.
-    unsafe {
-        ffi::sqlite3_test_control(ffi::SQLITE_TESTCTRL_OPTIMIZATIONS, connection.handle(), STAT4);
-    }
+/// Sets one of `sqlite3_db_config`'s switches, unless `wanted` is `None`, and says how it stands.
+/// rusqlite's list of them is shorter than the shell's.
+pub fn switch(connection: &Connection, switch: c_int, wanted: Option<bool>) -> bool {
+    const FIRST: c_int = ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
+    assert!((FIRST..=ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS).contains(&switch));
+    let (wanted, mut state): (c_int, c_int) = (wanted.map_or(-1, c_int::from), 0);
+    // SAFETY: the connection is open, and every operation in that range takes an int and an int*.
+    unsafe { ffi::sqlite3_db_config(connection.handle(), switch, wanted, &raw mut state) };
+    state != 0
 }
 
 /// The names of the connection's databases that are in a write transaction.

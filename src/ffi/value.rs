@@ -14,12 +14,6 @@ pub fn integer(value: &RawValue) -> i64 {
     unsafe { ffi::sqlite3_value_int64(raw(value)) }
 }
 
-/// The value as `CAST(value AS REAL)` gives it.
-pub fn real(value: &RawValue) -> f64 {
-    // SAFETY: as in `integer`.
-    unsafe { ffi::sqlite3_value_double(raw(value)) }
-}
-
 /// The value as text, up to its first NUL as C code sees it. `None` for NULL.
 pub fn text(value: &mut RawValue) -> Option<std::borrow::Cow<'_, str>> {
     // SAFETY: the result is NUL-terminated and stays valid until the value is next converted,

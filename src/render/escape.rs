@@ -1,5 +1,9 @@
 //! Spells out what would otherwise be invisible, or would act on a terminal.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::transcript::Value;
 
 /// A character of some text, or the spelling of a byte or character that cannot stand for itself.
@@ -107,4 +111,13 @@ pub fn cell(value: &Value) -> String {
         Value::Text(bytes) if !is_clear(bytes) => literal(value),
         _ => text,
     }
+}
+
+/// Text for a terminal, in which nothing is a command to a CI runner that reads the log: those
+/// start a line with `::`, or have `##[` or `##vso[` anywhere.
+pub fn for_log(text: &str) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*:)(:)|(##(?i:vso)?)(\[)").expect("a valid pattern")
+    });
+    COMMAND.replace_all(text, r"$1$3\$2$4").into_owned()
 }

@@ -42,7 +42,7 @@ impl Fences {
 }
 
 pub fn block(view: &View<'_>, words: &Words) -> String {
-    let text = Text { words, is_exact: false, shows_source: view.shows_source };
+    let text = Text { notes_style: false, words, is_exact: false, shows_source: view.shows_source };
     let mut fences = Fences::default();
     let mut push =
         |is_shown: bool, label, lines: &str| fences.push(label, if is_shown { lines } else { "" });

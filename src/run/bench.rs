@@ -9,7 +9,7 @@ use super::database::Database;
 use super::stage::Stage;
 use super::stopwatch::Stopwatch;
 use super::{Halt, Runner, verdict};
-use crate::script::{Block, Cast, Command};
+use crate::script::{Block, Cast, Command, lex};
 use crate::transcript::{Actor, Benchmark, CaseResult, Measurement, NotRun, Transcript};
 use crate::worker::protocol::Job;
 
@@ -93,7 +93,7 @@ impl Bench<'_> {
         database.history.parameters = measurement
             .cases
             .iter()
-            .map(|case| (format!(":{}", case.name), case.median_ms))
+            .map(|case| (lex::parameter_for(&case.name), case.median_ms))
             .collect();
         let mut stage = Stage::new(self.runner, database, &Arc::default(), self.block.options.rows);
         let row = |case: &CaseResult| {

@@ -16,7 +16,7 @@ use super::scratch::Folder;
 use super::stage::Stage;
 use super::{Halt, Runner, pin, verdict};
 use crate::problem::Problem;
-use crate::script::{Action, Block, Cast, Step};
+use crate::script::{Block, Cast, Step};
 use crate::transcript::{Actor, Exploration, Outcome, Trace, short_digest};
 
 /// Pinning takes new workers for each core, which fewer orders than this would not repay.
@@ -28,7 +28,12 @@ type Order = Vec<usize>;
 /// The number of interleavings, which waits can only lower, unless it is over the limit.
 pub fn count_orders(runner: &Runner, block: &Block, cast: &Cast) -> Result<u64, Problem> {
     let mut placed = vec![0_u128; cast.clients.len()];
-    let mut choices = cast.turns.iter().filter(|(_, step)| step.is_choice()).zip(1..);
+    let mut choices = cast
+        .turns
+        .iter()
+        .filter(|(_, step)| step.is_choice())
+        .flat_map(|turn| std::iter::repeat_n(turn, turn.1.turns().unwrap_or(1) as usize))
+        .zip(1..);
     let count = choices.try_fold(1_u128, |count, ((client, _), total)| {
         placed[*client] += 1;
         Some(count.checked_mul(total)? / placed[*client])
@@ -167,10 +172,10 @@ impl Explorer<'_> {
         let spare = self.tally().spare_folders.pop();
         let database =
             self.start.clone_into(spare.map_or_else(|| self.runner.scratch.folder(), Ok)?)?;
-        let mut stage = Stage::new(self.runner, database, &self.cast.clients, self.rows);
-        let mut left: Vec<&[&Step]> = self.programs.iter().map(Vec::as_slice).collect();
+        let stage = Stage::new(self.runner, database, &self.cast.clients, self.rows);
+        let mut walk = super::order::Order::new(stage, &self.programs);
         for depth in 0.. {
-            let ready = ready_clients(&mut stage, &left)?;
+            let ready = walk.moves()?;
             let Some((first, others)) = ready.split_first() else { break };
             if depth == order.len() {
                 others.iter().for_each(|other| branch([order.as_slice(), &[*other]].concat()));
@@ -181,18 +186,9 @@ impl Explorer<'_> {
                 ready.contains(&client),
                 "a race behaved differently when one order was repeated"
             );
-            // Settings ride along with the choice that follows them.
-            while let Some(step) = left[client].split_off_first() {
-                stage.play(Actor::Client(client), step)?;
-                if step.is_choice() {
-                    break;
-                }
-            }
+            walk.make(client)?;
         }
-        for (client, steps) in left.iter().enumerate() {
-            steps.iter().try_for_each(|step| stage.play(Actor::Client(client), step))?;
-        }
-        stage.close_all()?;
+        let mut stage = walk.finish()?;
         let mut trace = stage.take_trace();
         trace.append(self.finally(&mut stage)?);
         self.tally().spare_folders.push(stage.database.folder);
@@ -233,27 +229,5 @@ impl Explorer<'_> {
             Some(group) => *group = Group { orders: group.orders + 1, rank, trace },
             None => _ = tally.groups.insert(outcome, Group { orders: 1, rank, trace }),
         }
-    }
-}
-
-/// The clients that can make a choice now. While there are none but some wait, the clock runs.
-fn ready_clients(stage: &mut Stage<'_>, left: &[&[&Step]]) -> Result<Vec<usize>> {
-    loop {
-        let (mut ready, mut some_wait) = (Vec::new(), false);
-        for (client, steps) in left.iter().enumerate() {
-            let seat = stage.seat(Actor::Client(client));
-            if seat.is_stopped || !steps.iter().any(|step| step.is_choice()) {
-                continue;
-            }
-            if seat.waiting.is_none() || matches!(steps[0].action, Action::Kill) {
-                ready.push(client);
-            } else {
-                some_wait = true;
-            }
-        }
-        if !ready.is_empty() || !some_wait {
-            return Ok(ready);
-        }
-        stage.wait_out_one()?;
     }
 }

@@ -3,7 +3,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::transcript::{Actor, Output, PlanNode, Trace, Value};
+use crate::transcript::{Actor, Form, Output, PlanNode, Trace, Value};
 
 pub type Fingerprint = [u8; 32];
 
@@ -74,13 +74,20 @@ pub fn of_order(trace: &Trace) -> Fingerprint {
     writer.0.finalize().into()
 }
 
-/// What makes an outcome: the rows of `finally:`, and which steps raised which errors.
+/// What makes an outcome: what `finally:` gave, and which steps raised which errors.
 pub fn of_outcome(trace: &Trace) -> Fingerprint {
     let mut writer = Writer::default();
-    writer.list(trace.steps_of(Actor::Finally), |writer, step| writer.rows(&step.output));
+    writer.list(trace.steps_of(Actor::Finally), |writer, step| {
+        let output = &step.output;
+        writer.rows(output);
+        writer.bytes(&output.text);
+        writer.bytes(PlanNode::draw(&output.plan));
+        writer.list(output.parameter.iter().map(|(_, value)| value), Writer::value);
+    });
     for actor in (0..trace.clients.len()).map(Actor::Client).chain([Actor::Finally]) {
         let errors = trace
             .steps_of(actor)
+            .filter(|step| !matches!(step.source.form, Form::Sleep(_)))
             .enumerate()
             .filter_map(|(rank, step)| Some((rank, step.output.error.as_ref()?)));
         writer.list(errors, |writer, (rank, error)| {

@@ -6,6 +6,7 @@ mod database;
 mod explore;
 mod fingerprint;
 mod machine;
+mod order;
 mod pin;
 mod pool;
 mod progress;

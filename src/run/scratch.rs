@@ -33,6 +33,24 @@ impl Scratch {
         Ok(Self { root, janitor, folders_made: AtomicU64::new(0) })
     }
 
+    /// Removes what is left in `parent` if a janitor was killed too. Nobody may be using one there.
+    pub fn sweep(parent: &Path) {
+        for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+                _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+
+    /// Replaces a file whole, or not at all, and keeps its permissions.
+    pub fn replace(path: &Path, text: &str) -> Result<()> {
+        let scratch = Self::new(path.parent().context("it has no folder")?)?;
+        let draft = scratch.root.path().join("draft");
+        std::fs::write(&draft, text)?;
+        std::fs::set_permissions(&draft, path.metadata()?.permissions())?;
+        Ok(std::fs::rename(draft, path)?)
+    }
+
     pub fn folder(&self) -> Result<Folder> {
         let path =
             self.root.path().join(self.folders_made.fetch_add(1, Ordering::Relaxed).to_string());

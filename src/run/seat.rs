@@ -27,6 +27,8 @@ pub struct Seat {
     /// Its script is over, and the rest of its steps do not run.
     pub is_stopped: bool,
     pub waiting: Option<Waiting>,
+    /// On the virtual clock: when its last step ended.
+    pub idle_since: Duration,
     /// Real time that the current step has taken, over all its retries.
     step_time: Duration,
     pub spent: Spent,
@@ -56,8 +58,9 @@ pub enum Answer {
 }
 
 impl Seat {
-    pub fn new(actor: Actor, stream: &str) -> Self {
+    pub fn new(actor: Actor, stream: &str, now: Duration) -> Self {
         Self {
+            idle_since: now,
             actor,
             stream: stream.into(),
             measuring: false,

@@ -169,9 +169,13 @@ fn as_script(trace: &Trace) -> Detail {
         let label = trace.label(step.actor).filter(|_| step.actor != Actor::Setup);
         let label = label.map(|name| format!("{}: ", quote_label(name))).unwrap_or_default();
         let source = &step.source;
-        let is_unfinished =
-            matches!(source.form, Form::Sql | Form::Repeat(..)) && !source.text.ends_with(';');
-        format!("{label}{}{}\n", source.text, if is_unfinished { ";" } else { "" })
+        let is_unfinished = matches!(source.form, Form::Sql | Form::Repeat(..) | Form::Turn(_))
+            && !source.text.ends_with(';');
+        let counter = match source.form {
+            Form::Turn(number) => format!("{label}.parameter set :i {number}\n"),
+            _ => String::new(),
+        };
+        format!("{counter}{label}{}{}\n", source.text, if is_unfinished { ";" } else { "" })
     };
     let script =
         trace.steps.iter().filter(|step| step.source.form != Form::Read).map(line).collect();

@@ -51,10 +51,13 @@ impl Parser<'_> {
                 }
                 (Element::Label(name, place), _) => {
                     let known = clients.iter().position(|(known, _)| *known == name);
-                    if known.is_some() && kind == Kind::Bench {
+                    let parameter = lex::parameter_for(&name);
+                    if kind == Kind::Bench
+                        && clients.iter().any(|(known, _)| lex::parameter_for(known) == parameter)
+                    {
                         self.problems.push(Problem::new(
                             &place,
-                            format!("there is already a case named `{name}`"),
+                            format!("there is already a case that is bound as `{parameter}`"),
                         ));
                     }
                     section = Section::Client(known.unwrap_or(clients.len()));

@@ -1,7 +1,6 @@
 //! Parses everything found in a chapter.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
@@ -9,6 +8,7 @@ use super::kind::{Kind, Recognition};
 use super::options::{self, Options};
 use super::parser::Parser;
 use super::{Block, Body, Chapter, Id, Item, Query, lex, references};
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
 use crate::transcript::{short_digest, unwrapped};
@@ -31,10 +31,10 @@ pub struct Fence {
 /// Never fails: an item that has a problem is marked as broken, and the rest can still run.
 pub fn parse_chapter<'a>(
     found: impl Iterator<Item = &'a Found>,
-    folder: &Path,
+    files: &Inputs,
     limits: &Limits,
 ) -> Chapter {
-    let mut parser = Parser { folder, limits, problems: Vec::new(), inputs: Vec::new() };
+    let mut parser = Parser { files, limits, problems: Vec::new(), inputs: Vec::new() };
     let mut ids = Ids::default();
     let parse = |found: &Found| match found {
         Found::Fence(fence) => Item::Block(parser.block(fence, &mut ids)),
@@ -83,6 +83,16 @@ impl Parser<'_> {
             Kind::Bench => Body::Bench(self.cast(&fence.text, kind, &place)),
             Kind::Python => Body::Python,
         };
+        let is_empty = match &body {
+            Body::Run(steps) => steps.is_empty(),
+            _ => fence.text.trim().is_empty(),
+        };
+        if is_empty && self.problems.len() == problems_before {
+            self.problems.push(
+                Problem::new(&place, "this block has nothing to run")
+                    .help("give it a statement, or make it a plain code block"),
+            );
+        }
         // Python brings its own SQLite, which is known only once it runs.
         if kind != Kind::Python {
             self.problems.extend(options.check_version(rusqlite::version(), &place));

@@ -1,5 +1,7 @@
 //! What a step can ask of a worker.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::import::Import;
@@ -8,9 +10,10 @@ use super::import::Import;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Sql(String),
-    Repeat { times: u64, sql: String },
+    Repeat { turns: RangeInclusive<u64>, sql: String },
     Assert(String),
     Changes(bool),
+    DbConfig { name: Option<String>, wanted: Option<bool> },
     Files,
     Headers(bool),
     Import(Import),
@@ -57,6 +60,7 @@ impl Command {
         matches!(
             self,
             Self::Changes(_)
+                | Self::DbConfig { .. }
                 | Self::Headers(_)
                 | Self::Mode(_)
                 | Self::NullValue(_)

@@ -1,10 +1,9 @@
 //! Parses a dot-command: its name and its arguments.
 
-use std::path::Path;
-
 use super::command::{Command, Indexes, Mode, TextMode};
 use super::import::Import;
 use super::{lex, words};
+use crate::inputs::Inputs;
 use crate::problem::suggest;
 
 const MODES: [(&str, Mode); 10] = [
@@ -35,10 +34,11 @@ pub enum Line {
 pub struct Mistake(pub String, pub String);
 
 /// Each command's usage, which starts with its name.
-const USAGES: [&str; 21] = [
+const USAGES: [&str; 22] = [
     ".assert EXPRESSION",
     ".bail on|off",
     ".changes on|off",
+    ".dbconfig [NAME [on|off]]",
     ".files",
     ".headers on|off",
     ".import [--csv] [--colsep C] [--skip N] [--schema S] [--encoding E] FILE TABLE",
@@ -80,8 +80,8 @@ fn usage_of(typed: &str) -> Result<&'static str, Mistake> {
     }
 }
 
-/// Parses a command. Files are found from `folder`.
-pub fn parse(text: &str, folder: &Path) -> Result<Line, Mistake> {
+/// Parses a command.
+pub fn parse(text: &str, files: &Inputs) -> Result<Line, Mistake> {
     let (typed, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
     let usage = usage_of(typed.trim_end_matches(';'))?;
     let name = name_in(usage);
@@ -122,12 +122,26 @@ pub fn parse(text: &str, folder: &Path) -> Result<Line, Mistake> {
             if matches!(lex::significant(sql).next(), None | Some("." | ";")) {
                 return Err(misused());
             }
-            Command::Repeat { times, sql: sql.trim_start().into() }
+            Command::Repeat { turns: 1..=times, sql: sql.trim_start().into() }
         }
         (".changes", [word]) => Command::Changes(switch(word)?),
+        (".dbconfig", []) => Command::DbConfig { name: None, wanted: None },
+        (".dbconfig", [name, wanted @ ..]) if wanted.len() <= 1 => {
+            let names = crate::worker::switches::SWITCHES.map(|(name, _)| name);
+            if !names.contains(name) {
+                return Err(Mistake(
+                    format!("the switch `{name}` is not supported"),
+                    suggest(name, names),
+                ));
+            }
+            Command::DbConfig {
+                name: Some((*name).into()),
+                wanted: wanted.first().map(|word| switch(word)).transpose()?,
+            }
+        }
         (".files", []) => Command::Files,
         (".headers", [word]) => Command::Headers(switch(word)?),
-        (".import", _) => Command::Import(Import::parse(&arguments, more_lines, folder, misused)?),
+        (".import", _) => Command::Import(Import::parse(&arguments, more_lines, files, misused)?),
         (".indexes", _) => {
             let (flags, pattern) =
                 flags_and_pattern(&arguments, &["a", "all", "sys", "expr"]).ok_or_else(misused)?;

@@ -1,10 +1,11 @@
 //! The arguments of `.import`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::dot::Mistake;
+use crate::inputs::Inputs;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {
@@ -41,7 +42,7 @@ impl Import {
     pub(super) fn parse(
         arguments: &[&str],
         more_lines: &str,
-        folder: &Path,
+        files: &Inputs,
         misused: impl Fn() -> Mistake,
     ) -> Result<Self, Mistake> {
         let (mut separator, mut skip, mut schema, mut encoding) =
@@ -67,7 +68,7 @@ impl Import {
         }
         let [name, table] = names[..] else { return Err(misused()) };
         let data = match name.strip_prefix("<<") {
-            None => Data::File(folder.join(name)),
+            None => Data::File(files.path_of(name)),
             Some(marker) => Data::Inline(inline_rows(more_lines, marker)?),
         };
         Ok(Self { name: name.into(), data, table: table.into(), schema, separator, skip, encoding })

@@ -8,7 +8,7 @@ use crate::problem::{Place, Problem};
 
 impl Parser<'_> {
     pub(super) fn read(&mut self, name: &str, place: &Place, depth: usize) -> Vec<Step> {
-        let path = self.folder.join(name);
+        let path = self.files.path_of(name);
         match self.read_text(&path, name, place, depth) {
             Ok(text) => {
                 self.steps(&text, &Place { file: Some(path), line: 1, line_count: 1 }, depth + 1)
@@ -58,11 +58,8 @@ impl Parser<'_> {
                 Problem::new(place, "a book cannot run programs").help("name a file instead")
             );
         }
-        let metadata = std::fs::metadata(path).map_err(|error| unreadable(name, &error, place))?;
-        if !metadata.is_file() {
-            return Err(unreadable(name, &"it is not a regular file", place));
-        }
-        if metadata.len() > self.limits.memory_bytes() {
+        let size = self.files.admit(path).map_err(|error| unreadable(name, &error, place))?;
+        if size > self.limits.memory_bytes() {
             return Err(unreadable(name, &self.limits.memory_error().message, place));
         }
         self.inputs.push(path.into());

@@ -2,6 +2,8 @@
 
 use strsim::damerau_levenshtein as distance;
 
+use super::options;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Run,
@@ -58,8 +60,17 @@ impl Kind {
         }
         let (second, after_second) = next_word(rest);
         let (one, two) = (squash(first), squash(&format!("{first}{second}")));
+        let behind_others = || {
+            let word = options::split(rest).map(squash).find_map(|word| {
+                let spellings = [word.clone(), format!("{one}{word}")];
+                Self::ALL.into_iter().find(|kind| {
+                    spellings.iter().any(|word| kind.spellings().contains(&word.as_str()))
+                })
+            });
+            word.map(|kind| (Recognition::NearMiss(kind), ""))
+        };
         if !["sq", "sl", "qs", "ql", "py"].iter().any(|language| two.contains(language)) {
-            return None;
+            return behind_others();
         }
         let closest = |word: &str| {
             let spellings =
@@ -79,7 +90,7 @@ impl Kind {
             .or_else(|| {
                 holds(&squash(second)).filter(|_| one == "sql").map(|kind| (kind, after_second))
             });
-        kind_and_rest.map(|(kind, rest)| (Recognition::NearMiss(kind), rest))
+        kind_and_rest.map(|(kind, rest)| (Recognition::NearMiss(kind), rest)).or_else(behind_others)
     }
 }
 

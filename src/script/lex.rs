@@ -7,7 +7,7 @@ pub enum Token {
     Comment,
     /// A string or a quoted name.
     Quoted,
-    /// A quote that the text never closes. It runs to the end.
+    /// A quote or a comment that the text never closes. It runs to the end.
     Unclosed,
     Word,
     /// Any other single character.
@@ -28,9 +28,9 @@ pub fn first(text: &str) -> Option<(Token, &str)> {
     let (token, length) = match text.chars().next()? {
         '\n' => (Token::Newline, 1),
         '-' if text.starts_with("--") => (Token::Comment, until(text.find('\n'))),
-        '/' if text.starts_with("/*") => {
-            (Token::Comment, until(text[2..].find("*/").map(|at| at + 4)))
-        }
+        '/' if text.starts_with("/*") => text[2..]
+            .find("*/")
+            .map_or((Token::Unclosed, text.len()), |at| (Token::Comment, at + 4)),
         // A doubled quote reads as two strings side by side, which serves as well.
         open @ ('\'' | '"' | '`' | '[') => {
             match text[1..].find(if open == '[' { ']' } else { open }) {
@@ -68,4 +68,17 @@ pub fn trim_end(text: &str) -> &str {
 
 pub fn is_pragma(sql: &str) -> bool {
     significant(sql).next().is_some_and(|word| word.eq_ignore_ascii_case("pragma"))
+}
+
+/// The parameter that stands for a label, with `_` for whatever SQL could not spell.
+pub fn parameter_for(label: &str) -> String {
+    let spelled =
+        label.chars().map(|c| if c.is_ascii_alphanumeric() || !c.is_ascii() { c } else { '_' });
+    [':'].into_iter().chain(spelled).collect()
+}
+
+/// Where a `/*` that is never closed starts.
+pub fn runaway_comment(sql: &str) -> Option<usize> {
+    let (at, token, own) = sql.contains("/*").then(|| tokens(sql).last())??;
+    (token == Token::Unclosed && own.starts_with("/*")).then_some(at)
 }

@@ -27,7 +27,7 @@ pub fn source(
         Action::Kill => Form::Kill,
         Action::Sleep(ms) => Form::Sleep(*ms),
         Action::Work(command) => match &**command {
-            Command::Repeat { times, sql } => Form::Repeat(*times, listed(sql, true)),
+            Command::Repeat { turns, sql } => Form::Repeat(*turns.end(), listed(sql, true)),
             Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
             Command::Files => Form::Files,
             Command::Sql(_) => Form::Sql,

@@ -2,6 +2,7 @@
 
 mod cast;
 mod chapter;
+pub mod claim;
 mod command;
 mod dot;
 pub mod import;
@@ -28,7 +29,7 @@ pub use options::{Expectation, Options, Start};
 pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
-use crate::transcript::{Bindings, Source};
+use crate::transcript::{Bindings, Form, Source};
 
 pub struct Chapter {
     /// One for each thing found in the Markdown, in its order.
@@ -156,13 +157,40 @@ impl Step {
     pub fn is_choice(&self) -> bool {
         match &self.action {
             Action::Work(command) => command.touches_database(),
-            Action::Kill | Action::Quit => true,
-            Action::Bail(_) | Action::Read | Action::Sleep(_) => false,
+            Action::Kill | Action::Quit | Action::Sleep(_) => true,
+            Action::Bail(_) | Action::Read => false,
         }
+    }
+
+    /// How many times it runs its statement, if it is a `.repeat`.
+    pub fn turns(&self) -> Option<u64> {
+        match self.source.form {
+            Form::Repeat(times, _) => Some(times),
+            _ => None,
+        }
+    }
+
+    /// One turn of a `.repeat`, as a step of its own.
+    pub fn turn(&self, number: u64) -> Option<Self> {
+        let (Action::Work(command), Form::Repeat(_, listing)) = (&self.action, &self.source.form)
+        else {
+            return None;
+        };
+        let Command::Repeat { sql, .. } = &**command else { return None };
+        let source = Source {
+            text: sql.clone(),
+            listing: format!("{} -- :i = {number}", listing.trim_start()),
+            form: Form::Turn(number),
+            ..(*self.source).clone()
+        };
+        let command = Command::Repeat { turns: number..=number, sql: sql.clone() };
+        Some(Self { source: Arc::new(source), action: Action::Work(Arc::new(command)) })
     }
 
     /// Whether it only prepares a connection: a PRAGMA, or a command such as `.timeout`.
     pub fn is_preparation(&self) -> bool {
-        !self.is_choice() || lex::is_pragma(&self.source.text)
+        !self.is_choice()
+            || matches!(self.action, Action::Sleep(_))
+            || lex::is_pragma(&self.source.text)
     }
 }

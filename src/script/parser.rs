@@ -1,6 +1,6 @@
 //! Turns the pieces of a script into steps.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::command::Command;
@@ -10,12 +10,12 @@ use super::lex::{self, Token};
 use super::listing::source;
 use super::split::{Piece, PieceKind, newlines, split};
 use super::{Action, Step, words};
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
 
 pub struct Parser<'a> {
-    /// The chapter's folder, from which files are found.
-    pub folder: &'a Path,
+    pub files: &'a Inputs,
     pub limits: &'a Limits,
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
@@ -60,13 +60,6 @@ impl Parser<'_> {
             return Vec::new();
         }
         let script = split(text);
-        if let Some(line) = script.runaway_comment {
-            let problem = Problem::new(
-                &place(line, 1),
-                "this comment is never closed, so the rest would not run",
-            );
-            self.problems.push(problem.focus("/*").help("end it with `*/`"));
-        }
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
         let mut elements = Vec::new();
         for (index, piece) in script.pieces.iter().enumerate() {
@@ -76,6 +69,16 @@ impl Parser<'_> {
                 let word = piece.text.split_whitespace().next().unwrap_or_default();
                 self.problems
                     .push(Problem::new(&here, format!("`{word}` must start a line")).focus(word));
+            }
+            let holds_sql = piece.kind == PieceKind::Statement
+                || [".assert", ".repeat"].iter().any(|name| piece.text.starts_with(name));
+            if let Some(at) = lex::runaway_comment(piece.text).filter(|_| holds_sql) {
+                let problem = Problem::new(
+                    &place(piece.line + newlines(&piece.text[..at]), 1),
+                    "this comment is never closed, so the rest would not run",
+                );
+                self.problems.push(problem.focus("/*").help("end it with `*/`"));
+                break;
             }
             if let Some((line, name)) =
                 swallowed_label(piece.text, &labels).filter(|_| !piece.text.starts_with(".import"))
@@ -94,7 +97,7 @@ impl Parser<'_> {
                     continue;
                 }
                 PieceKind::Statement => Ok(Line::Work(Command::Sql(piece.text.into()))),
-                PieceKind::Command => dot::parse(piece.text, self.folder),
+                PieceKind::Command => dot::parse(piece.text, self.files),
             };
             let next = script.pieces.get(index + 1);
             let below = if next.is_none() { script.below.as_slice() } else { &[] };

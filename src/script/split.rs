@@ -37,8 +37,6 @@ pub struct Script<'a> {
     pub pieces: Vec<Piece<'a>>,
     /// The comments below the last piece.
     pub below: Vec<&'a str>,
-    /// The line of a `/*` that is never closed and so swallows statements.
-    pub runaway_comment: Option<usize>,
 }
 
 pub fn newlines(text: &str) -> usize {
@@ -46,7 +44,7 @@ pub fn newlines(text: &str) -> usize {
 }
 
 pub fn split(text: &str) -> Script<'_> {
-    let mut script = Script { pieces: Vec::new(), below: Vec::new(), runaway_comment: None };
+    let mut script = Script { pieces: Vec::new(), below: Vec::new() };
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
     while let Some((token, own)) = lex::first(rest) {
@@ -62,10 +60,6 @@ pub fn split(text: &str) -> Script<'_> {
             }
             _ if token == Token::Comment || is_shell_comment => {
                 taken = if is_shell_comment { first_line(rest) } else { own };
-                let swallowed = &taken[first_line(taken).len()..];
-                if !taken.ends_with("*/") && swallowed.contains([';', ':']) {
-                    script.runaway_comment = Some(line);
-                }
                 match script.pieces.last_mut().filter(|_| follows_code) {
                     Some(piece) => piece.beside.push(taken.trim_end()),
                     None => script.below.push(taken.trim_end()),
@@ -141,7 +135,7 @@ fn expression_length(text: &str) -> Option<usize> {
         match own {
             "(" => depth += 1,
             ")" => depth -= 1,
-            _ if token == Token::Unclosed => return None,
+            _ if token == Token::Unclosed => return own.starts_with("/*").then_some(text.len()),
             "\n" if depth <= 0 => return Some(at),
             _ => {}
         }

@@ -1,10 +1,9 @@
-use std::path::Path;
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::split::split;
 use super::{Fence, Found, Kind, Recognition, parse_chapter};
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 
 /// Pieces that mean something to the parser, so that random scripts get past its first check.
@@ -24,7 +23,7 @@ proptest! {
     fn parsing_never_panics_and_points_inside_the_block(options in text(4), body in text(30)) {
         let fence = |kind| Found::Fence(Fence { line: 1, recognition: Recognition::Exact(kind), options: options.clone(), text: body.clone() });
         let found = [Found::Query(body.clone(), 1), fence(Kind::Run), fence(Kind::Race), fence(Kind::Bench)];
-        let chapter = parse_chapter(found.iter(), Path::new("/nonexistent"), &Limits::default());
+        let chapter = parse_chapter(found.iter(), &Inputs::default(), &Limits::default());
         prop_assert_eq!(chapter.items.len(), found.len());
         for problem in chapter.problems {
             prop_assert!(problem.place.line <= 2 + body.matches('\n').count(), "{problem:?}");
@@ -61,6 +60,9 @@ fn near_misses_are_recognised_and_other_languages_are_not() {
         "{.sql-run}",
         "sql sql-run",
         "sql–run",
+        "sql,editable,sql-run",
+        "sql,editable,run",
+        "text linenos {.sql-run}",
     ] {
         assert_eq!(recognition(info), Some(Recognition::NearMiss(Kind::Run)), "{info}");
     }

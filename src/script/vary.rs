@@ -32,7 +32,7 @@ impl Parser<'_> {
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
         for piece in split(text).pieces.iter().filter(|piece| piece.kind == PieceKind::Command) {
-            let Ok(Line::Vary(name, values)) = dot::parse(piece.text, self.folder) else {
+            let Ok(Line::Vary(name, values)) = dot::parse(piece.text, self.files) else {
                 continue;
             };
             let mistake = if variants[0].iter().any(|(known, _)| *known == name) {

@@ -3,15 +3,21 @@
 mod store;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use store::Store;
+pub use store::{Orphan, Store};
 
 use crate::transcript::Measurement;
 
 /// Every release must go on reading each format that was ever released.
-const FORMAT: u32 = 1;
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    One = 1,
+    #[default]
+    Two = 2,
+}
 
 const HEADER: &str = "# Recorded by `mdbook-sqlite bless`, and compared on every build.\n";
 
@@ -31,6 +37,11 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Snapshot {
+    pub format: Format,
+    /// The source folder of the book that wrote it, from the snapshot's own. Format 1 has none.
+    source: Option<PathBuf>,
+    /// That folder, if it is another book's.
+    pub other_owner: Option<PathBuf>,
     entries: Vec<Entry>,
     by_id: HashMap<String, usize>,
     /// The line of each entry's id, for messages.
@@ -40,6 +51,7 @@ pub struct Snapshot {
 #[derive(Serialize, Deserialize)]
 struct File<Entries> {
     format: u32,
+    source: Option<PathBuf>,
     #[serde(default)]
     entry: Entries,
 }
@@ -50,6 +62,8 @@ pub enum Unreadable {
     Damaged { line: usize, reason: String },
     /// Recording it again would lose what a later release stored.
     Newer(u32),
+    /// It is some other program's file.
+    Foreign,
 }
 
 impl Snapshot {
@@ -70,15 +84,18 @@ impl Snapshot {
         let invalid = |error: toml::de::Error| {
             damaged(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], error.message())
         };
-        let entries = match toml::from_str::<File<Vec<Entry>>>(&text) {
-            Ok(File { format: FORMAT, entry }) => entry,
+        let (format, source, entries) = match toml::from_str::<File<Vec<Entry>>>(&text) {
+            Ok(File { format: 1, entry, .. }) => (Format::One, None, entry),
+            Ok(File { format: 2, source, entry }) => (Format::Two, source, entry),
             parsed => {
-                let format = toml::from_str::<File<serde::de::IgnoredAny>>(&text)
-                    .map_or(FORMAT, |file| file.format);
-                return Err(match parsed {
-                    _ if format > FORMAT => Unreadable::Newer(format),
-                    Err(error) => invalid(error),
-                    Ok(_) => damaged(b"", "its format is unknown"),
+                let format =
+                    toml::from_str::<File<serde::de::IgnoredAny>>(&text).map(|file| file.format);
+                let is_ours = text.contains(HEADER) || HEADER.starts_with(&text);
+                return Err(match (format, parsed) {
+                    (Ok(format @ 3..), _) => Unreadable::Newer(format),
+                    _ if !is_ours => Unreadable::Foreign,
+                    (_, Err(error)) => invalid(error),
+                    (_, Ok(_)) => damaged(b"", "its format is unknown"),
                 });
             }
         };
@@ -89,7 +106,7 @@ impl Snapshot {
             .filter(|(_, line)| line.starts_with("id = "))
             .map(|(number, _)| number)
             .collect();
-        Ok(Self { entries, by_id, lines })
+        Ok(Self { format, source, other_owner: None, entries, by_id, lines })
     }
 
     pub fn line_of(&self, entry: &Entry) -> usize {
@@ -102,7 +119,8 @@ impl Snapshot {
 
     /// Whether it has just these entries. Their order is no reason to write a file.
     pub fn holds(&self, entries: &[Entry]) -> bool {
-        self.entries.len() == entries.len()
+        self.format == Format::default()
+            && self.entries.len() == entries.len()
             && entries.iter().all(|entry| self.get(&entry.id) == Some(entry))
     }
 
@@ -111,9 +129,7 @@ impl Snapshot {
     }
 }
 
-fn to_text(entries: &[Entry]) -> String {
-    format!(
-        "{HEADER}{}",
-        toml::to_string(&File { format: FORMAT, entry: entries }).expect("entries are valid TOML")
-    )
+fn to_text(entries: &[Entry], source: PathBuf) -> anyhow::Result<String> {
+    let file = File { format: Format::default() as u32, source: Some(source), entry: entries };
+    Ok(format!("{HEADER}{}", toml::to_string(&file)?))
 }

@@ -1,27 +1,40 @@
 //! The folder of snapshots.
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tempfile::TempPath;
 use walkdir::WalkDir;
 
-use super::{Entry, Snapshot, Unreadable, to_text};
+use super::{Entry, Format, Snapshot, Unreadable, to_text};
+use crate::run::scratch::Scratch;
 
 /// Only files that end like this are ever read as ours, or removed.
 const SUFFIX: &str = ".snap.toml";
 
 pub struct Store {
     folder: PathBuf,
+    /// The book's source folder. Each file names it, which is how a book knows its own.
+    source: PathBuf,
+}
+
+/// A snapshot file that belongs to no chapter of this book.
+pub enum Orphan {
+    Ours(PathBuf),
+    /// Format 1 does not say which book wrote it.
+    Unclaimed(PathBuf),
 }
 
 impl Store {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub fn new(folder: PathBuf, source: PathBuf) -> Self {
+        Self { folder, source }
+    }
+
+    fn source_from(&self, file: &Path) -> PathBuf {
+        let relative = file.parent().and_then(|folder| pathdiff::diff_paths(&self.source, folder));
+        relative.unwrap_or_else(|| self.source.clone())
     }
 
     /// The file for a chapter, given its path in the book's source folder.
@@ -37,16 +50,25 @@ impl Store {
     }
 
     /// A file that does not exist is an empty snapshot.
-    pub fn load(path: &Path) -> Result<Result<Snapshot, Unreadable>> {
+    pub fn load(&self, path: &Path) -> Result<Result<Snapshot, Unreadable>> {
         match fs::read(path) {
-            Ok(bytes) => Ok(Snapshot::parse(&bytes)),
+            Ok(bytes) => Ok(Snapshot::parse(&bytes).map(|snapshot| {
+                // An owner that no longer exists is this book, before its folder was renamed.
+                let other =
+                    snapshot.source.as_ref().filter(|source| **source != self.source_from(path));
+                let other =
+                    other.and_then(|source| path.parent()?.join(source).canonicalize().ok());
+                let other_owner =
+                    other.filter(|other| self.source.canonicalize().ok().as_ref() != Some(other));
+                Snapshot { other_owner, ..snapshot }
+            })),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Ok(Snapshot::default())),
             Err(error) => Err(error).with_context(|| format!("cannot read `{}`", path.display())),
         }
     }
 
-    /// The snapshot files that belong to none of these chapters.
-    pub fn orphans<'a>(&self, chapters: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
+    /// The snapshot files that belong to none of these chapters, nor to anyone else.
+    pub fn orphans<'a>(&self, chapters: impl Iterator<Item = &'a Path>) -> Vec<Orphan> {
         let owned: HashSet<_> = chapters.map(|chapter| self.path_of(chapter)).collect();
         let files = WalkDir::new(&self.folder)
             .sort_by_file_name()
@@ -62,7 +84,13 @@ impl Store {
                 owned.iter().filter_map(|path| path.canonicalize().ok()).collect();
             orphans.retain(|path| !path.canonicalize().is_ok_and(|path| owned.contains(&path)));
         }
-        orphans
+        let claim = |path: PathBuf| match self.load(&path).ok()?.ok()? {
+            Snapshot { format: Format::One, .. } => Some(Orphan::Unclaimed(path)),
+            Snapshot { source, .. } => {
+                (source == Some(self.source_from(&path))).then_some(Orphan::Ours(path))
+            }
+        };
+        orphans.into_iter().filter_map(claim).collect()
     }
 
     /// Gives each file its entries, and removes those that have none. Every file is written in
@@ -76,10 +104,18 @@ impl Store {
         };
         let (kept, emptied): (Vec<_>, Vec<_>) =
             files.iter().partition(|(_, entries)| !entries.is_empty());
-        let drafts =
-            kept.iter().map(|(path, entries)| draft(path, entries).with_context(|| failed(path)));
-        for (draft, (path, _)) in drafts.collect::<Result<Vec<_>>>()?.into_iter().zip(&kept) {
-            draft.persist(path).with_context(|| failed(path))?;
+        Scratch::sweep(&self.folder);
+        if let Some((first, _)) = kept.first() {
+            fs::create_dir_all(&self.folder).with_context(|| failed(first))?;
+            let scratch = Scratch::new(&self.folder).with_context(|| failed(first))?;
+            let drafts = scratch.folder()?;
+            let draft_of = |index: usize| drafts.path().join(index.to_string());
+            for (index, (path, entries)) in kept.iter().enumerate() {
+                self.draft(&draft_of(index), path, entries).with_context(|| failed(path))?;
+            }
+            for (index, (path, _)) in kept.iter().enumerate() {
+                fs::rename(draft_of(index), path).with_context(|| failed(path))?;
+            }
         }
         for (path, _) in emptied {
             fs::remove_file(path).with_context(|| format!("cannot remove `{}`", path.display()))?;
@@ -92,14 +128,11 @@ impl Store {
         }
         Ok(())
     }
-}
 
-fn draft(path: &Path, entries: &[Entry]) -> Result<TempPath> {
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(to_text(entries).as_bytes())?;
-    file.as_file().sync_all()?;
-    Ok(file.into_temp_path())
+    fn draft(&self, draft: &Path, path: &Path, entries: &[Entry]) -> Result<()> {
+        fs::create_dir_all(path.parent().context("it has no folder")?)?;
+        let mut file = File::create(draft)?;
+        file.write_all(to_text(entries, self.source_from(path))?.as_bytes())?;
+        Ok(file.sync_all()?)
+    }
 }

@@ -18,6 +18,15 @@ pub struct Source {
 }
 
 impl Source {
+    /// This `.sleep`, or as much of it as has passed in one go.
+    pub fn slept(&self, ms: u64) -> Self {
+        if self.form == Form::Sleep(ms) {
+            return self.clone();
+        }
+        let text = format!(".sleep {ms}");
+        Self { listing: text.clone(), text, form: Form::Sleep(ms), ..self.clone() }
+    }
+
     /// Whether it came from a file by `.read`.
     pub fn is_from_file(&self) -> bool {
         self.place.file.is_some()
@@ -38,6 +47,8 @@ pub enum Form {
     Read,
     /// With the listing of the statement alone.
     Repeat(u64, String),
+    /// One turn of a `.repeat` under `explore`, with its number.
+    Turn(u64),
     /// With the expression.
     Assert(String),
     Sleep(u64),

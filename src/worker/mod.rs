@@ -16,6 +16,7 @@ mod python;
 mod rows;
 mod session;
 mod sheet;
+pub mod switches;
 
 use std::io;
 use std::os::fd::AsFd;

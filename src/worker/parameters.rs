@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
+use super::functions::is_only_in_the_shell;
 use super::rows::{Raised, shown_value};
 use crate::ffi::statement::{Failure, Statement};
 use crate::limits::Limits;
+use crate::problem::suggest;
 use crate::transcript::Value;
 
 pub struct Parameters(BTreeMap<String, Value>);
@@ -28,7 +30,7 @@ impl Parameters {
         connection: &'c Connection,
         sql: &str,
     ) -> Result<Statement<'c>, Failure> {
-        let mut statement = Statement::prepare(connection, sql)?;
+        let mut statement = Statement::prepare(connection, sql).map_err(own_up)?;
         for (index, name) in statement.parameters() {
             let value = match self.0.get(&name) {
                 None | Some(Value::Null) => continue,
@@ -40,6 +42,22 @@ impl Parameters {
             statement.bind(index, value)?;
         }
         Ok(statement)
+    }
+
+    /// Likewise for a claim, in which a misspelt name must not pass for NULL.
+    pub fn prepare_bound<'c>(
+        &self,
+        connection: &'c Connection,
+        sql: &str,
+    ) -> Result<Statement<'c>, Failure> {
+        let statement = self.prepare(connection, sql)?;
+        match statement.parameters().iter().find(|(_, name)| !self.0.contains_key(name)) {
+            None => Ok(statement),
+            Some((_, name)) => Err(Failure::new(format!(
+                "the parameter `{name}` has no value; {}",
+                suggest(name, self.0.keys().map(String::as_str))
+            ))),
+        }
     }
 
     /// As in the shell, what does not compile as an expression is text. But a parenthesised query
@@ -86,4 +104,13 @@ impl Parameters {
         };
         self.0.iter().map(line).collect::<String>().into()
     }
+}
+
+/// An error that a reader's shell would not give says so.
+fn own_up(mut failure: Failure) -> Failure {
+    let missing = failure.message.strip_prefix("no such ").and_then(|rest| rest.split_once(": "));
+    if missing.is_some_and(|(kind, name)| kind != "column" && is_only_in_the_shell(name)) {
+        failure.message += "; the `sqlite3` shell has it, but mdbook-sqlite does not";
+    }
+    failure
 }

@@ -8,6 +8,8 @@ use crate::ffi::statement::{Failure, Statement};
 use crate::limits::Limits;
 use crate::transcript::{Code, Error, PlanNode, Table, Value, short_digest};
 
+const ANY_ADDRESS: &[u8] = b"vtab:ADDRESS";
+
 /// A step's error, on its way up.
 pub struct Raised(pub Error);
 
@@ -34,14 +36,24 @@ pub struct Collector<'a> {
     /// `None` to step through the rows without looking at them.
     keep: Option<usize>,
     limits: &'a Limits,
+    /// The column in which bytecode names a virtual table by its address, which never repeats.
+    operand_column: Option<i32>,
     table: Table,
     kept_bytes: u64,
     rest: Sha256,
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(keep: Option<usize>, limits: &'a Limits) -> Self {
-        Self { keep, limits, table: Table::default(), kept_bytes: 0, rest: Sha256::new() }
+    pub fn new(statement: &Statement<'_>, keep: Option<usize>, limits: &'a Limits) -> Self {
+        let operand_column = (0..).zip(statement.column_names()).find(|(_, name)| name == "p4");
+        Self {
+            keep,
+            operand_column: operand_column.map(|(index, _)| index),
+            limits,
+            table: Table::default(),
+            kept_bytes: 0,
+            rest: Sha256::new(),
+        }
     }
 
     pub fn drain(&mut self, statement: &mut Statement<'_>) -> Result<(), Raised> {
@@ -57,7 +69,12 @@ impl<'a> Collector<'a> {
                 Some(_) => {
                     self.table.more += 1;
                     for column in columns {
-                        digest_cell(&mut self.rest, statement.cell(column)?);
+                        let cell = if self.is_address(statement, column)? {
+                            ValueRef::Text(ANY_ADDRESS)
+                        } else {
+                            statement.cell(column)?
+                        };
+                        digest_cell(&mut self.rest, cell);
                     }
                 }
             }
@@ -65,9 +82,21 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
+    fn is_address(&self, statement: &mut Statement<'_>, column: i32) -> Result<bool, Failure> {
+        let is_address = |text: &[u8]| {
+            text.strip_prefix(b"vtab:")
+                .is_some_and(|digits| digits.len() >= 6 && digits.iter().all(u8::is_ascii_hexdigit))
+        };
+        Ok(self.operand_column == Some(column)
+            && matches!(statement.cell(column)?, ValueRef::Text(text) if is_address(text)))
+    }
+
     fn keep_cell(&mut self, statement: &mut Statement<'_>, column: i32) -> Result<Value, Raised> {
         // A kept cell is copied several times on its way to the page, and grows when escaped.
         const COPIES: u64 = 8;
+        if self.is_address(statement, column)? {
+            return Ok(Value::Text(ANY_ADDRESS.into()));
+        }
         let value = shown_value(statement, column, self.limits)?;
         self.kept_bytes +=
             (size_of::<Value>() + value.as_bytes().map_or(0, |bytes| bytes.len())) as u64;

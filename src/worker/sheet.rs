@@ -5,8 +5,8 @@ use csv::{ReaderBuilder, StringRecord};
 
 use crate::script::import::{Data, Import, Separator};
 
-/// A last row of our own. If it does not come back as a row, a quote was never closed.
-const SENTINEL: &str = "\0";
+/// More than a spreadsheet has. A row of millions would take a gigabyte to split.
+const MOST_FIELDS: usize = 32_767;
 
 pub struct Sheet<'a> {
     import: &'a Import,
@@ -35,15 +35,16 @@ impl<'a> Sheet<'a> {
                 import,
             )?,
         };
-        let text = format!("{}\n{SENTINEL}", text.replace("\r\n", "\n").replace('\r', "\n"));
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let separator = match import.separator {
             Separator::Mode => mode_separator,
             Separator::Csv => b',',
             Separator::Chosen(separator) => separator,
         };
         let sheet = Self { import, text, separator };
+        let bad_quote = sheet.scan(separator)?;
         sheet.check_separator()?;
-        sheet.check_quotes()?;
+        bad_quote.map_or(Ok(()), Err)?;
         sheet.check_title()?;
         Ok(sheet)
     }
@@ -68,9 +69,7 @@ impl<'a> Sheet<'a> {
             to_skip = to_skip.saturating_sub(rows_passed);
             is_skipped
         };
-        let is_data = |row: &Row| {
-            row.fields.as_slice() != SENTINEL && !row.fields.as_slice().trim().is_empty()
-        };
+        let is_data = |row: &Row| !row.fields.as_slice().trim().is_empty();
         self.records(separator).skip_while(is_skipped).filter(is_data)
     }
 
@@ -116,6 +115,7 @@ impl<'a> Sheet<'a> {
         for (separator, name, option) in
             others.into_iter().filter(|(separator, ..)| *separator != self.separator)
         {
+            self.scan(separator)?;
             let widths: Vec<_> =
                 self.rows_split_at(separator).take(SAMPLE).map(|row| row.fields.len()).collect();
             if 2 * widths.iter().filter(|&&width| width > 1).count() > widths.len() {
@@ -130,13 +130,46 @@ impl<'a> Sheet<'a> {
         Ok(())
     }
 
-    fn check_quotes(&self) -> Result<(), String> {
-        match self.records(self.separator).last() {
-            Some(last) if last.fields.as_slice() != SENTINEL => {
-                Err(self.at(last.line, "a quote in this row is never closed"))
-            }
-            _ => Ok(()),
+    /// Refuses a row that is too wide, and finds the first quote that the reader would drop
+    /// without a word.
+    fn scan(&self, separator: u8) -> Result<Option<String>, String> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum At {
+            Start,
+            Bare,
+            Quoted,
+            Quote,
         }
+        let (mut state, mut line, mut row_line, mut fields, mut stray) = (At::Start, 1, 1, 1, None);
+        for byte in self.text.bytes() {
+            line += u64::from(byte == b'\n');
+            state = match (state, byte) {
+                (At::Quoted, b'"') => At::Quote,
+                (At::Quoted, _) | (At::Start | At::Quote, b'"') => At::Quoted,
+                (_, b'\n') => {
+                    (row_line, fields) = (line, 1);
+                    At::Start
+                }
+                _ if byte == separator => {
+                    fields += 1;
+                    At::Start
+                }
+                (At::Quote, _) if line > self.import.skip.unwrap_or(0) as u64 => {
+                    stray = stray.or(Some(line));
+                    At::Bare
+                }
+                _ => At::Bare,
+            };
+            if fields > MOST_FIELDS {
+                return Err(
+                    self.at(row_line, &format!("this row has more than {MOST_FIELDS} columns"))
+                );
+            }
+        }
+        Ok(match stray {
+            Some(line) => Some(self.at(line, "a quoted field goes on after its closing quote; write a quote inside one as `\"\"`")),
+            None => (state == At::Quoted).then(|| self.at(row_line, "a quote in this row is never closed")),
+        })
     }
 
     /// Refuses a file whose first rows are much narrower than the rows below them.

@@ -63,9 +63,13 @@ fn a_race_gets_what_is_committed_and_changes_nothing() {
 #[test]
 fn a_copy_that_could_not_be_rolled_back_is_refused() {
     let chapter =
-        block("sql-run", &format!("PRAGMA journal_mode = OFF; {TABLE} BEGIN; DELETE FROM t;"))
+        block("sql-run", &format!("PRAGMA journal_mode = MEMORY; {TABLE} BEGIN; DELETE FROM t;"))
             + &block("sql-race", "A: SELECT 1;");
-    Book::new(&chapter).run_chapter().fails(&["chapter.md:5:", "cannot be copied safely", "OFF"]);
+    Book::new(&chapter).run_chapter().fails(&[
+        "chapter.md:5:",
+        "cannot be copied safely",
+        "MEMORY",
+    ]);
 }
 
 #[test]
@@ -107,6 +111,11 @@ fn mistakes_in_a_block_name_their_line_and_the_remedy() {
         ("sql-run", ".read |ls", 2, "cannot run programs"),
         ("sql-run", ".read .", 2, "not a regular file"),
         ("sql-run", "SELECT 1; /* open\nSELECT 2;", 2, "never closed"),
+        ("sql-run", "SELECT 1 /* open;\nSELECT 2;", 2, "never closed"),
+        ("sql-run", "SELECT 1; /* SELECT 2;", 2, "never closed"),
+        ("sql-run", ".assert 1 /* open\n.assert 0", 2, "never closed"),
+        ("sql-run", "-- only a comment", 1, "nothing to run"),
+        ("sql,editable,sql-run", "SELECT 1;", 1, "did you mean `sql-run`?"),
         ("sql-run error", "A: SELECT 1;", 2, "`sql-race`"),
         ("sql-race", "SELECT 1;", 1, "has no labels"),
         (

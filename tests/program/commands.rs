@@ -141,3 +141,26 @@ fn colour_is_for_terminals_and_annotations_are_for_actions() {
     book.finish(&mut in_actions, "")
         .fails(&["\n::error file=book/src/chapter.md,line=2,title=no such column%3A oops"]);
 }
+
+#[test]
+fn a_book_toml_from_mdbook_0_4_works_and_keeps_its_html_settings() {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).with(
+        "[book]\nmultilingual = false\n[output.html]\ncopy-fonts = true\ncurly-quotes = true\n\
+         default-theme = 'ayu'\ngit-repository-url = 'https://example.com'\n\
+         git-repository-icon = 'fa-github'\ngoogle-analytics = 'x'",
+    );
+    for arguments in ["bless", "check", "run src/chapter.md"] {
+        book.run(arguments).succeeds();
+    }
+    let ran = book.run("build").succeeds();
+    assert_has(&ran.stderr, &["`output.html.google-analytics` in book.toml is ignored"]);
+    assert_has(&book.read("book/chapter.html"), &["class=\"ayu", "https://example.com"]);
+    book.with("[book]\ntitle = 7").run("check").fails(&["book.toml", "title"]);
+}
+
+#[test]
+fn check_creates_no_missing_chapter() {
+    let book = Book::new("");
+    book.write("src/SUMMARY.md", "- [Gone](gone.md)\n").run("check").fails(&["gone.md"]);
+    assert!(!book.path("src/gone.md").exists());
+}

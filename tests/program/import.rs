@@ -48,7 +48,9 @@ fn every_way_of_saving_one_table_gives_that_table() {
 
 #[test]
 fn an_ambiguous_file_is_refused_with_the_option_that_settles_it() {
-    let files: [(&str, &[u8], &str, &str); 10] = [
+    let files: [(&str, &[u8], &str, &str); 12] = [
+        ("t", b"item,kg\n\"5\" nail\",1\nnut,\"2\n", "f.csv:2:", "after its closing quote"),
+        ("t", b"item,kg\n\"a\nb\"c,1\n", "f.csv:3:", "after its closing quote"),
         ("t", b"item;kg\nbolt;1,5\n", "f.csv:1:", "--colsep \";\""),
         ("t", b"item\tkg\nbolt\t1\n", "f.csv:1:", "--colsep \"\\t\""),
         ("t", b"sep=;\nitem;kg\nbolt;1\n", "f.csv:1:", "--skip 1 --colsep \";\""),

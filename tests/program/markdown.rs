@@ -120,3 +120,22 @@ fn chapters_are_known_by_their_own_files_whatever_the_name() {
     }
     book.run("check").succeeds();
 }
+
+#[test]
+fn an_include_that_selects_nothing_of_ours_is_an_error() {
+    let in_block = block("sql-run", "SELECT 1;\n{{#include q.sql:frist}}");
+    for (chapter, line) in [(in_block.as_str(), 3), ("{{#include part.md:9:}}", 1)] {
+        let book = Book::new(chapter);
+        book.write("src/q.sql", "-- ANCHOR: first\nSELECT 2;\n-- ANCHOR_END: first\n");
+        book.write("src/part.md", block("sql-run", "SELECT 3;"));
+        book.run("build").fails(&[&format!("chapter.md:{line}:"), "selects no line"]);
+    }
+}
+
+#[test]
+fn two_includes_on_one_line_each_keep_their_own_file() {
+    let book = Book::new(&block("sql-run", "{{#include a.sql}} {{#include b.sql}}"));
+    book.write("src/a.sql", "SELECT in_a;\nSELECT 1;")
+        .write("src/b.sql", "SELECT 2;\nSELECT in_b;");
+    book.run("check").fails(&["src/a.sql:1:1", "src/b.sql:2:1"]);
+}

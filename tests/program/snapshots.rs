@@ -74,7 +74,7 @@ fn a_damaged_snapshot_names_its_file_and_bless_mends_it() {
     let conflict =
         whole.replace("> SELECT 1;\n", "<<<<<<< HEAD\n> SELECT 1;\n=======\n>>>>>>> theirs\n");
     for (damaged, reason) in [
-        (conflict, "snap.toml:7:1"),
+        (conflict, "snap.toml:8:1"),
         (whole[..whole.len() - 9].into(), "cannot be read"),
         (String::new(), "cannot be read"),
     ] {
@@ -92,10 +92,10 @@ fn a_damaged_snapshot_names_its_file_and_bless_mends_it() {
 #[test]
 fn a_snapshot_from_a_later_release_is_never_overwritten() {
     let book = Book::new(&block("sql-run", "SELECT 1;"));
-    book.write(SNAPSHOT, "format = 2\nentry = 'anything'\n")
+    book.write(SNAPSHOT, "format = 3\nentry = 'anything'\n")
         .run("bless")
-        .fails(&["format 2", "upgrade"]);
-    assert_eq!(book.read(SNAPSHOT), "format = 2\nentry = 'anything'\n");
+        .fails(&["format 3", "upgrade"]);
+    assert_eq!(book.read(SNAPSHOT), "format = 3\nentry = 'anything'\n");
 }
 
 #[test]
@@ -116,4 +116,46 @@ fn a_write_that_fails_leaves_the_old_snapshot_whole() {
     book.finish(&mut cramped, "").fails(&[SNAPSHOT, "make room"]);
     assert_eq!(book.read(SNAPSHOT), old);
     assert_eq!(std::fs::read_dir(book.path("sql-snapshots")).unwrap().count(), 1);
+}
+
+#[test]
+fn bless_deletes_only_what_this_book_wrote() {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();
+    let own = book.read(SNAPSHOT);
+    let others = [
+        ("other-tool", "[snapshot]\nvalue = 1\n".to_owned()),
+        ("newer.md", own.replace("format = 2", "format = 3")),
+        ("older.md", own.replace("format = 2", "format = 1")),
+        ("inner/nested.md", own.replace("../src", "../../inner/src")),
+    ]
+    .map(|(name, text)| (format!("sql-snapshots/{name}.snap.toml"), text));
+    others.iter().for_each(|(path, text)| _ = book.write(path, text));
+    book.write("sql-snapshots/gone.md.snap.toml", &own)
+        .write("sql-snapshots/.mdbook-sqlite-x/0", "");
+    book.run("bless").succeeds();
+    others.iter().for_each(|(path, text)| assert_eq!(book.read(path), *text));
+    assert_eq!(std::fs::read_dir(book.path("sql-snapshots")).unwrap().count(), 1 + others.len());
+    book.run("check").succeeds();
+    book.write(CHAPTER, "No blocks.")
+        .write(SNAPSHOT, &others[0].1)
+        .run("bless")
+        .fails(&["is not one"]);
+}
+
+#[test]
+fn a_translation_that_shares_the_folder_changes_nothing_in_it() {
+    let (first, second) = (block("sql-run", "SELECT 1;"), block("sql-run", "SELECT 2;"));
+    let book = Book::new(&format!("{first}{second}"));
+    book.write("src/SUMMARY.md", "- [A](chapter.md)\n- [B](b.md)\n").write("src/b.md", &first);
+    let book = book.blessed();
+    let recorded = book.read(SNAPSHOT);
+    book.write("es/book.toml", "[preprocessor.sqlite]\nsnapshots = '../sql-snapshots'")
+        .write("es/src/SUMMARY.md", "- [A](chapter.md)\n")
+        .write("es/src/chapter.md", &first);
+    book.run("bless es").succeeds();
+    book.edit("es/src/chapter.md", "1", "3")
+        .run("bless es")
+        .fails(&["belongs to the book in `src`"]);
+    assert_eq!(book.read(SNAPSHOT), recorded);
+    book.run("check").succeeds();
 }

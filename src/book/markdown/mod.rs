@@ -3,6 +3,7 @@
 
 mod directives;
 mod fences;
+mod placement;
 #[cfg(test)]
 mod tests;
 
@@ -38,6 +39,7 @@ pub fn scan(text: &str, is_escaped: impl Fn(usize, &str) -> bool) -> Scan {
     let outline = Outline::of(&text);
     fences::find(&outline, &mut scan);
     directives::find(&outline, &is_escaped, &mut scan);
+    placement::check(&outline, &mut scan);
     scan.sites.sort_by_key(|site| site.range.start);
     scan
 }

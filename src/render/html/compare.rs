@@ -52,7 +52,8 @@ impl Html<'_> {
                 rows.entry(key).or_insert_with(|| vec![None; runs.len()])[variant] = Some(index);
             }
         }
-        let text = Text { words: self.words, is_exact: true, shows_source: false };
+        let text =
+            Text { notes_style: true, words: self.words, is_exact: true, shows_source: false };
         rows.retain(|_, row| {
             let results: Vec<_> = row
                 .iter()

@@ -68,6 +68,7 @@ impl Html<'_> {
                 }))
                 (self.code(sql, "sql"))
             },
+            Form::Turn(_) => self.uncopyable(&source.listing),
             Form::Assert(expression) => own(
                 html! { (words.asserted) ": " code.language-sql { (escape::lines(expression)) } },
             ),

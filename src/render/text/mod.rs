@@ -11,12 +11,19 @@ use crate::transcript::{
 };
 
 /// What a snapshot holds of a block. Snapshot format 1: a change here would read as drift.
-pub fn snapshot(transcript: &Transcript) -> String {
-    Text { words: Words::english(), is_exact: true, shows_source: true }.transcript(transcript)
+pub fn snapshot(transcript: &Transcript, format: crate::snapshot::Format) -> String {
+    Text {
+        notes_style: format != crate::snapshot::Format::One,
+        words: Words::english(),
+        is_exact: true,
+        shows_source: true,
+    }
+    .transcript(transcript)
 }
 
 pub fn terminal(transcript: &Transcript) -> String {
-    Text { words: Words::english(), is_exact: false, shows_source: true }.transcript(transcript)
+    Text { notes_style: false, words: Words::english(), is_exact: false, shows_source: true }
+        .transcript(transcript)
 }
 
 pub(super) struct Text<'a> {
@@ -24,6 +31,7 @@ pub(super) struct Text<'a> {
     /// Show every type and digest, and nothing that differs between runs.
     pub is_exact: bool,
     pub shows_source: bool,
+    pub notes_style: bool,
 }
 
 /// `text` with `first` before its first line and `rest` before the others.

@@ -67,7 +67,18 @@ impl Text<'_> {
         let header = (self.is_exact || !table.hide_header)
             .then(|| table.columns.iter().map(escape::line).collect());
         let rows = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
-        self.grid(header, rows, |column| table.is_numeric(column)) + &self.table_end(table)
+        let mut text =
+            self.grid(header, rows, |column| table.is_numeric(column)) + &self.table_end(table);
+        if self.notes_style {
+            text.extend(table.hide_header.then(|| note("shown without its header")));
+            text.extend(table.null_text.as_ref().map(|null| {
+                note(&format!(
+                    "NULL is shown as {}",
+                    escape::literal(&Value::Text(null.clone().into()))
+                ))
+            }));
+        }
+        text
     }
 
     fn table_end(&self, table: &Table) -> String {

@@ -35,12 +35,14 @@ impl Stage<'_> {
         Ok(())
     }
 
-    pub(super) fn pass(&mut self, duration: Duration) -> Result<()> {
-        let until = self.database.history.clock.saturating_add(duration);
+    pub(super) fn pass(&mut self, mut until: Duration, stops_when_a_wait_ends: bool) -> Result<()> {
         let is_due =
-            |seat: &Seat| seat.waiting.as_ref().is_some_and(|waiting| waiting.due <= until);
-        while let Some(seat) = self.next_waiter(|seat| is_due(&self.seats[seat])) {
+            |seat: &Seat, until| seat.waiting.as_ref().is_some_and(|waiting| waiting.due <= until);
+        while let Some(seat) = self.next_waiter(|seat| is_due(&self.seats[seat], until)) {
             self.wake(seat)?;
+            if stops_when_a_wait_ends && self.seats[seat].waiting.is_none() {
+                until = self.database.history.clock;
+            }
         }
         self.database.history.clock = until;
         Ok(())

@@ -15,7 +15,7 @@ use super::Runner;
 use super::database::Database;
 use super::seat::{Answer, Seat};
 use crate::script::{self, Action};
-use crate::transcript::{Actor, Ending, Held, Output, Phase, Step, Trace, Verdict};
+use crate::transcript::{Actor, Ending, Held, Output, Phase, Source, Step, Trace, Verdict};
 use crate::worker::protocol::Job;
 
 pub struct Stage<'r> {
@@ -37,12 +37,17 @@ impl<'r> Stage<'r> {
         clients: &Arc<[String]>,
         rows: Option<usize>,
     ) -> Self {
-        let named =
-            clients.iter().enumerate().map(|(index, name)| Seat::new(Actor::Client(index), name));
+        let now = database.history.clock;
+        let named = clients
+            .iter()
+            .enumerate()
+            .map(|(index, name)| Seat::new(Actor::Client(index), name, now));
         let others = [(Actor::Chapter, ""), (Actor::Setup, "setup"), (Actor::Finally, "finally")];
         Self {
             runner,
-            seats: named.chain(others.map(|(actor, stream)| Seat::new(actor, stream))).collect(),
+            seats: named
+                .chain(others.map(|(actor, stream)| Seat::new(actor, stream, now)))
+                .collect(),
             started: database.history.clock,
             database,
             trace: Trace { clients: Arc::clone(clients), ..Trace::default() },
@@ -81,18 +86,7 @@ impl<'r> Stage<'r> {
             self.trace.not_run.push((actor, source));
             return Ok(());
         }
-        let index = self.trace.steps.len();
-        let (output, verdict, held) = (Output::default(), Verdict::Unhindered, Held::default());
-        self.trace.steps.push(Step {
-            actor,
-            source,
-            output,
-            wait: None,
-            verdict,
-            blocked_by: Vec::new(),
-            held,
-            ending: None,
-        });
+        let index = self.begin(actor, source);
         match &step.action {
             Action::Work(_) => {
                 if self.seats[seat].is_idle() {
@@ -108,9 +102,54 @@ impl<'r> Stage<'r> {
         }
         self.record(seat, index, Phase::Ran);
         if let Action::Sleep(ms) = step.action {
-            self.pass(Duration::from_millis(ms))?;
+            self.pass(
+                self.database.history.clock.saturating_add(Duration::from_millis(ms)),
+                false,
+            )?;
         }
         self.settle()
+    }
+
+    fn begin(&mut self, actor: Actor, source: Arc<Source>) -> usize {
+        let index = self.trace.steps.len();
+        let (output, verdict, held) = (Output::default(), Verdict::Unhindered, Held::default());
+        self.trace.steps.push(Step {
+            actor,
+            source,
+            output,
+            wait: None,
+            verdict,
+            blocked_by: Vec::new(),
+            held,
+            ending: None,
+        });
+        index
+    }
+
+    /// Runs a `.sleep` until `alarm`, or until a wait ends and so lets another client move.
+    /// Says whether the sleep is over.
+    pub fn sleep_towards(
+        &mut self,
+        actor: Actor,
+        step: &script::Step,
+        alarm: Duration,
+    ) -> Result<bool> {
+        let (seat, began) = (self.index(actor), self.database.history.clock);
+        let index = self.begin(actor, Arc::clone(&step.source));
+        self.record(seat, index, Phase::Ran);
+        self.pass(alarm.max(began), true)?;
+        let now = self.database.history.clock;
+        self.trace.steps[index].source =
+            Arc::new(step.source.slept((now - began).as_millis() as u64));
+        self.seats[seat].idle_since = now;
+        self.settle().map(|()| now >= alarm)
+    }
+
+    pub fn has_just_failed(&self, client: usize) -> bool {
+        self.trace
+            .steps_of(Actor::Client(client))
+            .last()
+            .is_some_and(|step| step.output.error.is_some())
     }
 
     /// Plays a whole script for one actor, and closes its connection.

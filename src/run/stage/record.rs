@@ -97,6 +97,7 @@ impl Stage<'_> {
 
     pub(super) fn record(&mut self, seat: usize, step: usize, phase: Phase) {
         self.trace.steps[step].held = self.seats[seat].held();
+        self.seats[seat].idle_since = self.database.history.clock;
         if let Actor::Client(client) = self.seats[seat].actor {
             let lane = |seat: usize| Lane {
                 held: self.seats[seat].held(),

@@ -1,13 +1,9 @@
-//! What a reader's `sqlite3` has and the bundled build lacks, and a `random()` that repeats.
-//! Where SQLite's versions differ, these follow the 3.53 shell.
+//! The functions that the `sqlite3` 3.53 shell adds to SQLite, and a `random()` that repeats.
 
-mod math;
-mod percentile;
 mod random;
 mod regexp;
 
-use rusqlite::functions::{Context, FunctionFlags};
-use rusqlite::types::ValueRef;
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, Error, Result, ffi};
 
 pub use random::Random;
@@ -20,25 +16,23 @@ const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
     .union(FunctionFlags::SQLITE_INNOCUOUS);
 
 pub fn register(connection: &Connection, random: &Random, limits: &Limits) -> Result<()> {
-    math::register(connection)?;
-    percentile::register(connection, limits)?;
     random.register(connection, limits)?;
     regexp::register(connection)?;
     crate::ffi::series::register(connection)
 }
 
-/// An argument, with text that looks like a number turned into one.
-fn numeric<'a>(context: &'a mut Context<'_>, index: usize) -> ValueRef<'a> {
-    context[index].numeric_type();
-    context.get_raw(index)
-}
+/// The shell's own functions and virtual tables that we lack. The manual lists them too.
+const LACKING: &str = "base64 base85 completion decimal decimal_add decimal_cmp decimal_exp \
+    decimal_mul decimal_pow2 decimal_sub decimal_sum dtostr edit fsdir ieee754 ieee754_exponent \
+    ieee754_from_blob ieee754_from_int ieee754_inc ieee754_mantissa ieee754_to_blob \
+    ieee754_to_int is_base85 lsmode realpath sha1 sha1_query sha1b sha3 sha3_agg sha3_query \
+    sqlar_compress sqlar_uncompress sqlite_dbdata sqlite_dbptr stmtrand strtod uint usleep \
+    writefile zipfile zipfile_cds";
 
-fn real(value: ValueRef<'_>) -> Option<f64> {
-    match value {
-        ValueRef::Integer(number) => Some(number as f64),
-        ValueRef::Real(number) => Some(number),
-        _ => None,
-    }
+pub fn is_only_in_the_shell(name: &str) -> bool {
+    let is_shape =
+        name.get(.."geopoly".len()).is_some_and(|start| start.eq_ignore_ascii_case("geopoly"));
+    is_shape || LACKING.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// An error with the code `SQLITE_ERROR`.

@@ -1,7 +1,9 @@
 //! One connection, with the state that the `sqlite3` shell keeps beside it.
 
+mod assertion;
 mod value;
 
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use rusqlite::types::ValueRef;
@@ -13,6 +15,7 @@ use super::modes::Style;
 use super::parameters::Parameters;
 use super::protocol::{DATABASE, HEARTBEAT, Job, Opening, Reply};
 use super::rows::{self, Collector, Raised};
+use super::switches::{self, Restoring};
 use super::{catalog, copies, import};
 use crate::ffi;
 use crate::ffi::ledger::{Trouble, ledger};
@@ -31,6 +34,7 @@ pub struct Session {
     style: Style,
     shows_changes: bool,
     shows_costs: bool,
+    restoring: Restoring,
 }
 
 impl Session {
@@ -51,11 +55,9 @@ impl Session {
         let random = Random::new(seed);
         let connect = || -> rusqlite::Result<_> {
             let mut connection = Connection::open_with_flags(DATABASE, OpenFlags::default())?;
-            // Undo what rusqlite and its bundled build do differently from stock SQLite.
+            // rusqlite sets one, and the shell does not.
             connection.busy_timeout(Duration::ZERO)?;
-            connection
-                .set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
-            ffi::disable_stat4(&connection);
+            switches::set_as_the_shell(&connection);
             functions::register(&connection, &random, &limits)?;
             let guard = Guard::install(&mut connection)?;
             Ok((connection, guard))
@@ -72,6 +74,7 @@ impl Session {
             style,
             shows_changes: false,
             shows_costs: false,
+            restoring: Restoring::No,
         })
     }
 
@@ -114,20 +117,17 @@ impl Session {
     ) -> Result<(), Raised> {
         let connection = &self.connection;
         match command {
-            Command::Sql(sql) => self.run_sql(sql, None, rows, shares_line, output)?,
-            Command::Repeat { times, sql } => {
-                self.run_sql(sql, Some(*times), rows, shares_line, output)?
+            Command::Sql(sql) => {
+                let result = self.run_sql(sql, None, rows, shares_line, output);
+                self.restoring = self.restoring.after(sql, connection);
+                result?
             }
-            Command::Assert(expression) => {
-                let sql = format!("SELECT CASE WHEN ({expression}\n) THEN 1 END");
-                let mut statement = self.parameters.prepare(connection, &sql)?;
-                if !statement.step()? || statement.cell(0)? == ValueRef::Null {
-                    return Err(Error::new(
-                        Code::Assert,
-                        format!("assertion failed: {expression}"),
-                    )
-                    .into());
-                }
+            Command::Repeat { turns, sql } => {
+                self.run_sql(sql, Some(turns.clone()), rows, shares_line, output)?
+            }
+            Command::Assert(expression) => self.assert(expression)?,
+            Command::DbConfig { name, wanted } => {
+                output.text = switches::configure(connection, name.as_deref(), *wanted)
             }
             Command::Changes(on) => self.shows_changes = *on,
             Command::Files => *output = catalog::files(),
@@ -161,11 +161,11 @@ impl Session {
         Ok(())
     }
 
-    /// Runs a statement once, or `times` times with `:i` counting. The rows of all runs make one result.
+    /// Runs a statement once, or once for each turn with `:i` counting. The rows of all runs make one result.
     fn run_sql(
         &self,
         sql: &str,
-        times: Option<u64>,
+        turns: Option<RangeInclusive<u64>>,
         rows: usize,
         shares_line: bool,
         output: &mut Output,
@@ -177,14 +177,15 @@ impl Session {
                 output.plan = rows::plan(&mut statement)?;
                 return Ok(());
             }
-            let mut collector = Collector::new((!self.measuring).then_some(rows), &self.limits);
+            let mut collector =
+                Collector::new(&statement, (!self.measuring).then_some(rows), &self.limits);
             let counter = statement
                 .parameters()
                 .into_iter()
                 .find(|(_, name)| name == ":i")
-                .filter(|_| times.is_some());
+                .filter(|_| turns.is_some());
             let mut last_heartbeat = Instant::now();
-            let result = (1..=times.unwrap_or(1)).try_for_each(|count| {
+            let result = turns.clone().unwrap_or(1..=1).try_for_each(|count| {
                 statement.reset();
                 if let Some((index, _)) = counter {
                     statement.bind(index, ValueRef::Integer(count.cast_signed()))?;

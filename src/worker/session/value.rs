@@ -15,7 +15,7 @@ impl Session {
         let blame = |raised: Raised| if watch.has_refused() { writes() } else { raised };
         let mut statement = self
             .parameters
-            .prepare(&self.connection, sql)
+            .prepare_bound(&self.connection, sql)
             .map_err(|failure| blame(failure.into()))?;
         // SQLite counts even the question `PRAGMA journal_mode` as a write. The guard knows better.
         if !statement.is_read_only() && !lex::is_pragma(sql) {
