@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::limits::Limits;
+use crate::transcript::{self, Code};
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
     /// Where a relative name is looked for, in turn: as a rule, just the chapter's folder.
@@ -20,6 +23,14 @@ impl Inputs {
         paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
     }
 
+    /// A whole file, unless it is larger than SQLite's own memory may be.
+    pub fn read(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+        if self.admit(path)? > limits.memory_bytes() {
+            return Err(Error::other(limits.memory_error().message));
+        }
+        std::fs::read(path)
+    }
+
     /// The size of a regular file that lies, once links are resolved, in an allowed folder.
     pub fn admit(&self, path: &Path) -> Result<u64> {
         let real = path.canonicalize()?;
@@ -33,4 +44,12 @@ impl Inputs {
             .then_some(metadata.len())
             .ok_or_else(|| Error::other("it is not a regular file"))
     }
+}
+
+pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {
+    let hint = match reason.kind() {
+        ErrorKind::NotFound => "paths are relative to the chapter's file",
+        _ => "mend the file, or the command that names it",
+    };
+    transcript::Error::new(Code::Input, format!("cannot read `{name}`: {reason}")).hint(hint)
 }

@@ -7,17 +7,16 @@ compile_error!("mdbook-sqlite needs POSIX locks and signals; on Windows, use WSL
 
 mod book;
 mod cli;
-mod ffi;
+mod engine;
 mod inputs;
 mod limits;
-mod locks;
 mod problem;
+mod process;
 mod render;
 mod run;
 mod script;
 mod snapshot;
 mod transcript;
-mod worker;
 
 fn main() -> std::process::ExitCode {
     cli::main()

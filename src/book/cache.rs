@@ -4,13 +4,16 @@
 //! cache folder, where no watcher sees it. Any failure here just means that the chapter runs.
 
 use std::io::Write;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
 use super::chapter::Prepared;
-use crate::run::{Config, Played, Product};
-use crate::transcript::{NotRun, Transcript, short_digest};
+use crate::run::{ChapterResult, Config, ItemResult, Product};
+use crate::snapshot::format::digest;
+use crate::transcript::{Content, NotRun, Run};
 
 type Key = [u8; 32];
 
@@ -18,66 +21,75 @@ type Key = [u8; 32];
 pub fn reuse_or_run(
     chapter: &Prepared<'_>,
     config: &Config,
-    run: impl FnOnce() -> anyhow::Result<Vec<Played>>,
-) -> anyhow::Result<Vec<Played>> {
-    let Some((path, key)) = path_for(&chapter.path).zip(key_for(chapter, config)) else {
-        return run();
-    };
-    let stored = std::fs::read(&path).unwrap_or_default();
-    if let Some(played) =
-        stored.strip_prefix(&key).and_then(|bytes| postcard::from_bytes(bytes).ok())
+    run: impl FnOnce() -> anyhow::Result<ChapterResult>,
+) -> anyhow::Result<ChapterResult> {
+    let Some(path) = path_for(&chapter.path) else { return run() };
+    let stored =
+        postcard::from_bytes::<(Key, ChapterResult)>(&std::fs::read(&path).unwrap_or_default());
+    if let Ok((key, result)) = stored
+        && key_for(chapter, config, &result) == Some(key)
     {
-        return Ok(played);
+        return Ok(result);
     }
-    let played = run()?;
-    // An input may have been saved while the chapter ran.
-    if !played.iter().any(is_accidental) && key_for(chapter, config) == Some(key) {
-        store(&path, &key, &played);
+    let result = run()?;
+    // An input may have been saved since this chapter was parsed.
+    let is_settled = files_of(chapter, &result)
+        .all(|file| stamp(file).is_none_or(|(_, changed)| changed < chapter.parsed_at));
+    if is_settled
+        && !result.items.iter().any(is_accidental)
+        && let Some(key) = key_for(chapter, config, &result)
+    {
+        store(&path, &key, &result);
     }
-    Ok(played)
+    Ok(result)
+}
+
+fn files_of<'a>(
+    chapter: &'a Prepared<'_>,
+    result: &'a ChapterResult,
+) -> impl Iterator<Item = &'a PathBuf> {
+    chapter.script.inputs.iter().chain(&result.files_read)
+}
+
+/// Changes whenever a file does, and costs nothing however large the file is.
+fn stamp(path: &Path) -> Option<((u64, u64), SystemTime)> {
+    let metadata = path.metadata().ok()?;
+    let changed =
+        Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
+    Some(((metadata.ino(), metadata.len()), SystemTime::UNIX_EPOCH + changed))
 }
 
 fn path_for(chapter: &Path) -> Option<PathBuf> {
-    let name = short_digest(&Sha256::digest(chapter.as_os_str().as_encoded_bytes()));
+    let name = digest::of_bytes(chapter.as_os_str().as_encoded_bytes());
     Some(dirs::cache_dir()?.join("mdbook-sqlite").join(name))
 }
 
 /// Covers everything that a chapter reads.
-fn key_for(chapter: &Prepared<'_>, config: &Config) -> Option<Key> {
+fn key_for(chapter: &Prepared<'_>, config: &Config, result: &ChapterResult) -> Option<Key> {
     let program = std::env::current_exe().ok()?;
-    let build = program.metadata().ok()?;
-    let inputs = chapter
-        .script
-        .inputs
-        .iter()
-        .map(|path| Some((path, Key::from(Sha256::digest(std::fs::read(path).ok()?)))));
+    let files: Vec<_> =
+        files_of(chapter, result).chain([&program]).map(|path| (path, stamp(path))).collect();
     let records: Vec<_> = chapter.script.blocks().map(|block| chapter.record(&block.id)).collect();
-    let everything = (
-        program,
-        build.len(),
-        build.modified().ok()?,
-        config,
-        chapter.content,
-        inputs.collect::<Option<Vec<_>>>()?,
-        records,
-    );
+    let everything = (config, &chapter.inputs, chapter.content, files, records);
     Some(Sha256::digest(postcard::to_stdvec(&everything).ok()?).into())
 }
 
 /// Whether running again might give something else, though no input has changed.
-fn is_accidental(played: &Played) -> bool {
-    match &played.product {
+fn is_accidental(result: &ItemResult) -> bool {
+    match &result.product {
         Product::NotRun(NotRun::NoPython) => true,
         // Python reads things that we cannot list, and one of them may be what the author is mending.
-        Product::Block(Transcript::Python(_)) => !played.problems.is_empty(),
-        _ => played.problems.iter().any(|problem| problem.is_accidental),
+        Product::Block(runs) if matches!(runs[..], [Run { content: Content::Python(_), .. }]) => {
+            !result.problems.is_empty()
+        }
+        _ => result.problems.iter().any(|problem| problem.is_accidental),
     }
 }
 
-fn store(path: &Path, key: &Key, played: &[Played]) -> Option<()> {
+fn store(path: &Path, key: &Key, result: &ChapterResult) -> Option<()> {
     let folder = path.parent()?;
     std::fs::create_dir_all(folder).ok()?;
     let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-    file.write_all(&postcard::to_extend(played, key.to_vec()).ok()?).ok()?;
+    file.write_all(&postcard::to_stdvec(&(key, result)).ok()?).ok()?;
     file.persist(path).ok().map(drop)
 }

@@ -1,17 +1,20 @@
 //! A chapter, parsed and with its snapshot at hand, ready to run.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::markdown::{self, Site};
 use super::origin::Origin;
-use super::policy::{Finding, Mode};
+use super::policy::{Finding, Purpose};
 use super::{Book, Chapter};
+use crate::engine::sqlite::Shell;
+use crate::inputs::Inputs;
 use crate::problem::{Place, Problem};
 use crate::run::Measuring;
-use crate::script::{self, Id, Kind};
-use crate::snapshot::{Snapshot, Unreadable};
+use crate::script::{self, Context, Kind};
+use crate::snapshot::{Entry, Id, Snapshot, Unreadable};
 use crate::transcript::Measurement;
 
 pub struct Prepared<'a> {
@@ -19,7 +22,9 @@ pub struct Prepared<'a> {
     pub path: PathBuf,
     pub content: &'a str,
     pub sites: Vec<Site>,
-    pub script: script::Chapter,
+    pub script: script::Script,
+    pub inputs: Inputs,
+    pub parsed_at: SystemTime,
     pub snapshot_path: PathBuf,
     /// `None` if there is nothing to compare with, not even an empty snapshot.
     pub snapshot: Option<Snapshot>,
@@ -30,14 +35,14 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(book: &Book, chapter: &'a Chapter) -> Result<Self> {
         let path = book.settings.source.join(&chapter.path);
+        let parsed_at = SystemTime::now();
         let origin = Origin::new(&path, &chapter.content);
         let scan = markdown::scan(&chapter.content, |line, onward| origin.is_escaped(line, onward));
         let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
-        let mut script = script::parse_chapter(
-            found,
-            &book.settings.inputs(&[path.parent().unwrap_or(&path)]),
-            &book.settings.run.limits,
-        );
+        let inputs = book.settings.inputs(&[path.parent().unwrap_or(&path)]);
+        let context =
+            Context { vocabulary: &Shell, files: &inputs, limits: &book.settings.run.limits };
+        let mut script = script::parse_chapter(found, context);
         let mut findings: Vec<_> = scan
             .problems
             .into_iter()
@@ -47,29 +52,46 @@ impl<'a> Prepared<'a> {
             .collect();
         findings.extend(scan.unexpanded.into_iter().map(|problem| (Finding::Unexpanded, problem)));
 
+        // Any other command has stopped at these already.
+        if !script.items.is_empty() {
+            findings.extend(
+                book.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone())),
+            );
+        }
         let snapshot_path = book.store.path_of(&chapter.path);
-        let snapshot =
-            match (book.mode != Mode::Run).then(|| book.store.load(&snapshot_path)).transpose()? {
-                None => None,
-                Some(Ok(snapshot)) => Some(snapshot),
-                Some(Err(unreadable)) => {
-                    findings.push(explain(unreadable, snapshot_path.clone()));
-                    None
-                }
-            };
+        let snapshot = match (book.purpose != Purpose::Run)
+            .then(|| book.store.load(&snapshot_path))
+            .transpose()?
+        {
+            None => None,
+            Some(Ok(snapshot)) => Some(snapshot),
+            Some(Err(unreadable)) => {
+                findings.push(explain(unreadable, snapshot_path.clone()));
+                None
+            }
+        };
         Ok(Self {
             path,
             content: &chapter.content,
             sites: scan.sites,
             script,
+            inputs,
+            parsed_at,
             snapshot_path,
             snapshot,
             findings,
         })
     }
 
-    pub fn record(&self, id: &Id) -> Option<&Measurement> {
-        self.snapshot.as_ref()?.get(id.as_str())?.measured.as_ref()
+    pub fn record(&self, id: &Id) -> Option<Measurement> {
+        self.snapshot.as_ref()?.get(id.as_str())?.measured.clone().map(Measurement::from)
+    }
+
+    /// The change that would make its snapshot hold these entries, if it needs one and is ours.
+    pub fn update(&self, entries: Vec<Entry>) -> Option<(PathBuf, Vec<Entry>)> {
+        let stays =
+            |snapshot: &Snapshot| snapshot.other_owner.is_some() || snapshot.holds(&entries);
+        (!self.snapshot.as_ref().is_some_and(stays)).then(|| (self.snapshot_path.clone(), entries))
     }
 
     pub fn will_measure(&self, measuring: Measuring) -> bool {

@@ -19,16 +19,17 @@ use anyhow::{Context, Result};
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-pub use policy::{Action, Finding, Mode};
+pub use policy::{Finding, Purpose, Response};
 pub use settings::Settings;
 
 use crate::problem::{Place, Problem};
-use crate::run::{Played, Runner};
+use crate::run::{ItemResult, Runner};
 use crate::script::Item;
 use crate::snapshot::{Entry, Orphan, Store};
 use chapter::Prepared;
 use origin::Origin;
 use report::{Report, Severity};
+use review::Review;
 
 pub const HOW_TO_ACCEPT: &str =
     "help: if this is what you meant, run `mdbook-sqlite bless` and commit the snapshots";
@@ -42,10 +43,17 @@ pub struct Chapter {
 
 pub struct Book {
     settings: Settings,
-    mode: Mode,
+    purpose: Purpose,
     store: Store,
-    /// `None` where no pages are wanted.
-    renderer: Option<String>,
+    wanted: Wanted,
+}
+
+/// What a command wants of each chapter, besides its reports.
+pub enum Wanted {
+    Reports,
+    Pages { renderer: String },
+    Snapshots,
+    Results,
 }
 
 /// What came of a chapter, or of the book's own files.
@@ -58,17 +66,17 @@ pub struct Processed {
     /// Snapshot files that `bless` should change, with what they should hold.
     pub updates: Vec<(PathBuf, Vec<Entry>)>,
     /// For `run`: each item, its line in the author's file, and its result.
-    pub results: Vec<(Item, usize, Played)>,
+    pub results: Vec<(Item, usize, ItemResult)>,
     pub item_count: usize,
 }
 
 impl Book {
-    pub fn new(settings: Settings, mode: Mode, renderer: Option<&str>) -> Self {
+    pub fn new(settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
         Self {
             store: Store::new(settings.snapshots.clone(), settings.source.clone()),
             settings,
-            mode,
-            renderer: renderer.map(String::from),
+            purpose,
+            wanted,
         }
     }
 
@@ -78,7 +86,7 @@ impl Book {
         let mut rest = Processed::default();
         let origin = Origin::new(&self.settings.source, "");
         let faults = self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone()));
-        rest.reports = self.reports(faults.collect(), &origin, false);
+        rest.reports = self.reports(&faults.collect::<Vec<_>>(), &origin, false);
         // With a wrong setting every result is suspect, and the snapshots may be anywhere.
         if !rest.reports.is_empty() {
             return Ok(vec![rest]);
@@ -104,7 +112,7 @@ impl Book {
                     Problem::new(&Place { file: Some(path), line: 1, line_count: 0 }, title),
                 ));
             }
-            rest.reports = self.reports(findings, &origin, false);
+            rest.reports = self.reports(&findings, &origin, false);
         }
         processed.push(rest);
         Ok(processed)
@@ -131,7 +139,7 @@ impl Book {
             let first_pass =
                 chapters.par_iter().with_max_len(1).map(|chapter| {
                     match Prepared::new(self, chapter)? {
-                        chapter if chapter.will_measure(self.mode.measuring()) => {
+                        chapter if chapter.will_measure(self.purpose.measuring()) => {
                             Ok(Either::Right(chapter))
                         }
                         chapter => run(chapter).map(Either::Left),
@@ -145,51 +153,47 @@ impl Book {
         })
     }
 
-    fn run(&self, mut chapter: Prepared<'_>, runner: &Runner) -> Result<Processed> {
-        let run =
-            || runner.run_chapter(&chapter.script, self.mode.measuring(), |id| chapter.record(id));
-        let played = match self.mode {
-            Mode::Serve if !chapter.script.items.is_empty() => {
-                cache::reuse_or_run(&chapter, &self.settings.run, run)?
-            }
-            _ => run()?,
+    fn run(&self, chapter: Prepared<'_>, runner: &Runner) -> Result<Processed> {
+        let run = || {
+            runner.run_chapter(
+                &chapter.script,
+                chapter.inputs.clone(),
+                self.purpose.measuring(),
+                |id| chapter.record(id),
+            )
         };
-        if !played.is_empty() && self.mode == Mode::Serve {
-            chapter.findings.extend(
-                self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone())),
-            );
-        }
-        let review = review::review(&chapter, &played);
+        let reuses = self.purpose == Purpose::Serve && !chapter.script.items.is_empty();
+        let results =
+            if reuses { cache::reuse_or_run(&chapter, &self.settings.run, run)? } else { run()? }
+                .items;
+        let Review { entries, findings } = review::review(&chapter, &results);
         let origin = Origin::new(&chapter.path, chapter.content);
-        let mut processed = Processed { item_count: played.len(), ..Processed::default() };
-        if let Some(renderer) = &self.renderer {
-            let shown = self.reports(review.findings.clone(), &origin, true);
-            processed.page = Some(page::render(
-                &chapter,
-                &played,
-                shown.iter().collect(),
-                renderer,
-                self.settings.words,
-            ));
-        }
-        processed.reports = self.reports(review.findings, &origin, false);
-        match self.mode {
-            Mode::Bless { .. }
-                if chapter.snapshot.as_ref().is_none_or(|snapshot| {
-                    snapshot.other_owner.is_none() && !snapshot.holds(&review.entries)
-                }) =>
-            {
-                processed.updates.push((chapter.snapshot_path, review.entries));
+        let mut processed = Processed {
+            item_count: results.len(),
+            reports: self.reports(&findings, &origin, false),
+            ..Processed::default()
+        };
+        match &self.wanted {
+            Wanted::Reports => {}
+            Wanted::Pages { renderer } => {
+                let shown = self.reports(&findings, &origin, true);
+                processed.page = Some(page::render(
+                    &chapter,
+                    &results,
+                    shown.iter().collect(),
+                    renderer,
+                    self.settings.words,
+                ));
             }
-            Mode::Run => {
-                let located = |(item, played): (Item, Played)| {
+            Wanted::Snapshots => processed.updates.extend(chapter.update(entries)),
+            Wanted::Results => {
+                let located = |(item, result): (Item, ItemResult)| {
                     let line = origin.excerpt(item.place()).line;
-                    (item, line, played)
+                    (item, line, result)
                 };
                 processed.results =
-                    chapter.script.items.into_iter().zip(played).map(located).collect();
+                    chapter.script.items.into_iter().zip(results).map(located).collect();
             }
-            _ => {}
         }
         Ok(processed)
     }
@@ -197,15 +201,15 @@ impl Book {
     /// The findings that the policy puts in the page, or those that it sends to the terminal.
     fn reports(
         &self,
-        findings: Vec<(Finding, Problem)>,
+        findings: &[(Finding, Problem)],
         origin: &Origin<'_>,
         for_page: bool,
     ) -> Vec<Report> {
         let report = |(finding, mut problem): (Finding, Problem)| {
-            let severity = match (self.mode.action(finding), for_page) {
-                (Action::Show, true) | (Action::Fail, false) => Severity::Error,
-                (Action::Record, false) => Severity::Note,
-                (Action::Notice, false) => {
+            let severity = match (self.purpose.response(finding), for_page) {
+                (Response::Show, true) | (Response::Fail, false) => Severity::Error,
+                (Response::Record, false) => Severity::Note,
+                (Response::Notice, false) => {
                     problem.detail = None;
                     Severity::Note
                 }
@@ -213,6 +217,6 @@ impl Book {
             };
             Some(Report { severity, finding, excerpt: origin.excerpt(&problem.place), problem })
         };
-        findings.into_iter().filter_map(report).collect()
+        findings.iter().cloned().filter_map(report).collect()
     }
 }

@@ -4,24 +4,25 @@ use super::chapter::Prepared;
 use super::markdown::splice;
 use super::policy::Finding;
 use super::report::Report;
-use crate::render::{Content, Notice, Page, View, Words, escape, prose};
-use crate::run::{Played, Product};
+use crate::engine::sqlite;
+use crate::render::{Notice, Page, Shown, View, Words, escape, prose};
+use crate::run::{ItemResult, Product};
 use crate::script::{Block, Item, Kind};
 use crate::transcript::NotRun;
 
 /// `shown` are the reports that go in the page, in the order of the chapter.
 pub fn render(
     chapter: &Prepared<'_>,
-    played: &[Played],
+    results: &[ItemResult],
     mut shown: Vec<&Report>,
     renderer: &str,
     words: &'static Words,
 ) -> String {
     let mut page = Page::new(renderer, words);
-    let mut items = chapter.script.items.iter().zip(played);
+    let mut items = chapter.script.items.iter().zip(results);
     let mut content = splice(chapter.content, &chapter.sites, |site, before| {
-        let Some((item, played)) = site.found.as_ref().and_then(|_| items.next()) else {
-            return prose::text(rusqlite::version(), before);
+        let Some((item, result)) = site.found.as_ref().and_then(|_| items.next()) else {
+            return prose::text(sqlite::version(), before);
         };
         let recorded = chapter
             .snapshot
@@ -29,7 +30,7 @@ pub fn render(
             .and_then(|snapshot| snapshot.get(item.id().as_str()))
             .map(|entry| entry.output.as_str());
         let first_line = item.place().line;
-        match (item, &played.product) {
+        match (item, &result.product) {
             (Item::Block(block), product) => {
                 let lines = first_line..=first_line + block.text.lines().count();
                 let own = shown.extract_if(.., |report| {
@@ -80,13 +81,13 @@ fn view<'a>(
     let options = &block.options;
     let is_hidden = options.hide_sql && options.hide_output;
     let content = match product {
-        Product::Block(transcript) => Content::Ran(transcript),
-        Product::Value(_) => Content::NotRun(None),
+        Product::Block(transcript) => Shown::Ran(transcript),
+        Product::Value(_) => Shown::NotRun(None),
         Product::NotRun(reason) => {
             notices.extend(
                 (notices.is_empty() && !is_hidden).then(|| Notice::Remark(remark(*reason, words))),
             );
-            Content::NotRun(recorded.filter(|_| *reason == NotRun::NoPython))
+            Shown::NotRun(recorded.filter(|_| *reason == NotRun::NoPython))
         }
     };
     View {

@@ -3,7 +3,7 @@
 use crate::run::Measuring;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum Purpose {
     Serve,
     Build,
     /// A build with `CI` set.
@@ -34,7 +34,7 @@ pub enum Finding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
+pub enum Response {
     Ignore,
     /// Put it in the page.
     Show,
@@ -50,7 +50,7 @@ impl Finding {
     }
 }
 
-impl Mode {
+impl Purpose {
     /// A build, as strict as the environment asks.
     pub fn build() -> Self {
         let is_ci = std::env::var("CI")
@@ -58,20 +58,20 @@ impl Mode {
         if is_ci { Self::CiBuild } else { Self::Build }
     }
 
-    pub fn action(self, finding: Finding) -> Action {
+    pub fn response(self, finding: Finding) -> Response {
         match (self, finding) {
-            (Self::Serve, Finding::Stale | Finding::Remark) => Action::Ignore,
-            (_, Finding::Remark) => Action::Notice,
+            (Self::Serve, Finding::Stale | Finding::Remark) => Response::Ignore,
+            (_, Finding::Remark) => Response::Notice,
             // `mdbook serve` exits if its first build fails.
-            (Self::Serve, _) => Action::Show,
+            (Self::Serve, _) => Response::Show,
             (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::NoPython) => {
-                Action::Notice
+                Response::Notice
             }
-            (Self::Bless { .. }, _) if finding.is_mended_by_bless() => Action::Record,
+            (Self::Bless { .. }, _) if finding.is_mended_by_bless() => Response::Record,
             // A lone chapter may be out of reach of the book's other files.
-            (Self::Run, Finding::Unexpanded) => Action::Notice,
-            (Self::Run, _) if finding.is_mended_by_bless() => Action::Ignore,
-            _ => Action::Fail,
+            (Self::Run, Finding::Unexpanded) => Response::Notice,
+            (Self::Run, _) if finding.is_mended_by_bless() => Response::Ignore,
+            _ => Response::Fail,
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use semver::{Version, VersionReq};
 use serde_json::Value;
 
-use super::{Chapter, Mode, Processed, Settings};
+use super::{Chapter, Processed, Purpose, Settings};
 
 const SUPPORTED_MDBOOK: &str = ">=0.4, <0.6";
 
@@ -55,9 +55,9 @@ impl Input {
         Ok(Settings::new(&root, &self.context["config"]))
     }
 
-    pub fn mode(&self) -> Mode {
+    pub fn purpose(&self) -> Purpose {
         let html = &self.context["config"]["output"]["html"];
-        if html["live-reload-endpoint"].is_string() { Mode::Serve } else { Mode::build() }
+        if html["live-reload-endpoint"].is_string() { Purpose::Serve } else { Purpose::build() }
     }
 
     /// Moves the chapters' text out.

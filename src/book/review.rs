@@ -6,11 +6,11 @@ use super::chapter::Prepared;
 use super::policy::Finding;
 use super::report::shown_path;
 use crate::problem::{Detail, Place, Problem};
-use crate::render::{escape, text};
-use crate::run::{Played, Product};
+use crate::run::{ItemResult, Product};
 use crate::script::{Item, Kind};
+use crate::snapshot::format::spelling;
 use crate::snapshot::{Entry, Format, Snapshot};
-use crate::transcript::{NotRun, Transcript, unwrapped};
+use crate::transcript::{Content, NotRun, Run, unwrapped};
 
 pub struct Review {
     /// What the snapshot should hold.
@@ -19,13 +19,13 @@ pub struct Review {
     pub findings: Vec<(Finding, Problem)>,
 }
 
-pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
+pub fn review(chapter: &Prepared<'_>, results: &[ItemResult]) -> Review {
     let mut review = Review { entries: Vec::new(), findings: chapter.findings.clone() };
-    for (item, played) in chapter.script.items.iter().zip(played) {
+    for (item, result) in chapter.script.items.iter().zip(results) {
         review
             .findings
-            .extend(played.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
-        if matches!(played.product, Product::NotRun(NotRun::NoPython))
+            .extend(result.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
+        if matches!(result.product, Product::NotRun(NotRun::NoPython))
             && matches!(item, Item::Block(block) if block.kind == Kind::Python)
         {
             let problem = Problem::new(
@@ -41,13 +41,13 @@ pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
         }
         // A block that failed has no output worth comparing.
         if let Some(entry) =
-            entry(item, &played.product, Format::default()).filter(|_| played.problems.is_empty())
+            entry(item, &result.product, Format::default()).filter(|_| result.problems.is_empty())
         {
             review.findings.extend(
                 chapter
                     .snapshot
                     .as_ref()
-                    .and_then(|snapshot| compare(item, &played.product, snapshot)),
+                    .and_then(|snapshot| compare(item, &result.product, snapshot)),
             );
             review.entries.push(entry);
         }
@@ -72,11 +72,13 @@ pub fn review(chapter: &Prepared<'_>, played: &[Played]) -> Review {
 fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
     let (output, measured) = match product {
         Product::NotRun(_) => return None,
-        Product::Value(value) => (escape::literal(value), None),
-        Product::Block(transcript @ Transcript::Bench(benchmark)) => {
-            (text::snapshot(transcript, format), Some(benchmark.measurement.clone()))
-        }
-        Product::Block(transcript) => (text::snapshot(transcript, format), None),
+        Product::Value(value) => (spelling::literal(value), None),
+        Product::Block(runs) => match &runs[..] {
+            [Run { content: Content::Bench(benchmark), .. }] => {
+                (format.block(runs), Some(benchmark.measurement.clone().into()))
+            }
+            _ => (format.block(runs), None),
+        },
     };
     let query = match item {
         Item::Query(query) => Some(unwrapped(&query.sql)),
@@ -86,7 +88,7 @@ fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
 }
 
 fn compare(item: &Item, product: &Product, snapshot: &Snapshot) -> Option<(Finding, Problem)> {
-    let entry = entry(item, product, snapshot.format)?;
+    let entry = entry(item, product, snapshot.format())?;
     let (noun, focus) = match item {
         Item::Block(_) => ("block", None),
         Item::Query(query) => ("value", Some(query.sql.as_str().into())),

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::check::Selection;
 use super::summary;
-use crate::book::Mode;
 use crate::book::project::Project;
+use crate::book::{Purpose, Wanted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,8 +18,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let _turn = Project::take_turn(&arguments.selection.folder.root()?);
-    let (book, processed) =
-        arguments.selection.process(Mode::Bless { remeasure: arguments.remeasure })?;
+    let (book, processed) = arguments
+        .selection
+        .process(Purpose::Bless { remeasure: arguments.remeasure }, Wanted::Snapshots)?;
     summary::conclude_recording(&processed)?;
     let extent = summary::extent(&processed);
     let changed = book.save(processed)?;

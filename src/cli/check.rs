@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Exit, Folder, summary};
-use crate::book::{Book, Chapter, Mode, Processed, Settings};
+use crate::book::{Book, Chapter, Processed, Purpose, Settings, Wanted};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -17,18 +17,18 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn process(&self, mode: Mode) -> Result<(Book, Vec<Processed>)> {
+    pub fn process(&self, purpose: Purpose, wanted: Wanted) -> Result<(Book, Vec<Processed>)> {
         let mut input = self.folder.project()?.input()?;
         let (settings, mut chapters) = (input.settings()?, input.take_chapters());
         if !self.chapters.is_empty() {
-            let wanted = self
+            let selected = self
                 .chapters
                 .iter()
                 .map(|path| find(path, &chapters, &settings))
                 .collect::<Result<Vec<_>>>()?;
-            chapters.retain(|chapter| wanted.contains(&chapter.path));
+            chapters.retain(|chapter| selected.contains(&chapter.path));
         }
-        let book = Book::new(settings, mode, None);
+        let book = Book::new(settings, purpose, wanted);
         let processed = book.process(&chapters, self.chapters.is_empty())?;
         Ok((book, processed))
     }
@@ -50,7 +50,7 @@ fn find(path: &Path, chapters: &[Chapter], settings: &Settings) -> Result<PathBu
 }
 
 pub fn run(selection: &Selection) -> Result<()> {
-    let (_, processed) = selection.process(Mode::Check)?;
+    let (_, processed) = selection.process(Purpose::Check, Wanted::Reports)?;
     summary::conclude(&processed)?;
     summary::done(&format!("checked {}, and nothing has changed", summary::extent(&processed)));
     Ok(())

@@ -8,7 +8,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::summary;
 use crate::book::project::MANIFEST;
 use crate::book::report::shown_path;
-use crate::run::scratch::Scratch;
+use crate::process::scratch::Scratch;
 
 pub fn run(root: &Path) -> Result<()> {
     let path = root.join(MANIFEST).canonicalize()?;

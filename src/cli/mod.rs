@@ -17,6 +17,8 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::book::project::{self, MANIFEST, Project};
+use crate::engine::{python, sqlite};
+use crate::process::janitor;
 use crate::render::escape;
 
 const EXAMPLES: &str = "\
@@ -33,7 +35,7 @@ Exit status: 0 on success, 1 when the book is at fault, 2 for a wrong call.";
 
 /// Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
 #[derive(Parser)]
-#[command(version = format!("{} (SQLite {})", env!("CARGO_PKG_VERSION"), rusqlite::version()))]
+#[command(version = format!("{} (SQLite {})", env!("CARGO_PKG_VERSION"), sqlite::version()))]
 #[command(after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
@@ -105,9 +107,10 @@ pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).take(2).collect();
     // A race starts several of these, so they skip everything that only a user's command needs.
     let result = match arguments.as_slice() {
-        [role] if role == "__worker" => crate::worker::main().map_err(Into::into),
-        [role, folder] if role == "__janitor" => {
-            crate::run::scratch::janitor(Path::new(folder)).map_err(Into::into)
+        [role] if role == sqlite::ROLE => sqlite::worker::main().map_err(Into::into),
+        [role] if role == python::ROLE => python::child::main().map_err(Into::into),
+        [role, folder] if role == janitor::ROLE => {
+            janitor::main(Path::new(folder)).map_err(Into::into)
         }
         _ => dispatch(),
     };

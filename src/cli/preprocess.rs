@@ -7,8 +7,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use serde_json::Value;
 
 use super::{Exit, summary};
-use crate::book::Book;
 use crate::book::protocol::Input;
+use crate::book::{Book, Wanted};
 
 pub fn run() -> Result<()> {
     if io::stdin().is_terminal() {
@@ -31,7 +31,11 @@ pub fn run() -> Result<()> {
 }
 
 pub fn preprocess(mut input: Input) -> Result<Value> {
-    let book = Book::new(input.settings()?, input.mode(), Some(input.renderer()));
+    let book = Book::new(
+        input.settings()?,
+        input.purpose(),
+        Wanted::Pages { renderer: input.renderer().into() },
+    );
     let processed = book.process(&input.take_chapters(), true)?;
     summary::conclude(&processed)?;
     Ok(input.into_book(processed))

@@ -9,9 +9,10 @@ use serde_json::json;
 use super::{Exit, summary};
 use crate::book::project::Project;
 use crate::book::report::shown_path;
-use crate::book::{Book, Mode};
+use crate::book::{Book, Purpose, Wanted};
+use crate::engine::sqlite;
 use crate::render::{escape, json, text};
-use crate::run::{Played, Product};
+use crate::run::{ItemResult, Product};
 use crate::script::Item;
 
 /// A script wants more than a page shows, and memory must stay flat all the same.
@@ -33,7 +34,7 @@ enum Format {
     Json,
 }
 
-type Results<'a> = [&'a (Item, usize, Played)];
+type Results<'a> = [&'a (Item, usize, ItemResult)];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = arguments.file.canonicalize().ok().filter(|path| path.is_file());
@@ -44,7 +45,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.format == Format::Json {
         settings.run.rows = JSON_ROWS;
     }
-    let processed = Book::new(settings, Mode::Run, None).process(&[chapter], false)?;
+    let processed =
+        Book::new(settings, Purpose::Run, Wanted::Results).process(&[chapter], false)?;
     let results: Vec<_> = processed.iter().flat_map(|chapter| &chapter.results).collect();
     let mut output = Vec::new();
     match arguments.format {
@@ -62,15 +64,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io::Result<()> {
-    writeln!(output, "{name}, on SQLite {}", rusqlite::version())?;
-    for (item, line, played) in results {
+    writeln!(output, "{name}, on SQLite {}", sqlite::version())?;
+    for (item, line, result) in results {
         match item {
             Item::Block(block) => writeln!(output, "\n── line {line}: {}", block.kind.name())?,
             Item::Query(query) => {
                 writeln!(output, "\n── line {line}: {}", escape::line(&query.sql))?
             }
         }
-        match &played.product {
+        match &result.product {
             Product::Block(transcript) => write!(output, "{}", text::terminal(transcript))?,
             Product::Value(value) => writeln!(output, "  {}", escape::cell(value))?,
             Product::NotRun(_) => writeln!(output, "  [no result]")?,
@@ -81,11 +83,11 @@ fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io:
 
 fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> {
     let (mut blocks, mut values) = (Vec::new(), Vec::new());
-    for (item, line, played) in results {
-        match (item, &played.product) {
+    for (item, line, result) in results {
+        match (item, &result.product) {
             (Item::Block(block), product) => {
                 let runs = if let Product::Block(transcript) = product {
-                    json::runs(transcript)
+                    transcript.iter().map(json::run).collect()
                 } else {
                     Vec::new()
                 };
@@ -100,7 +102,7 @@ fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> 
     }
     serde_json::to_writer(
         &mut *output,
-        &json!({ "sqlite": rusqlite::version(), "blocks": blocks, "values": values }),
+        &json!({ "sqlite": sqlite::version(), "blocks": blocks, "values": values }),
     )?;
     writeln!(output)
 }

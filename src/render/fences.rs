@@ -3,8 +3,8 @@
 
 use super::listing::{self, Segment};
 use super::text::Text;
-use super::{Content, Notice, View, Words, escape, stamp};
-use crate::transcript::{Actor, Transcript};
+use super::{Notice, Shown, View, Words, escape, stamp};
+use crate::transcript::{Actor, Content, Run};
 
 const TEXT: &str = "text";
 
@@ -42,13 +42,13 @@ impl Fences {
 }
 
 pub fn block(view: &View<'_>, words: &Words) -> String {
-    let text = Text { notes_style: false, words, is_exact: false, shows_source: view.shows_source };
+    let text = Text { words, shows_source: view.shows_source };
     let mut fences = Fences::default();
     let mut push =
         |is_shown: bool, label, lines: &str| fences.push(label, if is_shown { lines } else { "" });
     match view.content {
-        Content::Ran(Transcript::Run(trace)) if view.shows_output => {
-            for segment in listing::segments(trace, Actor::Chapter) {
+        Shown::Ran([Run { content: Content::Script(trace), .. }]) if view.shows_output => {
+            for segment in listing::segments(trace, Actor::Main) {
                 match segment {
                     Segment::Code(code) => push(view.shows_source, view.language, &code),
                     Segment::Own(source) => {
@@ -59,13 +59,15 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
                 }
             }
         }
-        Content::Ran(transcript) => {
+        Shown::Ran(runs) => {
             let includes_source = view.shows_output
-                && matches!(transcript, Transcript::Race(_) | Transcript::Explore(_));
+                && runs
+                    .iter()
+                    .all(|run| !matches!(run.content, Content::Bench(_) | Content::Python(_)));
             push(view.shows_source && !includes_source, view.language, view.source);
-            push(view.shows_output, TEXT, &text.transcript(transcript));
+            push(view.shows_output, TEXT, &text.runs(runs));
         }
-        Content::NotRun(recorded) => {
+        Shown::NotRun(recorded) => {
             push(view.shows_source, view.language, view.source);
             push(view.shows_output, TEXT, recorded.unwrap_or_default());
         }

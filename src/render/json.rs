@@ -1,13 +1,10 @@
 //! The runs of a block in `run --format json`. Scripts rely on these names.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::transcript::{
-    self, Bindings, CaseResult, Cost, Lock, Output, PlanNode, PythonRun, Trace, Transcript, Value,
-};
+use crate::transcript::{self, CaseResult, Cost, Lock, Output, PlanNode, PythonRun, Trace, Value};
 
 #[derive(Serialize)]
 pub struct Run<'a> {
@@ -45,7 +42,7 @@ struct Outcome<'a> {
 
 #[derive(Serialize)]
 struct Steps<'a> {
-    steps: Vec<Step<'a>>,
+    steps: Vec<StepObject<'a>>,
     not_run: Vec<NotRun<'a>>,
 }
 
@@ -56,7 +53,7 @@ struct NotRun<'a> {
 }
 
 #[derive(Default, Serialize)]
-struct Step<'a> {
+struct StepObject<'a> {
     client: Option<&'a str>,
     sql: &'a str,
     columns: &'a [String],
@@ -74,7 +71,7 @@ struct Step<'a> {
 
 #[derive(Serialize)]
 struct Error<'a> {
-    code: Cow<'a, str>,
+    code: &'a str,
     message: &'a str,
 }
 
@@ -84,30 +81,24 @@ struct Parameter<'a> {
     value: Option<String>,
 }
 
-pub fn runs(transcript: &Transcript) -> Vec<Run<'_>> {
-    let content = match transcript {
-        Transcript::Race(runs) => return variants(runs, |trace| Content::Once(steps(trace))),
-        Transcript::Explore(runs) => {
-            return variants(runs, |all| Content::Explored {
-                outcomes: all.outcomes.iter().map(outcome).collect(),
-            });
+pub fn run(run: &transcript::Run) -> Run<'_> {
+    let content = match &run.content {
+        transcript::Content::Script(trace) | transcript::Content::Race(trace) => {
+            Content::Once(steps(trace))
         }
-        Transcript::Run(trace) => Content::Once(steps(trace)),
-        Transcript::Bench(benchmark) => Content::Measured {
+        transcript::Content::Explore(all) => {
+            Content::Explored { outcomes: all.outcomes.iter().map(outcome).collect() }
+        }
+        transcript::Content::Bench(benchmark) => Content::Measured {
             results: &benchmark.measurement.cases,
             finally: steps(&benchmark.finally),
         },
-        Transcript::Python(run) => python(run),
+        transcript::Content::Python(run) => python(run),
     };
-    vec![Run { vary: BTreeMap::new(), content }]
-}
-
-fn variants<T>(runs: &[(Bindings, T)], content: fn(&T) -> Content<'_>) -> Vec<Run<'_>> {
-    let runs = runs.iter().map(|(bindings, run)| Run {
-        vary: bindings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
-        content: content(run),
-    });
-    runs.collect()
+    Run {
+        vary: run.bindings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
+        content,
+    }
 }
 
 fn outcome(outcome: &transcript::Outcome) -> Outcome<'_> {
@@ -123,10 +114,10 @@ fn steps(trace: &Trace) -> Steps<'_> {
     }
 }
 
-fn step<'a>(trace: &'a Trace, step: &'a transcript::Step) -> Step<'a> {
+fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a> {
     let (output, table) = (&step.output, step.output.table.as_ref());
     let rows = table.into_iter().flat_map(|table| &table.rows);
-    Step {
+    StepObject {
         client: trace.label(step.actor),
         sql: &step.source.text,
         columns: table.map_or(&[], |table| &table.columns),
@@ -157,11 +148,11 @@ fn error(error: &transcript::Error) -> Error<'_> {
 
 /// One step, with the fields of any other.
 fn python(run: &PythonRun) -> Content<'_> {
-    let step = Step {
+    let step = StepObject {
         text: (!run.printed.is_empty()).then(|| String::from_utf8_lossy(&run.printed).into()),
         error: run.error.as_ref().map(error),
         lock: Lock::None.name(),
-        ..Step::default()
+        ..StepObject::default()
     };
     let steps = Steps { steps: vec![step], not_run: Vec::new() };
     Content::Python { python: &run.python_version, sqlite: &run.sqlite_version, steps }

@@ -1,8 +1,6 @@
 //! What the page and the plain text agree on: how statements group, and how numbers read.
 
-use crate::transcript::{
-    Actor, CaseResult, Measurement, Moment, Phase, Source, Step, Trace, unwrapped,
-};
+use crate::transcript::{Actor, CaseResult, Measurement, Source, StepResult, Trace, unwrapped};
 
 /// A stretch of one actor's script.
 pub enum Segment<'a> {
@@ -10,7 +8,7 @@ pub enum Segment<'a> {
     Code(String),
     /// One of our own commands.
     Own(&'a Source),
-    Result(&'a Step),
+    Result(&'a StepResult),
     /// The statements left over when the process stopped.
     NotRun(String),
 }
@@ -28,7 +26,9 @@ pub fn not_run(trace: &Trace, actor: Actor) -> Option<String> {
 }
 
 /// As in the shell, a file's statements are not echoed, but their results are shown.
-pub fn group<'a>(steps: impl Iterator<Item = (&'a Source, Option<&'a Step>)>) -> Vec<Segment<'a>> {
+pub fn group<'a>(
+    steps: impl Iterator<Item = (&'a Source, Option<&'a StepResult>)>,
+) -> Vec<Segment<'a>> {
     let mut segments = Vec::new();
     let mut separator = "\n";
     for (source, step) in steps {
@@ -39,32 +39,9 @@ pub fn group<'a>(steps: impl Iterator<Item = (&'a Source, Option<&'a Step>)>) ->
             _ => segments.push(Segment::Code(source.listing.trim_start_matches('\n').into())),
         }
         separator = if source.shares_line && !source.is_from_file() { " " } else { "\n" };
-        segments.extend(step.filter(|step| has_result(step)).map(Segment::Result));
+        segments.extend(step.filter(|step| step.has_result()).map(Segment::Result));
     }
     segments
-}
-
-pub fn has_result(step: &Step) -> bool {
-    !step.output.is_empty()
-        || step.ending.is_some()
-        || step.wait.is_some()
-        || step.is_true_assertion()
-}
-
-/// The rows of a timeline, with their indexes. A file's statements get one only if they do
-/// something to see.
-pub fn rows(trace: &Trace) -> impl Iterator<Item = (usize, &Moment, &Step)> {
-    let rows = trace
-        .moments
-        .iter()
-        .enumerate()
-        .map(|(index, moment)| (index, moment, &trace.steps[moment.step]));
-    rows.filter(|(index, moment, step)| {
-        !step.source.is_from_file()
-            || moment.phase != Phase::Ran
-            || has_result(step)
-            || trace.held_before(*index).is_some()
-    })
 }
 
 /// The start of a statement, to recall it by.

@@ -11,11 +11,11 @@ mod words;
 
 pub use words::Words;
 
-use crate::transcript::Transcript;
+use crate::transcript::{Content, Run};
 
 /// A block, and how its author wants it shown.
 pub struct View<'a> {
-    pub content: Content<'a>,
+    pub content: Shown<'a>,
     /// The block's text as typed, and the language to highlight it as.
     pub source: &'a str,
     pub language: &'static str,
@@ -27,8 +27,8 @@ pub struct View<'a> {
     pub notices: Vec<Notice>,
 }
 
-pub enum Content<'a> {
-    Ran(&'a Transcript),
+pub enum Shown<'a> {
+    Ran(&'a [Run]),
     /// With the output that its snapshot holds, if it has one.
     NotRun(Option<&'a str>),
 }
@@ -84,17 +84,19 @@ impl Page {
     }
 }
 
-/// The line that says which SQLite ran a block.
+/// The line that says what ran a block.
 fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
-    let ran_on = match &view.content {
-        Content::NotRun(_) => None,
-        Content::Ran(Transcript::Python(run)) if run.python_version.is_empty() => None,
-        Content::Ran(Transcript::Python(run)) => {
-            Some(format!("Python {} · SQLite {}", run.python_version, run.sqlite_version))
+    let runs = if let Shown::Ran(runs) = view.content { runs } else { &[] };
+    let ran_on = |run: &Run| match &run.content {
+        Content::Python(python) if python.python_version.is_empty() => None,
+        Content::Python(python) => {
+            Some(format!("Python {} · {}", python.python_version, run.engine))
         }
-        Content::Ran(Transcript::Bench(benchmark)) => Some(words.measured(&benchmark.measurement)),
-        Content::Ran(_) => Some(format!("SQLite {}", rusqlite::version())),
+        Content::Bench(benchmark) => Some(words.measured(&benchmark.measurement)),
+        _ => Some(run.engine.to_string()),
     };
+    let mut ran_on: Vec<_> = runs.iter().filter_map(ran_on).collect();
+    ran_on.dedup();
     let needs =
         view.requirement.as_ref().map(|requirement| words::fill(words.needs, &[requirement]));
     let parts: Vec<_> = ran_on.into_iter().chain(needs).collect();

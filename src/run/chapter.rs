@@ -6,23 +6,30 @@ use anyhow::Result;
 
 use super::bench::{Bench, Measuring};
 use super::database::Database;
-use super::stage::Stage;
-use super::{Halt, Played, Product, Runner, explore, python, race, verdict};
+use super::scheduler::Scheduler;
+use super::{ChapterResult, Context, Halt, ItemResult, Product, Runner, explore, judge, race};
+use crate::engine::{Job, python};
+use crate::inputs::Inputs;
 use crate::problem::Problem;
-use crate::script::{Block, Body, Chapter, Id, Item, Query, Start, Step};
-use crate::transcript::{Actor, Measurement, NotRun, Transcript, Value};
-use crate::worker::protocol::Job;
+use crate::script::{Block, Body, Item, Query, Script, Start, Step};
+use crate::snapshot::Id;
+use crate::transcript::{
+    Actor, Bindings, Content, Measurement, NotRun, Run, Transcript, Value, Version,
+};
 
 impl Runner {
-    /// One result for each of the chapter's items. `record` finds a benchmark's recorded numbers.
-    pub fn run_chapter<'a>(
-        &'a self,
-        chapter: &'a Chapter,
+    /// `record` finds a benchmark's recorded numbers.
+    pub fn run_chapter(
+        &self,
+        chapter: &Script,
+        inputs: Inputs,
         measuring: Measuring,
-        record: impl Fn(&Id) -> Option<&'a Measurement>,
-    ) -> Result<Vec<Played>> {
+        record: impl Fn(&Id) -> Option<Measurement>,
+    ) -> Result<ChapterResult> {
+        let context =
+            Context { runner: self, inputs: inputs.into(), files_read: Default::default() };
         let mut state = State {
-            runner: self,
+            context: &context,
             live: None,
             wanted: chapter.items.iter().filter_map(Item::from).collect(),
             saved: HashMap::new(),
@@ -36,20 +43,21 @@ impl Runner {
         for (index, item) in order {
             state.following = &chapter.items[index + 1..];
             let result = match item {
-                Item::Query(query) => state
-                    .query(query)
-                    .map(|value| Played { product: Product::Value(value), problems: Vec::new() }),
-                Item::Block(block) => state.block(block, measuring, record(&block.id)),
+                Item::Query(query) => state.query(query).map(|value| ItemResult {
+                    product: Product::Value(value),
+                    problems: Vec::new(),
+                }),
+                Item::Block(block) => state.block(block, measuring, record(&block.id).as_ref()),
             };
             results.push((
                 index,
                 match result {
-                    Ok(played) => played,
+                    Ok(result) => result,
                     Err(Halt::NotRun(reason)) => {
-                        Played { product: Product::NotRun(reason), problems: Vec::new() }
+                        ItemResult { product: Product::NotRun(reason), problems: Vec::new() }
                     }
                     Err(Halt::Problems(problems)) => {
-                        Played { product: Product::NotRun(NotRun::Broken), problems }
+                        ItemResult { product: Product::NotRun(NotRun::Broken), problems }
                     }
                     Err(Halt::Fatal(error)) => return Err(error),
                 },
@@ -57,14 +65,18 @@ impl Runner {
         }
         state.end_live()?;
         results.sort_by_key(|(index, _)| *index);
-        Ok(results.into_iter().map(|(_, played)| played).collect())
+        let files_read = std::mem::take(&mut *crate::process::lock(&context.files_read));
+        Ok(ChapterResult {
+            items: results.into_iter().map(|(_, result)| result).collect(),
+            files_read,
+        })
     }
 }
 
 struct State<'a> {
-    runner: &'a Runner,
+    context: &'a Context<'a>,
     /// The chapter's own connection, once there is one, or why it could not start.
-    live: Option<Result<Stage<'a>, NotRun>>,
+    live: Option<Result<Scheduler<'a>, NotRun>>,
     /// The names that some `from=` uses. Other blocks' databases are not kept.
     wanted: HashSet<&'a str>,
     saved: HashMap<&'a str, Result<Database, NotRun>>,
@@ -88,7 +100,7 @@ impl<'a> State<'a> {
         block: &'a Block,
         measuring: Measuring,
         record: Option<&Measurement>,
-    ) -> Result<Played, Halt> {
+    ) -> Result<ItemResult, Halt> {
         let name = block.options.name.as_deref().filter(|name| self.wanted.contains(name));
         let (result, database) = match self.transcript(block, name.is_some(), measuring, record) {
             Ok((transcript, database)) => (Ok(transcript), database.ok_or(NotRun::Broken)),
@@ -102,8 +114,8 @@ impl<'a> State<'a> {
         if block.is_broken {
             return Err(NotRun::Broken.into());
         }
-        Ok(Played {
-            problems: verdict::judge(block, &transcript),
+        Ok(ItemResult {
+            problems: judge::judge(block, &transcript),
             product: Product::Block(transcript),
         })
     }
@@ -116,7 +128,12 @@ impl<'a> State<'a> {
         measuring: Measuring,
         record: Option<&Measurement>,
     ) -> Result<(Transcript, Option<Database>), Halt> {
-        let runner = self.runner;
+        let context = self.context;
+        let run = |bindings: &Bindings, database: &Database, content| Run {
+            bindings: bindings.clone(),
+            engine: database.storage.version(),
+            content,
+        };
         match &block.body {
             // Even a broken one runs as far as it was understood, or the blocks below would fail too.
             Body::Run(steps) => {
@@ -125,58 +142,81 @@ impl<'a> State<'a> {
             }
             _ if block.is_broken => Err(NotRun::Broken.into()),
             Body::Race(variants) if block.options.explore => {
-                variants.iter().try_for_each(|(_, cast)| {
-                    explore::count_orders(runner, block, cast).map(drop)
+                variants.iter().try_for_each(|(_, sections)| {
+                    explore::count_orders(context, block, sections).map(drop)
                 })?;
                 let mut runs = Vec::new();
-                for (bindings, cast) in variants {
-                    runs.push((
-                        bindings.clone(),
-                        explore::run(runner, block, cast, self.start(block)?)?,
-                    ));
+                for (bindings, sections) in variants {
+                    let database = self.start(block)?;
+                    let engine = database.storage.version();
+                    let content =
+                        Content::Explore(explore::run(context, block, sections, database)?);
+                    runs.push(Run { bindings: bindings.clone(), engine, content });
                 }
-                Ok((Transcript::Explore(runs), None))
+                Ok((runs, None))
             }
             Body::Race(variants) => {
                 let (mut runs, mut left) = (Vec::new(), None);
-                for (bindings, cast) in variants {
+                for (bindings, sections) in variants {
                     let (trace, database) =
-                        race::run(runner, cast, self.start(block)?, block.options.rows)?;
-                    runs.push((bindings.clone(), trace));
+                        race::run(context, sections, self.start(block)?, block.options.rows)?;
+                    runs.push(run(bindings, &database, Content::Race(trace)));
                     left = Some(database);
                 }
-                Ok((Transcript::Race(runs), left))
+                Ok((runs, left))
             }
-            Body::Bench(cast) => {
-                let (transcript, database) =
-                    Bench { runner, block, cast }.run(measuring, record, || self.start(block))?;
-                Ok((transcript, Some(database)))
+            Body::Bench(sections) => {
+                let (run, database) =
+                    Bench { context, block, sections }
+                        .run(measuring, record, || self.start(block))?;
+                Ok((vec![run], Some(database)))
             }
             Body::Python => {
+                let runner = context.runner;
+                let interpreter = runner.config.python.as_ref().ok_or_else(|| {
+            Problem::new(&block.place, "Python blocks are off, because Python is not confined as SQL is")
+                .help("to allow them, add `python = \"python3\"` under `[preprocessor.sqlite]` in book.toml")
+        })?;
                 let database = self.start(block)?;
-                Ok((Transcript::Python(python::run(runner, block, &database)?), Some(database)))
+                let location = database.storage.location().expect("Python gets a SQLite database");
+                let ran = python::run(
+                    interpreter,
+                    &block.text,
+                    location,
+                    &runner.scratch,
+                    runner.config.limits,
+                )?
+                .ok_or(NotRun::NoPython)?;
+                let engine =
+                    Version { number: ran.sqlite_version.clone(), ..database.storage.version() };
+                Ok((
+                    vec![Run { bindings: Vec::new(), engine, content: Content::Python(ran) }],
+                    Some(database),
+                ))
             }
         }
     }
 
     fn run_on_live(&mut self, block: &Block, steps: &[Step]) -> Result<Transcript, Halt> {
-        let runner = self.runner;
-        if block.options.start != Start::Chapter {
+        let context = self.context;
+        if block.options.start != Start::Current {
             self.end_live()?;
             let start = self.start(block);
             self.live = start.as_ref().err().map(|halt| Err(halt.consequence()));
-            self.live = Some(Ok(Stage::solo(runner, start?)));
+            self.live = Some(Ok(Scheduler::solo(context, start?)));
         }
         let later = self.uninterrupted_steps(block);
-        let stage = self.live()?;
-        stage.rows = block.options.rows.unwrap_or(runner.config.rows);
+        let scheduler = self.live()?;
+        scheduler.rows = block.options.rows.unwrap_or(context.runner.config.rows);
         for (index, step) in steps.iter().enumerate() {
             let own = steps[index..].iter().map(|step| (step, block.options.rows));
-            stage.send_ahead(own.chain(later.clone()))?;
-            stage.play(Actor::Chapter, step)?;
+            scheduler.send_ahead(own.chain(later.clone()))?;
+            scheduler.run(Actor::Main, step)?;
         }
 
-        Ok(Transcript::Run(stage.take_trace()))
+        let (engine, content) =
+            (scheduler.database.storage.version(), Content::Script(scheduler.take_trace()));
+        Ok(vec![Run { bindings: Vec::new(), engine, content }])
     }
 
     /// The steps after `block` that follow it on its connection, before anything looks at the database.
@@ -187,7 +227,7 @@ impl<'a> State<'a> {
         let following = if block.options.name.is_some() { &[] } else { self.following };
         let continues = |is_copied: &mut bool, item: &'a Item| match item {
             Item::Block(Block { body: Body::Run(steps), options, .. })
-                if options.start == Start::Chapter && !*is_copied =>
+                if options.start == Start::Current && !*is_copied =>
             {
                 *is_copied = options.name.is_some();
                 Some(steps.iter().map(|step| (step, options.rows)))
@@ -197,38 +237,40 @@ impl<'a> State<'a> {
         following.iter().scan(false, continues).flatten()
     }
 
-    fn live(&mut self) -> Result<&mut Stage<'a>, Halt> {
+    fn live(&mut self) -> Result<&mut Scheduler<'a>, Halt> {
         let live = match self.live.take() {
             Some(live) => live,
-            None => Ok(Stage::solo(self.runner, Database::empty(&self.runner.scratch)?)),
+            None => Ok(Scheduler::solo(
+                self.context,
+                Database::new(self.context.runner.sqlite.empty()?),
+            )),
         };
         self.live.insert(live).as_mut().map_err(|reason| (*reason).into())
     }
 
     fn end_live(&mut self) -> Result<()> {
-        self.live.take().and_then(Result::ok).map_or(Ok(()), |mut stage| stage.close_all())
+        self.live.take().and_then(Result::ok).map_or(Ok(()), |mut scheduler| scheduler.close_all())
     }
 
     /// A database of the block's own, to start from.
     fn start(&mut self, block: &Block) -> Result<Database, Halt> {
         match &block.options.start {
-            Start::Fresh => Ok(Database::empty(&self.runner.scratch)?),
+            Start::Fresh => Ok(Database::new(self.context.runner.sqlite.empty()?)),
             Start::From(name) => self.copy_of_saved(name),
-            Start::Chapter => self.copy_of_live(block),
+            Start::Current => self.copy_of_live(block),
         }
     }
 
     fn copy_of_saved(&self, name: &str) -> Result<Database, Halt> {
         let saved =
             self.saved.get(name).ok_or(NotRun::Broken)?.as_ref().map_err(|reason| *reason)?;
-        Ok(saved.committed_copy(self.runner)?)
+        Ok(saved.committed_copy()?)
     }
 
     fn copy_of_live(&mut self, block: &Block) -> Result<Database, Halt> {
-        let runner = self.runner;
-        let stage = self.live()?;
-        if stage.seat(Actor::Chapter).in_transaction
-            && let Some(error) = stage.ask(Job::CheckCopy)?.error
+        let scheduler = self.live()?;
+        if scheduler.client(Actor::Main).held().in_transaction
+            && let Some(error) = scheduler.ask(Job::CheckCopy)?.error
         {
             let problem = Problem::new(
                 &block.place,
@@ -238,7 +280,7 @@ impl<'a> State<'a> {
                 .help("COMMIT or ROLLBACK first, or use a journal mode that keeps a file")
                 .into());
         }
-        Ok(stage.database.committed_copy(runner)?)
+        Ok(scheduler.database.committed_copy()?)
     }
 
     fn query(&mut self, query: &Query) -> Result<Value, Halt> {
@@ -249,9 +291,9 @@ impl<'a> State<'a> {
         let output = match &query.from {
             None => self.live()?.ask(job)?,
             Some(name) => {
-                let mut stage = Stage::solo(self.runner, self.copy_of_saved(name)?);
-                let output = stage.ask(job)?;
-                stage.close_all()?;
+                let mut scheduler = Scheduler::solo(self.context, self.copy_of_saved(name)?);
+                let output = scheduler.ask(job)?;
+                scheduler.close_all()?;
                 output
             }
         };
@@ -260,7 +302,7 @@ impl<'a> State<'a> {
                 .table
                 .and_then(|mut table| table.rows.pop()?.pop())
                 .unwrap_or(Value::Null)),
-            Some(error) => Err(verdict::raised(&query.place, &error).focus(&query.sql).into()),
+            Some(error) => Err(judge::raised(&query.place, &error).focus(&query.sql).into()),
         }
     }
 }

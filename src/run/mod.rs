@@ -1,35 +1,29 @@
-//! The coordinator. It tells workers what to run and when, and never runs SQL itself.
+//! What a block means, on any engine. It says what to run and when, and never runs SQL itself.
 
 mod bench;
 mod chapter;
 mod database;
 mod explore;
-mod fingerprint;
-mod machine;
-mod order;
-mod pin;
-mod pool;
+mod judge;
 mod progress;
-mod python;
 mod race;
-pub mod scratch;
-mod seat;
-mod stage;
-mod stopwatch;
-mod verdict;
+mod scheduler;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
 pub use bench::Measuring;
 pub use progress::Progress;
 
+use crate::engine::sqlite::Sqlite;
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::Problem;
+use crate::process::scratch::Scratch;
 use crate::transcript::{NotRun, Transcript, Value};
-use pool::Pool;
-use scratch::Scratch;
 
 /// The settings that decide what a chapter's blocks give.
 #[derive(Clone, Debug, Serialize)]
@@ -48,17 +42,16 @@ pub struct Config {
 /// Runs chapters, any number at once. Dropping it ends every worker and removes every file.
 pub struct Runner {
     config: Config,
-    // Declared before `scratch`, so that workers end before their folders go.
-    pool: Pool,
-    scratch: Scratch,
+    sqlite: Sqlite,
+    scratch: Arc<Scratch>,
     pub progress: Progress,
 }
 
 impl Runner {
     pub fn new(config: Config) -> anyhow::Result<Self> {
-        let scratch = Scratch::new(&std::env::temp_dir())?;
+        let scratch = Arc::new(Scratch::new(&std::env::temp_dir())?);
         Ok(Self {
-            pool: Pool::new(config.limits.time),
+            sqlite: Sqlite::new(config.limits, Arc::clone(&scratch)),
             scratch,
             config,
             progress: Progress::default(),
@@ -66,9 +59,24 @@ impl Runner {
     }
 }
 
+/// What all the blocks of one chapter run with.
+struct Context<'a> {
+    runner: &'a Runner,
+    inputs: Arc<Inputs>,
+    /// The author's files that its SQL has looked for so far.
+    files_read: Mutex<BTreeSet<PathBuf>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChapterResult {
+    /// One for each of the chapter's items.
+    pub items: Vec<ItemResult>,
+    pub files_read: BTreeSet<PathBuf>,
+}
+
 /// What came of one item of a chapter.
 #[derive(Serialize, Deserialize)]
-pub struct Played {
+pub struct ItemResult {
     pub product: Product,
     /// Errors that were not declared, and the like. The product is still there to look at.
     pub problems: Vec<Problem>,

@@ -2,24 +2,24 @@
 
 use anyhow::Result;
 
-use super::Runner;
-use super::database::Database;
-use super::stage::Stage;
-use crate::script::Cast;
+use super::Context;
+use crate::run::database::Database;
+use crate::run::scheduler::Scheduler;
+use crate::script::Sections;
 use crate::transcript::{Actor, Trace};
 
 pub fn run(
-    runner: &Runner,
-    cast: &Cast,
+    context: &Context<'_>,
+    sections: &Sections,
     database: Database,
     rows: Option<usize>,
 ) -> Result<(Trace, Database)> {
-    let mut stage = Stage::new(runner, database, &cast.clients, rows);
-    stage.play_all(Actor::Setup, &cast.setup)?;
-    for (client, step) in &cast.turns {
-        stage.play(Actor::Client(*client), step)?;
+    let mut scheduler = Scheduler::new(context, database, &sections.clients, rows);
+    scheduler.run_all(Actor::Setup, &sections.setup)?;
+    for (client, step) in &sections.turns {
+        scheduler.run(Actor::Client(*client), step)?;
     }
-    stage.close_all()?;
-    stage.play_all(Actor::Finally, &cast.finally)?;
-    Ok((stage.take_trace(), stage.database))
+    scheduler.close_all()?;
+    scheduler.run_all(Actor::Finally, &sections.finally)?;
+    Ok((scheduler.take_trace(), scheduler.database))
 }

@@ -1,17 +1,11 @@
 //! Parses everything found in a chapter.
 
-use std::collections::HashMap;
-
-use sha2::{Digest, Sha256};
-
 use super::kind::{Kind, Recognition};
 use super::options::{self, Options};
-use super::parser::Parser;
-use super::{Block, Body, Chapter, Id, Item, Query, lex, references};
-use crate::inputs::Inputs;
-use crate::limits::Limits;
+use super::parser::{Context, Parser};
+use super::{Block, Body, Item, Query, Script, lex, references};
 use crate::problem::{Place, Problem};
-use crate::transcript::{short_digest, unwrapped};
+use crate::snapshot::format::id::Ids;
 
 /// Something of ours in a chapter's Markdown.
 pub enum Found {
@@ -29,12 +23,8 @@ pub struct Fence {
 }
 
 /// Never fails: an item that has a problem is marked as broken, and the rest can still run.
-pub fn parse_chapter<'a>(
-    found: impl Iterator<Item = &'a Found>,
-    files: &Inputs,
-    limits: &Limits,
-) -> Chapter {
-    let mut parser = Parser { files, limits, problems: Vec::new(), inputs: Vec::new() };
+pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Context<'_>) -> Script {
+    let mut parser = Parser { context, problems: Vec::new(), inputs: Vec::new() };
     let mut ids = Ids::default();
     let parse = |found: &Found| match found {
         Found::Fence(fence) => Item::Block(parser.block(fence, &mut ids)),
@@ -51,20 +41,7 @@ pub fn parse_chapter<'a>(
     }
     inputs.sort();
     inputs.dedup();
-    Chapter { items, problems, inputs }
-}
-
-/// Ids are stored in snapshots, so how they are made is part of the snapshot format.
-#[derive(Default)]
-struct Ids(HashMap<String, usize>);
-
-impl Ids {
-    fn next(&mut self, kind: &str, text: &str) -> Id {
-        let id = format!("{kind} {}", short_digest(&Sha256::digest(text)));
-        let rank = self.0.entry(id.clone()).or_default();
-        *rank += 1;
-        Id(if *rank == 1 { id } else { format!("{id} #{rank}") })
-    }
+    Script { items, problems, inputs }
 }
 
 impl Parser<'_> {
@@ -76,11 +53,17 @@ impl Parser<'_> {
             let problem = Problem::new(&place, "unknown kind of block, which would never run");
             self.problems.push(problem.help(format!("did you mean `{}`?", kind.name())));
         }
-        let options = Options::parse(&fence.options, kind, &place, &mut self.problems);
+        let options = Options::parse(
+            &fence.options,
+            kind,
+            self.context.vocabulary,
+            &place,
+            &mut self.problems,
+        );
         let body = match kind {
             Kind::Run => Body::Run(self.steps(&fence.text, &Place::in_chapter(fence.line + 1), 0)),
             Kind::Race => Body::Race(self.variants(&fence.text, &place)),
-            Kind::Bench => Body::Bench(self.cast(&fence.text, kind, &place)),
+            Kind::Bench => Body::Bench(self.sections(&fence.text, kind, &place)),
             Kind::Python => Body::Python,
         };
         let is_empty = match &body {
@@ -95,12 +78,10 @@ impl Parser<'_> {
         }
         // Python brings its own SQLite, which is known only once it runs.
         if kind != Kind::Python {
-            self.problems.extend(options.check_version(rusqlite::version(), &place));
+            self.problems.extend(options.check_version(self.context.vocabulary.version(), &place));
         }
         let words: Vec<_> = options::split(&fence.options).collect();
-        // Editors add and strip blanks at the ends of lines. Where they matter, the output shows it.
-        let lines: Vec<_> = fence.text.trim_end().lines().map(str::trim_end).collect();
-        let id = ids.next(kind.name(), &format!("{}\n{}", words.join(" "), lines.join("\n")));
+        let id = ids.block(kind.name(), &words, &fence.text);
         let is_broken = self.problems.len() > problems_before;
         Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
     }
@@ -123,7 +104,6 @@ impl Parser<'_> {
                     .help("as in `{{#sql SELECT count(*) FROM stock}}`"),
             );
         }
-        // Rewrapping a paragraph is an edit of prose, and must not change the id.
-        Query { place, id: ids.next("value", &unwrapped(text)), from, sql, is_broken }
+        Query { place, id: ids.value(text), from, sql, is_broken }
     }
 }

@@ -1,88 +1,141 @@
-//! What a step can ask of a worker.
+//! What a step can ask for.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::import::Import;
+use super::lex;
+use crate::transcript::{Form, Source};
 
-/// One piece of work for a worker's connection.
+pub struct Step {
+    pub source: Arc<Source>,
+    pub action: Action,
+}
+
+pub enum Action {
+    /// Something for the engine to do. The scheduler does the rest.
+    Work(Arc<Command>),
+    Bail(bool),
+    Kill,
+    Quit,
+    /// A `.read`, with its file's name. The steps of that file follow.
+    Read(String),
+    Sleep(u64),
+    /// A `.vary`, which is gone by the time that anything runs.
+    Vary(String, Vec<String>),
+}
+
+/// One piece of work for a connection.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Sql(String),
     Repeat { turns: RangeInclusive<u64>, sql: String },
     Assert(String),
-    Changes(bool),
-    DbConfig { name: Option<String>, wanted: Option<bool> },
-    Files,
-    Headers(bool),
-    Import(Import),
-    Indexes(Indexes),
-    Mode(Mode),
-    NullValue(String),
-    ParameterClear,
-    ParameterInit,
-    ParameterList,
-    ParameterSet { name: String, value: String },
-    ParameterUnset(String),
+    Parameter(Parameter),
     Print(String),
-    Schema { pattern: Option<String>, system: bool },
-    Tables { pattern: Option<String> },
-    Timeout(i32),
-    Timer(bool),
+    Timeout(u32),
+    Shell(ShellCommand),
 }
 
-/// Which indexes `.indexes` lists.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Indexes {
-    pub pattern: Option<String>,
-    /// Those made by CREATE INDEX.
-    pub own: bool,
-    /// Those that a UNIQUE or PRIMARY KEY constraint brings.
-    pub automatic: bool,
-    pub expressions_only: bool,
+pub enum Parameter {
+    Clear,
+    Init,
+    List,
+    Set { name: String, value: String },
+    Unset(String),
 }
 
-impl Command {
-    pub fn touches_database(&self) -> bool {
-        !self.is_setting()
-            && !matches!(
-                self,
-                Self::Print(_)
-                    | Self::ParameterClear
-                    | Self::ParameterInit
-                    | Self::ParameterList
-                    | Self::ParameterUnset(_)
-            )
-    }
-
-    pub fn is_setting(&self) -> bool {
-        matches!(
-            self,
-            Self::Changes(_)
-                | Self::DbConfig { .. }
-                | Self::Headers(_)
-                | Self::Mode(_)
-                | Self::NullValue(_)
-                | Self::Timeout(_)
-                | Self::Timer(_)
-        )
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    #[default]
-    Table,
-    Text(TextMode),
+/// A command that only SQLite's shell has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShellCommand {
+    /// Its place among the vocabulary's commands.
+    pub index: usize,
+    /// In full, with its dot.
+    pub name: String,
+    pub arguments: String,
+    pub effect: Effect,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum TextMode {
-    List,
-    Csv,
-    Tabs,
-    Json,
-    Line,
-    Quote,
+pub enum Effect {
+    /// It may read or change files, so its place in an order can matter to another client.
+    Database,
+    /// It changes how its own connection behaves from then on.
+    Setting,
+    None,
+}
+
+impl From<Command> for Action {
+    fn from(command: Command) -> Self {
+        Self::Work(Arc::new(command))
+    }
+}
+
+impl Command {
+    pub fn effect(&self) -> Effect {
+        match self {
+            Self::Parameter(Parameter::Set { .. }) => Effect::Database,
+            Self::Parameter(_) | Self::Print(_) => Effect::None,
+            Self::Timeout(_) => Effect::Setting,
+            Self::Shell(command) => command.effect,
+            _ => Effect::Database,
+        }
+    }
+}
+
+impl Step {
+    pub fn command(&self) -> Option<&Command> {
+        match &self.action {
+            Action::Work(command) => Some(command),
+            _ => None,
+        }
+    }
+
+    /// Whether it is the shell's command of this name, however it was abbreviated.
+    pub fn is_shell_command(&self, name: &str) -> bool {
+        matches!(self.command(), Some(Command::Shell(command)) if command.name == name)
+    }
+
+    /// Whether its place in an order can matter to another client.
+    pub fn is_choice(&self) -> bool {
+        match &self.action {
+            Action::Work(command) => command.effect() == Effect::Database,
+            Action::Kill | Action::Quit | Action::Sleep(_) => true,
+            Action::Bail(_) | Action::Read(_) | Action::Vary(..) => false,
+        }
+    }
+
+    /// How many times it runs its statement, if it is a `.repeat`.
+    pub fn turns(&self) -> Option<u64> {
+        match &self.source.form {
+            Form::Repeat(repeat) => Some(repeat.times),
+            _ => None,
+        }
+    }
+
+    /// One turn of a `.repeat`, as a step of its own.
+    pub fn turn(&self, number: u64) -> Option<Self> {
+        let (Action::Work(command), Form::Repeat(repeat)) = (&self.action, &self.source.form)
+        else {
+            return None;
+        };
+        let Command::Repeat { sql, .. } = &**command else { return None };
+        let source = Source {
+            text: sql.clone(),
+            listing: format!("{} -- :i = {number}", repeat.listing.trim_start()),
+            form: Form::Turn(number),
+            ..(*self.source).clone()
+        };
+        let command = Command::Repeat { turns: number..=number, sql: sql.clone() };
+        Some(Self { source: Arc::new(source), action: Action::Work(Arc::new(command)) })
+    }
+
+    /// Whether it only prepares a connection: a PRAGMA, or a command such as `.timeout`.
+    pub fn is_preparation(&self) -> bool {
+        !self.is_choice()
+            || matches!(self.action, Action::Sleep(_))
+            || lex::is_pragma(&self.source.text)
+    }
 }

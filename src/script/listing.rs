@@ -4,7 +4,7 @@ use super::lex::{self, Token};
 use super::split::{Piece, first_line};
 use super::{Action, Command};
 use crate::problem::Place;
-use crate::transcript::{Form, Source};
+use crate::transcript::{Form, Repeat, Source};
 
 /// `below` are the comments that end the script, if this piece is its last.
 pub fn source(
@@ -27,14 +27,21 @@ pub fn source(
         Action::Kill => Form::Kill,
         Action::Sleep(ms) => Form::Sleep(*ms),
         Action::Work(command) => match &**command {
-            Command::Repeat { turns, sql } => Form::Repeat(*turns.end(), listed(sql, true)),
+            Command::Repeat { turns, sql } => {
+                let words: Vec<_> = lex::tokens(sql).map(|(_, _, own)| own).collect();
+                Form::Repeat(Repeat {
+                    times: *turns.end(),
+                    listing: listed(sql, true),
+                    counts: words.windows(2).any(|pair| pair == [":", "i"]),
+                })
+            }
             Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
-            Command::Files => Form::Files,
+            Command::Shell(command) if command.name == ".files" => Form::Files,
             Command::Sql(_) => Form::Sql,
             _ => Form::Shell,
         },
-        Action::Read => Form::Read,
-        Action::Bail(_) | Action::Quit => Form::Shell,
+        Action::Read(_) => Form::Read,
+        Action::Bail(_) | Action::Quit | Action::Vary(..) => Form::Shell,
     };
     let is_sql = matches!(form, Form::Sql | Form::Repeat(..));
     Source {

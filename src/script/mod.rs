@@ -1,11 +1,10 @@
 //! What a chapter asks for, parsed and checked before any of it runs.
 
-mod cast;
+mod arguments;
 mod chapter;
 pub mod claim;
 mod command;
-mod dot;
-pub mod import;
+mod commands;
 mod inputs;
 mod kind;
 pub mod lex;
@@ -13,6 +12,7 @@ mod listing;
 mod options;
 mod parser;
 mod references;
+mod sections;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -22,24 +22,28 @@ mod words;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use arguments::{Arguments, Mistake, Usage, parse_switch};
 pub use chapter::{Fence, Found, parse_chapter};
-pub use command::{Command, Indexes, Mode, TextMode};
+pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
+pub use commands::Vocabulary;
 pub use kind::{Kind, Recognition};
 pub use options::{Expectation, Options, Start};
+pub use parser::Context;
 pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
-use crate::transcript::{Bindings, Form, Source};
+use crate::snapshot::Id;
+use crate::transcript::Bindings;
 
-pub struct Chapter {
+pub struct Script {
     /// One for each thing found in the Markdown, in its order.
     pub items: Vec<Item>,
     pub problems: Vec<Problem>,
-    /// Every file that `.read` or `.import` names.
+    /// Every file that `.read` names.
     pub inputs: Vec<PathBuf>,
 }
 
-impl Chapter {
+impl Script {
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.items.iter().filter_map(|item| match item {
             Item::Block(block) => Some(block),
@@ -80,16 +84,6 @@ impl Item {
     }
 }
 
-/// Names an item by its own text, and by its rank among items with the same text.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Id(String);
-
-impl Id {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
 pub struct Block {
     /// The opening fence.
     pub place: Place,
@@ -105,9 +99,9 @@ pub struct Block {
 
 pub enum Body {
     Run(Vec<Step>),
-    /// One cast for each `.vary` value, or one in all.
-    Race(Vec<(Bindings, Cast)>),
-    Bench(Cast),
+    /// One sections for each `.vary` value, or one in all.
+    Race(Vec<(Bindings, Sections)>),
+    Bench(Sections),
     Python,
 }
 
@@ -122,7 +116,7 @@ pub struct Query {
 
 /// A script with labels: who does what.
 #[derive(Default)]
-pub struct Cast {
+pub struct Sections {
     pub setup: Vec<Step>,
     pub clients: Arc<[String]>,
     /// The clients' steps in the order written, each with its client's index.
@@ -130,67 +124,8 @@ pub struct Cast {
     pub finally: Vec<Step>,
 }
 
-impl Cast {
+impl Sections {
     pub fn steps_of(&self, client: usize) -> impl Iterator<Item = &Step> {
         self.turns.iter().filter(move |(owner, _)| *owner == client).map(|(_, step)| step)
-    }
-}
-
-pub struct Step {
-    pub source: Arc<Source>,
-    pub action: Action,
-}
-
-pub enum Action {
-    /// Something for the worker to do. The coordinator does the rest.
-    Work(Arc<Command>),
-    Bail(bool),
-    Kill,
-    Quit,
-    /// A `.read`. The steps of its file follow.
-    Read,
-    Sleep(u64),
-}
-
-impl Step {
-    /// Whether its place in an order can matter to another client.
-    pub fn is_choice(&self) -> bool {
-        match &self.action {
-            Action::Work(command) => command.touches_database(),
-            Action::Kill | Action::Quit | Action::Sleep(_) => true,
-            Action::Bail(_) | Action::Read => false,
-        }
-    }
-
-    /// How many times it runs its statement, if it is a `.repeat`.
-    pub fn turns(&self) -> Option<u64> {
-        match self.source.form {
-            Form::Repeat(times, _) => Some(times),
-            _ => None,
-        }
-    }
-
-    /// One turn of a `.repeat`, as a step of its own.
-    pub fn turn(&self, number: u64) -> Option<Self> {
-        let (Action::Work(command), Form::Repeat(_, listing)) = (&self.action, &self.source.form)
-        else {
-            return None;
-        };
-        let Command::Repeat { sql, .. } = &**command else { return None };
-        let source = Source {
-            text: sql.clone(),
-            listing: format!("{} -- :i = {number}", listing.trim_start()),
-            form: Form::Turn(number),
-            ..(*self.source).clone()
-        };
-        let command = Command::Repeat { turns: number..=number, sql: sql.clone() };
-        Some(Self { source: Arc::new(source), action: Action::Work(Arc::new(command)) })
-    }
-
-    /// Whether it only prepares a connection: a PRAGMA, or a command such as `.timeout`.
-    pub fn is_preparation(&self) -> bool {
-        !self.is_choice()
-            || matches!(self.action, Action::Sleep(_))
-            || lex::is_pragma(&self.source.text)
     }
 }

@@ -2,6 +2,7 @@
 
 use semver::{Version, VersionReq};
 
+use super::commands::Vocabulary;
 use super::kind::{Kind, is_separator};
 use crate::problem::{Place, Problem, closest, suggest};
 use crate::transcript::Code;
@@ -23,7 +24,7 @@ pub struct Options {
 #[derive(Debug, Default, PartialEq, Eq)]
 pub enum Start {
     #[default]
-    Chapter,
+    Current,
     Fresh,
     From(String),
 }
@@ -33,7 +34,8 @@ pub enum Expectation {
     #[default]
     NoError,
     AnyError,
-    Codes(Vec<Code>),
+    /// By their names.
+    Codes(Vec<String>),
 }
 
 /// Each option, and how to write it.
@@ -55,6 +57,7 @@ impl Options {
     pub(super) fn parse(
         text: &str,
         kind: Kind,
+        vocabulary: &dyn Vocabulary,
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Self {
@@ -67,7 +70,7 @@ impl Options {
             let result = if seen.contains(&name) {
                 Err(Problem::new(place, format!("the option `{name}` is given twice")))
             } else {
-                options.set(&name, value, kind, place)
+                options.set(&name, value, kind, vocabulary, place)
             };
             problems.extend(result.err().map(|problem| problem.focus(word)));
             seen.push(name);
@@ -80,6 +83,7 @@ impl Options {
         name: &str,
         value: Option<&str>,
         kind: Kind,
+        vocabulary: &dyn Vocabulary,
         place: &Place,
     ) -> Result<(), Problem> {
         let Some((_, form)) = FORMS.iter().find(|(known, _)| *known == name) else {
@@ -103,7 +107,7 @@ impl Options {
         }
         let value = value.map(|value| unquote(value).ok_or_else(malformed)).transpose()?;
         match (name, value) {
-            ("from" | "fresh", _) if self.start != Start::Chapter => {
+            ("from" | "fresh", _) if self.start != Start::Current => {
                 return Err(Problem::new(place, "a block cannot have both `from` and `fresh`"));
             }
             ("name", Some(id)) => self.name = Some(id.into()),
@@ -111,7 +115,8 @@ impl Options {
             ("fresh", None) => self.start = Start::Fresh,
             ("error", None) => self.error = Expectation::AnyError,
             ("error", Some(codes)) => {
-                let codes = codes.split('|').map(|name| parse_code(name.trim(), kind, place));
+                let codes =
+                    codes.split('|').map(|name| parse_code(name.trim(), kind, vocabulary, place));
                 self.error = Expectation::Codes(codes.collect::<Result<_, _>>()?);
             }
             ("hide", None) => (self.hide_sql, self.hide_output) = (true, true),
@@ -169,12 +174,22 @@ pub(super) fn unquote(value: &str) -> Option<&str> {
     (!inner.is_empty()).then_some(inner)
 }
 
-fn parse_code(name: &str, kind: Kind, place: &Place) -> Result<Code, Problem> {
-    match Code::declarable().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
-        Some((_, code)) => Ok(code.clone()),
-        None if kind == Kind::Python => Ok(Code::Exception(name.into())),
+fn parse_code(
+    name: &str,
+    kind: Kind,
+    vocabulary: &dyn Vocabulary,
+    place: &Place,
+) -> Result<String, Problem> {
+    let own = Code::OWN;
+    let names = || {
+        own.iter()
+            .map(Code::name)
+            .chain(vocabulary.error_codes().into_iter().map(|name| name as &str))
+    };
+    match names().find(|known| known.eq_ignore_ascii_case(name)) {
+        Some(known) => Ok(known.into()),
+        None if kind == Kind::Python => Ok(name.into()),
         None => {
-            let names = || Code::declarable().map(|(name, _)| *name);
             let suffix = format!("_{}", name.to_ascii_uppercase());
             let help = match names()
                 .find(|known| known.ends_with(&suffix))

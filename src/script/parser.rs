@@ -3,20 +3,27 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::command::Command;
-use super::dot::{self, Line, Mistake};
-use super::import::Data;
+use super::arguments::Mistake;
+use super::command::{Action, Command, Step};
+use super::commands::{self, Extent, Vocabulary};
 use super::lex::{self, Token};
 use super::listing::source;
 use super::split::{Piece, PieceKind, newlines, split};
-use super::{Action, Step, words};
+use super::words;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
 
-pub struct Parser<'a> {
+/// What a script is parsed against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub vocabulary: &'a dyn Vocabulary,
     pub files: &'a Inputs,
     pub limits: &'a Limits,
+}
+
+pub struct Parser<'a> {
+    pub context: Context<'a>,
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
 }
@@ -70,8 +77,8 @@ impl Parser<'_> {
                 self.problems
                     .push(Problem::new(&here, format!("`{word}` must start a line")).focus(word));
             }
-            let holds_sql = piece.kind == PieceKind::Statement
-                || [".assert", ".repeat"].iter().any(|name| piece.text.starts_with(name));
+            let holds_sql =
+                piece.kind == PieceKind::Statement || commands::extent(piece.text) != Extent::Line;
             if let Some(at) = lex::runaway_comment(piece.text).filter(|_| holds_sql) {
                 let problem = Problem::new(
                     &place(piece.line + newlines(&piece.text[..at]), 1),
@@ -80,9 +87,7 @@ impl Parser<'_> {
                 self.problems.push(problem.focus("/*").help("end it with `*/`"));
                 break;
             }
-            if let Some((line, name)) =
-                swallowed_label(piece.text, &labels).filter(|_| !piece.text.starts_with(".import"))
-            {
+            if let Some((line, name)) = swallowed_label(piece.text, &labels).filter(|_| holds_sql) {
                 let title = format!("the label `{name}:` is inside the statement above it");
                 self.problems.push(Problem::new(&place(piece.line + line, 1), title).help(
                     format!(
@@ -96,8 +101,8 @@ impl Parser<'_> {
                     elements.push(Element::Label(name.clone(), here));
                     continue;
                 }
-                PieceKind::Statement => Ok(Line::Work(Command::Sql(piece.text.into()))),
-                PieceKind::Command => dot::parse(piece.text, self.files),
+                PieceKind::Statement => Ok(Command::Sql(piece.text.into()).into()),
+                PieceKind::Command => commands::parse(piece.text, self.context.vocabulary),
             };
             let next = script.pieces.get(index + 1);
             let below = if next.is_none() { script.below.as_slice() } else { &[] };
@@ -111,26 +116,14 @@ impl Parser<'_> {
                 Err(Mistake(title, help)) => {
                     self.problems.push(Problem::new(&here, title).help(help))
                 }
-                Ok(Line::Vary(..)) => elements.push(Element::Vary(here)),
-                Ok(Line::Bail(on)) => elements.push(step(Action::Bail(on))),
-                Ok(Line::Kill) => elements.push(step(Action::Kill)),
+                Ok(Action::Vary(..)) => elements.push(Element::Vary(here)),
                 // In the shell too, this ends only the file being read.
-                Ok(Line::Quit) if depth > 0 => break,
-                Ok(Line::Quit) => elements.push(step(Action::Quit)),
-                Ok(Line::Sleep(ms)) => elements.push(step(Action::Sleep(ms))),
-                Ok(Line::Read(name)) => {
-                    elements.push(step(Action::Read));
+                Ok(Action::Quit) if depth > 0 => break,
+                Ok(Action::Read(name)) => {
+                    elements.push(step(Action::Read(name.clone())));
                     elements.extend(self.read(&name, &here, depth).into_iter().map(Element::Step));
                 }
-                Ok(Line::Work(command)) => {
-                    if let Command::Import(import) = &command
-                        && let Data::File(path) = &import.data
-                        && let Err(problem) = self.admit_input(path, &import.name, &here)
-                    {
-                        self.problems.push(problem);
-                    }
-                    elements.push(step(Action::Work(Arc::new(command))));
-                }
+                Ok(action) => elements.push(step(action)),
             }
             // A file that reads itself twice would otherwise fail in 2^depth ways.
             if depth > 0 && self.problems.len() > problems_before {

@@ -1,8 +1,8 @@
 //! Cuts a script into labels, commands and statements.
 
+use super::commands::{self, Extent};
 use super::lex::{self, Token};
 use super::words;
-use crate::ffi;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PieceKind {
@@ -33,7 +33,7 @@ impl Piece<'_> {
     }
 }
 
-pub struct Script<'a> {
+pub struct Pieces<'a> {
     pub pieces: Vec<Piece<'a>>,
     /// The comments below the last piece.
     pub below: Vec<&'a str>,
@@ -43,8 +43,8 @@ pub fn newlines(text: &str) -> usize {
     text.bytes().filter(|&byte| byte == b'\n').count()
 }
 
-pub fn split(text: &str) -> Script<'_> {
-    let mut script = Script { pieces: Vec::new(), below: Vec::new() };
+pub fn split(text: &str) -> Pieces<'_> {
+    let mut script = Pieces { pieces: Vec::new(), below: Vec::new() };
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
     while let Some((token, own)) = lex::first(rest) {
@@ -96,35 +96,42 @@ pub fn first_line(text: &str) -> &str {
     text.split('\n').next().unwrap_or_default()
 }
 
-/// Up to the semicolon at which SQLite says that the statement ends, or else to its last token.
+/// Up to the semicolon that ends the statement, or else to its last token. A trigger has
+/// semicolons inside it, and as in `sqlite3_complete` ends only at `; END;`.
 fn statement_length(text: &str) -> usize {
-    let (mut end, mut previous, mut in_trigger) = (0, "", false);
+    let is = |word: &str, keywords: &[&str]| {
+        keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
+    };
+    let mut start =
+        lex::significant(text).skip_while(|word| is(word, &["explain", "query", "plan"]));
+    let is_trigger = start.next().is_some_and(|word| is(word, &["create"]))
+        && start
+            .find(|word| !is(word, &["temp", "temporary"]))
+            .is_some_and(|word| is(word, &["trigger"]));
+    let (mut end, mut previous) = (0, ["", ""]);
     for (at, _, own) in lex::tokens(text).filter(|(_, token, _)| token.is_significant()) {
         end = at + own.len();
-        // Asking at every semicolon of a long trigger would take quadratic time.
-        if own == ";" && (!in_trigger || previous.eq_ignore_ascii_case("end")) {
-            if ffi::is_complete(&text[..end]) {
-                break;
-            }
-            in_trigger = true;
+        if own == ";" && (!is_trigger || (previous[0] == ";" && is(previous[1], &["end"]))) {
+            break;
         }
-        previous = own;
+        previous = [previous[1], own];
     }
     end
 }
 
-/// A command takes one line, but for the three that hold something longer.
 fn command_length(text: &str) -> usize {
     let line = first_line(text);
-    let arguments = words::split(line);
-    match arguments.first().map(String::as_str) {
-        Some(".repeat") => statement_length(text),
-        Some(".assert") => expression_length(text).unwrap_or(line.len()),
-        Some(".import") => {
-            let marker = arguments.iter().find_map(|argument| argument.strip_prefix("<<"));
+    match commands::extent(line) {
+        Extent::Statement => statement_length(text),
+        Extent::Expression => expression_length(text).unwrap_or(line.len()),
+        Extent::Line => {
+            let words = words::split(line);
+            // Its rows may follow it, up to a marker.
+            let is_import = words.first().is_some_and(|name| ".import".starts_with(name.as_str()));
+            let marker =
+                words.iter().find_map(|word| word.strip_prefix("<<")).filter(|_| is_import);
             marker.and_then(|marker| through_line(text, marker)).unwrap_or(line.len())
         }
-        _ => line.len(),
     }
 }
 

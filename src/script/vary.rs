@@ -1,11 +1,10 @@
 //! `.vary`: one text, parsed once for each value.
 
-use super::Cast;
-use super::dot::{self, Line};
 use super::kind::Kind;
 use super::lex::{self, Token};
 use super::parser::Parser;
 use super::split::{PieceKind, newlines, split};
+use super::{Action, Sections, commands};
 use crate::problem::{Place, Problem, suggest};
 use crate::transcript::Bindings;
 
@@ -14,7 +13,7 @@ const MOST_VARIANTS: usize = 64;
 
 impl Parser<'_> {
     /// Parses a race whose opening fence is at `fence`, once for each combination of values.
-    pub fn variants(&mut self, text: &str, fence: &Place) -> Vec<(Bindings, Cast)> {
+    pub fn variants(&mut self, text: &str, fence: &Place) -> Vec<(Bindings, Sections)> {
         let problems_before = self.problems.len();
         let variants = self.bindings(text, fence);
         self.check_placeholders(text, &variants[0], fence);
@@ -22,8 +21,8 @@ impl Parser<'_> {
             return Vec::new();
         }
         let parse = |bindings: Bindings| {
-            let cast = self.cast(&substitute(text, &bindings), Kind::Race, fence);
-            (bindings, cast)
+            let sections = self.sections(&substitute(text, &bindings), Kind::Race, fence);
+            (bindings, sections)
         };
         variants.into_iter().map(parse).collect()
     }
@@ -32,7 +31,9 @@ impl Parser<'_> {
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
         for piece in split(text).pieces.iter().filter(|piece| piece.kind == PieceKind::Command) {
-            let Ok(Line::Vary(name, values)) = dot::parse(piece.text, self.files) else {
+            let Ok(Action::Vary(name, values)) =
+                commands::parse(piece.text, self.context.vocabulary)
+            else {
                 continue;
             };
             let mistake = if variants[0].iter().any(|(known, _)| *known == name) {

@@ -8,8 +8,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::{Entry, Format, Snapshot, Unreadable, to_text};
-use crate::run::scratch::Scratch;
+use super::format::file::{Contents, parse, to_text};
+use super::{Entry, Format, Snapshot, Unreadable};
+use crate::process::scratch::Scratch;
 
 /// Only files that end like this are ever read as ours, or removed.
 const SUFFIX: &str = ".snap.toml";
@@ -52,15 +53,15 @@ impl Store {
     /// A file that does not exist is an empty snapshot.
     pub fn load(&self, path: &Path) -> Result<Result<Snapshot, Unreadable>> {
         match fs::read(path) {
-            Ok(bytes) => Ok(Snapshot::parse(&bytes).map(|snapshot| {
+            Ok(bytes) => Ok(parse(&bytes).map(|contents| {
                 // An owner that no longer exists is this book, before its folder was renamed.
                 let other =
-                    snapshot.source.as_ref().filter(|source| **source != self.source_from(path));
+                    contents.source.as_ref().filter(|source| **source != self.source_from(path));
                 let other =
                     other.and_then(|source| path.parent()?.join(source).canonicalize().ok());
                 let other_owner =
                     other.filter(|other| self.source.canonicalize().ok().as_ref() != Some(other));
-                Snapshot { other_owner, ..snapshot }
+                Snapshot::new(contents, other_owner)
             })),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Ok(Snapshot::default())),
             Err(error) => Err(error).with_context(|| format!("cannot read `{}`", path.display())),
@@ -84,9 +85,9 @@ impl Store {
                 owned.iter().filter_map(|path| path.canonicalize().ok()).collect();
             orphans.retain(|path| !path.canonicalize().is_ok_and(|path| owned.contains(&path)));
         }
-        let claim = |path: PathBuf| match self.load(&path).ok()?.ok()? {
-            Snapshot { format: Format::One, .. } => Some(Orphan::Unclaimed(path)),
-            Snapshot { source, .. } => {
+        let claim = |path: PathBuf| match self.load(&path).ok()?.ok()?.contents {
+            Contents { format: Format::One, .. } => Some(Orphan::Unclaimed(path)),
+            Contents { source, .. } => {
                 (source == Some(self.source_from(&path))).then_some(Orphan::Ours(path))
             }
         };

@@ -1,4 +1,4 @@
-//! A benchmark's numbers. These types are also the stored form of a record, in snapshot format 1.
+//! A benchmark's numbers.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,6 @@ pub struct Measurement {
     pub file_system: String,
     pub sqlite: String,
     pub runs: u32,
-    #[serde(rename = "case")]
     pub cases: Vec<CaseResult>,
 }
 

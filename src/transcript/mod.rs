@@ -10,23 +10,59 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use error::{Code, Error};
+pub use error::{Cause, Code, EngineCode, Error};
 pub use measurement::{CaseResult, Measurement};
-pub use output::{Cost, Output, PlanNode, Table, Value};
-pub use source::{Form, Source};
-pub use trace::{Actor, Ending, Held, Lane, Lock, Moment, Phase, Step, Trace, Verdict, Wait};
+pub use output::{Cell, Cost, Output, PlanNode, Table, Value};
+pub use source::{Form, Repeat, Source};
+pub use trace::{
+    Actor, Contention, Ending, Held, Lane, Lock, Moment, Phase, StepResult, Trace, Wait,
+};
 
 /// The values that `.vary` gave one run of a race, as name and value.
 pub type Bindings = Vec<(String, String)>;
 
-/// What one block did.
+/// What one block did: a run for each variant, or else one.
+pub type Transcript = Vec<Run>;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Transcript {
-    Run(Trace),
-    Race(Vec<(Bindings, Trace)>),
-    Explore(Vec<(Bindings, Exploration)>),
+pub struct Run {
+    pub bindings: Bindings,
+    pub engine: Version,
+    pub content: Content,
+}
+
+/// What ran a block, as the page names it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub product: String,
+    pub number: String,
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.product, self.number)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Content {
+    Script(Trace),
+    Race(Trace),
+    Explore(Exploration),
     Bench(Box<Benchmark>),
     Python(PythonRun),
+}
+
+impl Content {
+    /// Every trace that the page could show.
+    pub fn traces(&self) -> Vec<&Trace> {
+        match self {
+            Self::Script(trace) | Self::Race(trace) => vec![trace],
+            Self::Explore(all) => all.outcomes.iter().map(|outcome| &outcome.trace).collect(),
+            Self::Bench(benchmark) => vec![&benchmark.finally],
+            Self::Python(_) => Vec::new(),
+        }
+    }
 }
 
 /// Every order of a race.
@@ -83,12 +119,7 @@ pub enum NotRun {
     NoPython,
 }
 
-/// A short, stable name for some content.
-pub fn short_digest(hash: &[u8]) -> String {
-    hex::encode(&hash[..8])
-}
-
-/// SQL on one line, however its author wrapped it. Part of the snapshot format, through ids.
+/// SQL on one line, however its author wrapped it.
 pub fn unwrapped(sql: &str) -> String {
     sql.split_whitespace().collect::<Vec<_>>().join(" ")
 }

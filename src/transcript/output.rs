@@ -17,6 +17,16 @@ pub enum Value {
     Blob(Vec<u8>),
 }
 
+/// A value that is only borrowed.
+#[derive(Clone, Copy)]
+pub enum Cell<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(&'a [u8]),
+    Blob(&'a [u8]),
+}
+
 impl Value {
     /// The value as SQLite turns it into text. `None` for NULL.
     pub fn as_bytes(&self) -> Option<Cow<'_, [u8]>> {
@@ -37,7 +47,7 @@ impl Value {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub columns: Vec<String>,
     /// The rows to show.
@@ -63,7 +73,7 @@ impl Table {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PlanNode {
     pub detail: String,
     pub children: Vec<PlanNode>,
@@ -87,14 +97,14 @@ impl PlanNode {
 }
 
 /// What `.timer on` shows: the costs that repeat exactly.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub waited_ms: u64,
     pub vm_steps: u64,
     pub syncs: u64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Output {
     /// Present when the statement has columns, even with no rows.
     pub table: Option<Table>,

@@ -45,8 +45,7 @@ pub enum Form {
     Shell,
     /// A `.read`. The steps of its file follow.
     Read,
-    /// With the listing of the statement alone.
-    Repeat(u64, String),
+    Repeat(Repeat),
     /// One turn of a `.repeat` under `explore`, with its number.
     Turn(u64),
     /// With the expression.
@@ -54,4 +53,13 @@ pub enum Form {
     Sleep(u64),
     Kill,
     Files,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub times: u64,
+    /// The listing of the statement alone.
+    pub listing: String,
+    /// Whether the statement uses `:i`.
+    pub counts: bool,
 }

@@ -8,7 +8,8 @@ use super::{Error, Form, Output, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {
-    Chapter,
+    /// The connection that a chapter's `sql-run` blocks share.
+    Main,
     Setup,
     /// A client of a race or a case of a benchmark, by its index.
     Client(usize),
@@ -56,7 +57,7 @@ impl Held {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wait {
     pub ms: u64,
     /// The index of the last step begun before this one finished.
@@ -65,7 +66,7 @@ pub struct Wait {
 
 /// How a step fared against the other clients' locks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum Contention {
     #[default]
     Unhindered,
     RefusedAtOnce,
@@ -85,12 +86,12 @@ pub enum Ending {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Step {
+pub struct StepResult {
     pub actor: Actor,
     pub source: Arc<Source>,
     pub output: Output,
     pub wait: Option<Wait>,
-    pub verdict: Verdict,
+    pub contention: Contention,
     /// The clients whose locks made it fail.
     pub blocked_by: Vec<usize>,
     /// What its client held afterwards.
@@ -99,11 +100,40 @@ pub struct Step {
     pub ending: Option<(Ending, bool)>,
 }
 
-impl Step {
+impl StepResult {
+    pub fn begun(actor: Actor, source: Arc<Source>) -> Self {
+        Self {
+            actor,
+            source,
+            output: Output::default(),
+            wait: None,
+            contention: Contention::Unhindered,
+            blocked_by: Vec::new(),
+            held: Held::default(),
+            ending: None,
+        }
+    }
+
+    /// Whether a reader would see the two give the same.
+    pub fn gave_the_same_as(&self, other: &Self) -> bool {
+        let rest = |step: &Self| (step.wait.map(|wait| wait.ms), step.contention, step.ending);
+        self.output == other.output
+            && self.blocked_by == other.blocked_by
+            && rest(self) == rest(other)
+    }
+
+    /// Whether there is anything to show below it.
+    pub fn has_result(&self) -> bool {
+        !self.output.is_empty()
+            || self.ending.is_some()
+            || self.wait.is_some()
+            || self.is_true_assertion()
+    }
+
     pub fn is_true_assertion(&self) -> bool {
         matches!(self.source.form, Form::Assert(_))
             && self.output.error.is_none()
-            && self.verdict != Verdict::KilledWaiting
+            && self.contention != Contention::KilledWaiting
     }
 }
 
@@ -142,7 +172,7 @@ pub struct Moment {
 pub struct Trace {
     pub clients: Arc<[String]>,
     /// In the order begun.
-    pub steps: Vec<Step>,
+    pub steps: Vec<StepResult>,
     pub moments: Vec<Moment>,
     /// The steps that never began, because their process had stopped.
     pub not_run: Vec<(Actor, Arc<Source>)>,
@@ -163,7 +193,7 @@ impl Trace {
         self.contested |= later.contested;
     }
 
-    pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &Step> {
+    pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &StepResult> {
         self.steps.iter().filter(move |step| step.actor == actor)
     }
 
@@ -171,14 +201,30 @@ impl Trace {
         self.not_run.iter().filter(move |(owner, _)| *owner == actor).map(|(_, source)| &**source)
     }
 
-    pub fn errors(&self) -> impl Iterator<Item = (&Step, &Error)> {
+    pub fn errors(&self) -> impl Iterator<Item = (&StepResult, &Error)> {
         self.steps.iter().filter_map(|step| Some((step, step.output.error.as_ref()?)))
+    }
+
+    /// The rows of the timeline, with their indexes. A file's statements get one only if they do
+    /// something to see.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, &Moment, &StepResult)> {
+        let rows = self
+            .moments
+            .iter()
+            .enumerate()
+            .map(|(index, moment)| (index, moment, &self.steps[moment.step]));
+        rows.filter(|(index, moment, step)| {
+            !step.source.is_from_file()
+                || moment.phase != Phase::Ran
+                || step.has_result()
+                || self.held_before(*index).is_some()
+        })
     }
 
     /// The label that the actor has in a script.
     pub fn label(&self, actor: Actor) -> Option<&str> {
         match actor {
-            Actor::Chapter => None,
+            Actor::Main => None,
             Actor::Setup => Some("setup"),
             Actor::Client(index) => Some(&self.clients[index]),
             Actor::Finally => Some("finally"),

@@ -44,8 +44,11 @@ fn counts_leave_out_leading_pragmas_and_include_closing() {
     // In WAL mode: the log's header, then the log and the database at the closing checkpoint.
     assert_eq!(each(results, "syncs"), json!([12, 3, 3]));
     assert_eq!(each(results, "files_created"), json!([4, 1, 1]));
-    assert!(results.iter().all(|case| case["min_ms"].as_f64() <= case["median_ms"].as_f64()
-        && case["median_ms"].as_f64() <= case["max_ms"].as_f64()));
+    for case in results {
+        let [least, median, most] =
+            ["min_ms", "median_ms", "max_ms"].map(|time| case[time].as_f64().unwrap());
+        assert!(0.0 < least && least <= median && median <= most, "{case}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Book, assert_has, block, each, steps};
+use crate::support::{Book, assert_expected, assert_has, block, each, steps};
 
 const TABLE: &str = "CREATE TABLE t(n INTEGER CHECK (n >= 0)); INSERT INTO t VALUES (1);";
 const READ: &str = "SELECT group_concat(n) FROM t;";
@@ -142,11 +142,14 @@ fn mistakes_in_a_block_name_their_line_and_the_remedy() {
         ("sql-race", "finally: SELECT 1;\nA: SELECT 1;", 3, "comes after `finally:`"),
         ("sql-race", ".vary mode 1 2\nA: SELECT ${mode}, '${mdoe}';", 3, "did you mean `mode`?"),
     ];
+    let mut said = String::new();
     for (info, body, line, remedy) in mistakes {
-        Book::new(&block(info, body))
+        said += &Book::new(&block(info, body))
             .run_chapter()
-            .fails(&[&format!("chapter.md:{line}:"), remedy]);
+            .fails(&[&format!("chapter.md:{line}:"), remedy])
+            .stderr;
     }
+    assert_expected("diagnostics/blocks.txt", &said);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block};
+use crate::support::{Book, SNAPSHOT, assert_expected, assert_has, assert_lacks, block};
 
 #[test]
 fn install_adds_the_table_once_and_keeps_the_rest() {
@@ -111,12 +111,15 @@ fn a_wrong_setting_is_an_error_at_its_line() {
         ("snapshots = 'x/../src/snaps'", "source folder"),
         ("snapshots = 'book/snaps'", "build folder"),
     ];
+    let mut said = String::new();
     for (setting, reason) in settings {
-        Book::new("")
+        said += &Book::new("")
             .with(&format!("optional = true\n{setting}"))
             .run("build")
-            .fails(&["book.toml:3:", reason]);
+            .fails(&["book.toml:3:", reason])
+            .stderr;
     }
+    assert_expected("diagnostics/settings.txt", &said);
 }
 
 #[test]

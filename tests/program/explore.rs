@@ -122,6 +122,7 @@ fn the_number_of_jobs_changes_nothing() {
         &format!("{SETUP}C: BEGIN; SELECT n, random() FROM t; COMMIT;\n{LOST_UPDATE}"),
     );
     let [one, many] = ["jobs = 1", "jobs = 7"].map(|jobs| Book::new(&chapter).with(jobs).blessed());
+    assert_has(&many.read(crate::support::SNAPSHOT), &["210 orders"]);
     assert_eq!(one.read(crate::support::SNAPSHOT), many.read(crate::support::SNAPSHOT));
     assert_eq!(one.html(), many.html());
 }

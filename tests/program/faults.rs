@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{Book, CHAPTER, ENDLESS, Ran, SNAPSHOT, block};
+use crate::support::{Book, CHAPTER, DEADLINE, ENDLESS, PROGRAM, Ran, SNAPSHOT, block};
 
 /// Waits for a state that is sure to come. The deadline only keeps a failure from hanging.
 #[track_caller]
 fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now() + DEADLINE;
     loop {
         match state() {
             Some(state) => return state,
@@ -75,7 +75,7 @@ fn writer(book: &Book) -> Pid {
 
 #[track_caller]
 fn assert_nothing_is_left(book: &Book, mut child: Child) {
-    child.wait().unwrap();
+    eventually(|| child.try_wait().unwrap());
     eventually(|| processes(book).is_empty().then_some(()));
     book.assert_no_scratch();
 }
@@ -91,11 +91,7 @@ fn clients_are_distinct_processes_and_one_that_dies_is_reported_at_its_step() {
             .contains(&child.id().cast_signed())
     );
     kill_process(writer, Signal::KILL).unwrap();
-    Ran::from(child.wait_with_output().unwrap()).fails(&[
-        "chapter.md:6:1",
-        "the worker process died",
-        "SIGKILL",
-    ]);
+    Ran::wait_for(child).fails(&["chapter.md:6:1", "the worker process died", "SIGKILL"]);
     assert_eq!(processes(&book), BTreeSet::new());
     book.assert_no_scratch();
 }
@@ -105,7 +101,13 @@ fn ctrl_c_or_sigkill_leaves_no_worker_no_scratch_and_every_snapshot_whole() {
     for signal in [Signal::INT, Signal::KILL] {
         let book = stuck_book();
         let snapshot = book.read(SNAPSHOT);
-        let child = book.command("bless").process_group(0).spawn().unwrap();
+        // A shell starts a background job with SIGINT ignored, and its children inherit that.
+        let mut bless = book.program("env");
+        let child = bless
+            .args(["--default-signal=INT", PROGRAM, "bless"])
+            .process_group(0)
+            .spawn()
+            .unwrap();
         writer(&book);
         kill_process_group(Pid::from_child(&child), signal).unwrap();
         assert_nothing_is_left(&book, child);
@@ -140,8 +142,6 @@ fn builds_of_one_book_at_once_do_not_disturb_each_other() {
         .iter()
         .map(|command| book.command(command).spawn().unwrap())
         .collect();
-    children
-        .into_iter()
-        .for_each(|child| _ = Ran::from(child.wait_with_output().unwrap()).succeeds());
+    children.into_iter().for_each(|child| _ = Ran::wait_for(child).succeeds());
     assert!(book.read("book/chapter.html").contains(&alone[alone.find("<table").unwrap()..]));
 }

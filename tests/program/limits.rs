@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Book, ENDLESS, PROGRAM, assert_lacks, block, each, steps};
+use crate::support::{Book, ENDLESS, PROGRAM, assert_expected, assert_lacks, block, each, steps};
 
 #[test]
 fn sql_cannot_reach_a_file_outside_its_folder() {
@@ -23,7 +23,12 @@ fn sql_cannot_reach_a_file_outside_its_folder() {
     ];
     book.write(crate::support::CHAPTER, block("sql-run error", &attempts.join("\n")));
     let steps = book.steps();
-    assert_eq!(steps.iter().filter(|step| step["error"].is_object()).count(), attempts.len());
+    let reasons = steps.iter().map(|step| {
+        format!("{}\n", step["error"])
+            .replace(&outside.replace('/', "%2f"), "[OUTSIDE]")
+            .replace(&outside, "[OUTSIDE]")
+    });
+    assert_expected("diagnostics/confinement.txt", &reasons.collect::<String>());
     assert!(!book.path("outside.db").exists());
 }
 
@@ -60,14 +65,17 @@ fn each_limit_refuses_at_its_line_and_names_its_setting() {
         ("max-value-bytes = 10", "sql-run error", "SELECT 'eleven long';".into()),
         ("max-clients = 1", "sql-race", "A: SELECT 1;\nB: SELECT 2;".into()),
     ];
+    let mut said = String::new();
     for (setting, info, body) in limits {
         let line = if setting.starts_with("max-clients") { 3 } else { 2 };
         let named = format!("`{}", setting.replace(" =", "` ="));
-        Book::new(&block(info, &body))
+        said += &Book::new(&block(info, &body))
             .with(setting)
             .run_chapter()
-            .fails(&[&format!("chapter.md:{line}:"), &named]);
+            .fails(&[&format!("chapter.md:{line}:"), &named])
+            .stderr;
     }
+    assert_expected("diagnostics/limits.txt", &said);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Book, CHAPTER, assert_has, assert_lacks, block};
+use crate::support::{Book, CHAPTER, assert_expected, assert_has, assert_lacks, block};
 
 #[test]
 fn a_block_gives_the_same_result_and_stays_inside_its_container() {
@@ -61,9 +61,14 @@ fn a_block_that_would_silently_not_run_is_an_error() {
         ("```sql-run error\n{{#include gone.sql}}\n```\n", 2, "was not expanded"),
         ("Text {{#sqlite_version}}\n", 1, "did you mean `{{#sqlite-version`?"),
     ];
+    let mut said = String::new();
     for (chapter, line, reason) in chapters {
-        Book::new(chapter).run("build").fails(&[&format!("chapter.md:{line}:"), reason]);
+        said += &Book::new(chapter)
+            .run("build")
+            .fails(&[&format!("chapter.md:{line}:"), reason])
+            .stderr;
     }
+    assert_expected("diagnostics/markdown.txt", &said);
 }
 
 #[test]

@@ -1,69 +1,37 @@
 //! What the reader gets. `tests/browser` looks at the same in a real browser.
 
-use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block};
+use crate::support::{
+    Book, SNAPSHOT, assert_expected, assert_expected_page, assert_has, assert_lacks, block,
+    repository,
+};
 
 fn html(info: &str, body: &str) -> String {
     Book::new(&block(info, body)).html()
 }
 
+/// Each chapter in `tests/expected/pages` gives the page, the plain text and the snapshot beside it.
 #[test]
-fn statements_without_output_stay_together_with_their_comments() {
-    let html = html(
-        "sql-run sqlite='>=3.35'",
-        "-- first\nCREATE TABLE t(n); BEGIN; -- why\n\n  .print hi\nSELECT 1",
-    );
-    assert_has(
-        &html,
-        &[">-- first\nCREATE TABLE t(n); BEGIN; -- why\n\n.print hi</code>", ">SELECT 1;</code>"],
-    );
-    assert_has(&html, &[&format!("SQLite {} · needs SQLite &gt;=3.35", rusqlite::version())]);
-}
-
-#[test]
-fn look_alike_values_can_be_told_apart() {
-    let html = html("sql-run", "SELECT NULL, 'NULL', '', x'', ' a b', 1, '1'; SELECT 1 WHERE 0;");
-    let special = |text| format!("<td><span class=\"sqlite-special\">{text}</span></td>");
-    assert_has(
-        &html,
-        &[&special("NULL"), "<td>NULL</td>", &special("empty text"), &special("x''"), "no rows"],
-    );
-    assert_has(
-        &html,
-        &[
-            "<td><span class=\"sqlite-blank\"> </span>a b</td>",
-            "<td class=\"sqlite-number\">1</td><td>1</td>",
-        ],
-    );
-}
-
-#[test]
-fn hostile_text_stays_text_in_the_page_the_snapshot_and_the_terminal() {
-    let value = "'<script>*a* -- \"q\"' || char(10, 10, 27, 0) || '``` {{' || '#include x}}' || CAST(x'ff' AS TEXT)";
-    let script = format!(
-        "\"<i>\": SELECT {value} AS \"<b>\";\n.mode list\nSELECT {value};\nSELECT * FROM \"<u>\";"
-    );
-    let book = Book::new(&block("sql-race error", &script)).blessed();
-    let html = book.html();
-    assert_has(
-        &html,
-        &[
-            "&lt;script&gt;*a*",
-            "--",
-            "\"q\"",
-            "\\u{1b}",
-            "\\xFF",
-            "&lt;i&gt;",
-            "&lt;b&gt;",
-            "&lt;u&gt;",
-            "{{#include",
-        ],
-    );
-    assert_lacks(&html, &["<script", "<i>", "<u>", "<em>", "\u{1b}", "\0"]);
-    assert_lacks(&book.preprocess("html", false, &["chapter.md"])[0], &["{{"]);
-    for text in [book.read(SNAPSHOT), book.run("run src/chapter.md").stdout] {
-        assert_has(&text, &["<script>*a* -- \"q\"\\n\\n\\u{1b}\\u{0}``` {{#include x}}\\xFF"]);
-        assert_lacks(&text, &["\u{1b}", "\0"]);
+fn whole_pages_are_as_expected() {
+    let paths = std::fs::read_dir(repository("tests/expected/pages"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let chapters: Vec<_> = paths.filter(|path| path.extension().unwrap() == "md").collect();
+    assert!(chapters.len() >= 3);
+    for path in chapters {
+        let name = format!("pages/{}", path.file_stem().unwrap().display());
+        let book = Book::new(&std::fs::read_to_string(path).unwrap()).blessed();
+        assert_expected_page(&format!("{name}.html"), &book.html());
+        assert_expected(&format!("{name}.txt"), &book.run("run src/chapter.md").succeeds().stdout);
+        assert_expected(&format!("{name}.toml"), &book.read(SNAPSHOT));
     }
+}
+
+#[test]
+fn a_later_preprocessor_finds_no_directive_in_a_value() {
+    let book = Book::new(&block("sql-run", "SELECT '{{' || '#include x}}' AS v;"));
+    let page = book.preprocess("html", false, &["chapter.md"]).remove(0);
+    assert_has(&page, &["&#123;&#123;#include x}}"]);
+    assert_lacks(&page, &["{{"]);
 }
 
 #[test]

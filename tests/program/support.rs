@@ -3,12 +3,17 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_mdbook-sqlite");
+/// Far beyond what anything takes. It only keeps a failure from hanging.
+pub const DEADLINE: Duration = Duration::from_secs(300);
 pub const CHAPTER: &str = "src/chapter.md";
 pub const SNAPSHOT: &str = "sql-snapshots/chapter.md.snap.toml";
 pub const ENDLESS: &str =
@@ -108,7 +113,7 @@ impl Book {
     pub fn finish(&self, command: &mut Command, input: &str) -> Ran {
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let ran = Ran::from(child.wait_with_output().unwrap());
+        let ran = Ran::wait_for(child);
         self.assert_no_scratch();
         ran
     }
@@ -154,7 +159,7 @@ impl Book {
         let page = self.read("book/chapter.html");
         let main = &page[page.find("<main>").unwrap()..page.find("</main>").unwrap()];
         match main.find("<style>").zip(main.find("</style>")) {
-            Some((start, end)) => format!("{}{}", &main[..start], &main[end..]),
+            Some((start, end)) => format!("{}{}", &main[..start], &main[end + "</style>".len()..]),
             None => main.into(),
         }
     }
@@ -196,17 +201,23 @@ pub struct Ran {
     pub stderr: String,
 }
 
-impl From<Output> for Ran {
-    fn from(output: Output) -> Self {
+impl Ran {
+    /// A program that never ends fails the test.
+    #[track_caller]
+    pub fn wait_for(child: Child) -> Self {
+        let (id, (sender, receiver)) = (Pid::from_child(&child), mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+        let Ok(output) = receiver.recv_timeout(DEADLINE) else {
+            _ = kill_process(id, Signal::KILL);
+            panic!("the program did not end");
+        };
         Self {
             code: output.status.code(),
             stdout: String::from_utf8(output.stdout).unwrap(),
             stderr: String::from_utf8(output.stderr).unwrap(),
         }
     }
-}
 
-impl Ran {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{}", self.stderr);
@@ -243,4 +254,22 @@ pub fn assert_lacks(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(!text.contains(part), "`{part}` is in:\n{text}");
     }
+}
+
+/// Compares a whole output with its file in `tests/expected`. `SNAPSHOTS=overwrite` writes those.
+#[track_caller]
+pub fn assert_expected(name: &str, text: &str) {
+    let text = text.replace(rusqlite::version(), "[VERSION]");
+    let expected = snapbox::Data::read_from(&repository("tests/expected").join(name), None);
+    snapbox::assert_data_eq!(text, expected.raw());
+}
+
+/// Likewise, with a line for each part of a page.
+#[track_caller]
+pub fn assert_expected_page(name: &str, html: &str) {
+    let parts = ["<div", "<tr", "<pre", "<details"];
+    assert_expected(
+        name,
+        &parts.iter().fold(html.to_owned(), |html, tag| html.replace(tag, &format!("\n{tag}"))),
+    );
 }

@@ -1,6 +1,6 @@
 //! `{{#sql …}}` and `{{#sqlite-version}}`.
 
-use crate::support::{Book, CHAPTER, SNAPSHOT, assert_has, block, each};
+use crate::support::{Book, CHAPTER, SNAPSHOT, assert_expected, assert_has, block, each};
 
 const TABLE: &str = "CREATE TABLE t(n); INSERT INTO t VALUES (7);";
 
@@ -65,14 +65,19 @@ fn anything_but_one_value_that_only_reads_is_an_error_at_its_line() {
         ("SELECT 'open", "never closed"),
         ("", "needs a query"),
     ];
+    let mut said = String::new();
     for (query, reason) in queries {
         let chapter = format!(
             "{}Text\nand {{{{#sql {query}}}}}.\n\n{}",
             block("sql-run", TABLE),
             block("sql-run", ".assert (SELECT n FROM t) = 7")
         );
-        Book::new(&chapter).run_chapter().fails(&["chapter.md:6:", reason, "found 1 problem"]);
+        said += &Book::new(&chapter)
+            .run_chapter()
+            .fails(&["chapter.md:6:", reason, "found 1 problem"])
+            .stderr;
     }
+    assert_expected("diagnostics/values.txt", &said);
 }
 
 #[test]

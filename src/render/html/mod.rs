@@ -12,8 +12,8 @@ use std::sync::LazyLock;
 
 use maud::{Markup, html};
 
-use super::{Content, Notice, View, Words, escape, stamp};
-use crate::transcript::{Actor, Bindings, Transcript, describe};
+use super::{Notice, Shown, View, Words, escape, stamp};
+use crate::transcript::{Actor, Bindings, Content, Run, describe};
 
 /// The `<style>` element, on one line and without comments.
 pub fn stylesheet() -> &'static str {
@@ -71,24 +71,22 @@ fn notices(notices: &[Notice]) -> Markup {
 
 impl Html<'_> {
     fn content(self, view: &View<'_>) -> Markup {
-        let unfolded = Self { is_folded: false, ..self };
-        // A race weaves its source into its output, so it needs a listing only if that is out of sight.
-        let race = |output: Markup| {
-            html! {
-                @if self.is_folded || !self.shows_output { (self.uncopyable(view.source)) }
-                (self.output(output))
-            }
-        };
         match view.content {
-            Content::Ran(Transcript::Run(trace)) => self.script(trace, Actor::Chapter),
-            Content::Ran(Transcript::Race(runs)) => race(unfolded.variants(runs)),
-            Content::Ran(Transcript::Explore(runs)) => race(html! {
-                @for (bindings, exploration) in runs {
-                    (variant_heading(bindings)) (unfolded.exploration(exploration))
+            Shown::Ran(runs) => self.runs(runs, view),
+            Shown::NotRun(recorded) => html! {
+                (self.code(view.source, view.language))
+                @if let Some(text) = recorded {
+                    (self.output(html! { div.sqlite-result { (result::printed(text.as_bytes())) } }))
                 }
-            }),
-            Content::Ran(Transcript::Bench(benchmark)) => self.benchmark(benchmark),
-            Content::Ran(Transcript::Python(run)) => html! {
+            },
+        }
+    }
+
+    fn runs(self, runs: &[Run], view: &View<'_>) -> Markup {
+        match runs {
+            [Run { content: Content::Script(trace), .. }] => self.script(trace, Actor::Main),
+            [Run { content: Content::Bench(benchmark), .. }] => self.benchmark(benchmark),
+            [Run { content: Content::Python(run), .. }] => html! {
                 (self.code(view.source, view.language))
                 @if !run.printed.is_empty() || run.error.is_some() {
                     (self.output(html! { div.sqlite-result {
@@ -97,13 +95,10 @@ impl Html<'_> {
                     } }))
                 }
             },
-            Content::NotRun(recorded) => html! {
-                (self.code(view.source, view.language))
-                @if let Some(text) = recorded {
-                    (self.output(html! {
-                        div.sqlite-result { (result::printed(text.as_bytes())) }
-                    }))
-                }
+            // These weave their source into their output, so they need a listing only if that is out of sight.
+            _ => html! {
+                @if self.is_folded || !self.shows_output { (self.uncopyable(view.source)) }
+                (self.output(Self { is_folded: false, ..self }.variants(runs)))
             },
         }
     }

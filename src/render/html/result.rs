@@ -4,13 +4,15 @@ use maud::{Markup, Render, html};
 
 use super::Html;
 use crate::render::escape::{self, Glyph};
-use crate::transcript::{Code, Error, Output, PlanNode, Step, Table, Trace, Value, Verdict};
+use crate::transcript::{
+    Code, Contention, Error, Output, PlanNode, StepResult, Table, Trace, Value,
+};
 
 impl Html<'_> {
-    pub(super) fn result(self, trace: &Trace, step: &Step) -> Markup {
+    pub(super) fn result(self, trace: &Trace, step: &StepResult) -> Markup {
         html! {
             div.sqlite-result {
-                (self.verdict(step))
+                (self.contention(step))
                 @if let Some(cause) = self.words.cause(trace, step) {
                     " " span.sqlite-note { (escape::line(cause)) }
                 }
@@ -26,14 +28,14 @@ impl Html<'_> {
     }
 
     /// The three ways to meet a lock differ in words, sign and outline, as well as in colour.
-    fn verdict(self, step: &Step) -> Markup {
-        let (class, sign) = match step.verdict {
-            Verdict::RefusedAtOnce => ("sqlite-refused", "✕"),
-            Verdict::TimedOut | Verdict::KilledWaiting => ("sqlite-timed-out", "◔"),
-            Verdict::WentOn | Verdict::Unhindered => ("sqlite-went-on", "✓"),
+    fn contention(self, step: &StepResult) -> Markup {
+        let (class, sign) = match step.contention {
+            Contention::RefusedAtOnce => ("sqlite-refused", "✕"),
+            Contention::TimedOut | Contention::KilledWaiting => ("sqlite-timed-out", "◔"),
+            Contention::WentOn | Contention::Unhindered => ("sqlite-went-on", "✓"),
         };
         html! {
-            @if let Some(text) = self.words.verdict(step) {
+            @if let Some(text) = self.words.contention(step) {
                 span.sqlite-badge.(class) { (icon(sign)) (text) }
             }
         }

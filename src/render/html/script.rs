@@ -6,7 +6,7 @@ use super::Html;
 use crate::render::escape;
 use crate::render::listing::{self, Segment};
 use crate::render::words::fill;
-use crate::transcript::{Actor, Form, Source, Trace};
+use crate::transcript::{Actor, Form, Repeat, Source, Trace};
 
 impl Html<'_> {
     pub(super) fn script(self, trace: &Trace, actor: Actor) -> Markup {
@@ -61,12 +61,12 @@ impl Html<'_> {
         };
         match &source.form {
             Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
-            Form::Repeat(times, sql) => html! {
+            Form::Repeat(Repeat { times, listing, counts }) => html! {
                 (own(html! {
                     (fill(words.repeated, &[times]))
-                    @if sql.contains(":i") { ", " (words.counting) }
+                    @if *counts { ", " (words.counting) }
                 }))
-                (self.code(sql, "sql"))
+                (self.code(listing, "sql"))
             },
             Form::Turn(_) => self.uncopyable(&source.listing),
             Form::Assert(expression) => own(

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::Html;
 use super::result::icon;
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Held, Lock, Moment, Phase, Step, Trace};
+use crate::transcript::{Actor, Held, Lock, Moment, Phase, StepResult, Trace};
 
 /// The kinds of rail, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +59,7 @@ impl Html<'_> {
             table.sqlite-timeline.sqlite-many[clients > 2] style={ "--clients:" (clients) } {
                 (self.column_heads(trace, has_clock))
                 tbody {
-                    @for (index, moment, step) in listing::rows(trace) {
+                    @for (index, moment, step) in trace.rows() {
                         tr {
                             @if has_clock {
                                 td.sqlite-clock { @if is_new_time(index) { (moment.at_ms) } }
@@ -114,7 +114,7 @@ impl Html<'_> {
     }
 
     /// The cell of the client whose step this row is about.
-    fn acting(self, trace: &Trace, index: usize, step: &Step, differs: bool) -> Markup {
+    fn acting(self, trace: &Trace, index: usize, step: &StepResult, differs: bool) -> Markup {
         let Moment { client, phase, lanes, .. } = &trace.moments[index];
         let (lane, before) = (&lanes[*client], trace.held_before(index));
         let ended = before.as_ref().and_then(Rail::of).filter(|_| Rail::of(&lane.held).is_none());
@@ -139,7 +139,7 @@ impl Html<'_> {
                     span.sqlite-badge.sqlite-waits {
                         (icon("…")) (escape::line(self.words.wait(trace, blockers)))
                     } " "
-                } @else if listing::has_result(step) {
+                } @else if step.has_result() {
                     (self.result(trace, step))
                 }
                 @if let Some(text) = change { (lock_badge(&lane.held, &text)) " " }
@@ -151,7 +151,13 @@ impl Html<'_> {
     }
 
     /// The cell of any other client. It speaks up if it is in the step's way, or is waiting itself.
-    fn standing_by(self, trace: &Trace, moment: &Moment, step: &Step, client: usize) -> Markup {
+    fn standing_by(
+        self,
+        trace: &Trace,
+        moment: &Moment,
+        step: &StepResult,
+        client: usize,
+    ) -> Markup {
         let lane = &moment.lanes[client];
         let in_the_way = moment.lanes[moment.client].waits_for.as_ref().unwrap_or(&step.blocked_by);
         html! {

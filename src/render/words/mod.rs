@@ -1,7 +1,4 @@
 //! Our own words, in each language.
-//!
-//! Snapshots are written in English whatever the book's language, so a change to an English word
-//! that [`super::text`] uses is a change to the snapshot format.
 
 mod sentences;
 

@@ -2,7 +2,7 @@
 
 use super::{Words, fill};
 use crate::transcript::{
-    Cost, Ending, Exploration, Form, Held, Lock, Measurement, Step, Trace, Verdict,
+    Cause, Contention, Cost, Ending, Exploration, Form, Held, Lock, Measurement, StepResult, Trace,
 };
 
 fn counted(count: u64, one: &str, many: &str) -> String {
@@ -58,20 +58,25 @@ impl Words {
         }
     }
 
-    pub fn verdict(&self, step: &Step) -> Option<String> {
-        let template = match step.verdict {
-            Verdict::Unhindered => return None,
-            Verdict::RefusedAtOnce => self.refused,
-            Verdict::WentOn => self.went_on,
-            Verdict::TimedOut => self.timed_out,
-            Verdict::KilledWaiting => self.killed_waiting,
+    pub fn contention(&self, step: &StepResult) -> Option<String> {
+        let template = match step.contention {
+            Contention::Unhindered => return None,
+            Contention::RefusedAtOnce => self.refused,
+            Contention::WentOn => self.went_on,
+            Contention::TimedOut => self.timed_out,
+            Contention::KilledWaiting => self.killed_waiting,
         };
         Some(fill(template, &[&step.wait.map_or(0, |wait| wait.ms)]))
     }
 
     /// Why a step was refused.
-    pub fn cause(&self, trace: &Trace, step: &Step) -> Option<String> {
-        if step.output.error.as_ref().is_some_and(|error| error.code.is_stale_snapshot()) {
+    pub fn cause(&self, trace: &Trace, step: &StepResult) -> Option<String> {
+        if step
+            .output
+            .error
+            .as_ref()
+            .is_some_and(|error| error.code.cause() == Cause::StaleSnapshot)
+        {
             return Some(self.stale.into());
         }
         (!step.blocked_by.is_empty())

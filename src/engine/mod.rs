@@ -1,0 +1,136 @@
+//! What can run SQL. Everything above this module sees an engine through two small traits.
+
+pub mod python;
+pub mod sqlite;
+
+use std::ops::AddAssign;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::inputs::Inputs;
+use crate::script::Command;
+use crate::snapshot::format::random::Seed;
+use crate::transcript::{Error, Held, Output, Version};
+
+/// One database on some engine. Dropping it removes it.
+pub trait Storage: Send + Sync {
+    fn version(&self) -> Version;
+
+    fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>>;
+
+    /// A copy of what is committed, even while a transaction is open.
+    fn committed_copy(&self) -> Result<Box<dyn Storage>>;
+
+    /// A copy that no connection could tell from this one, which must have none open.
+    fn exact_copy(&self) -> Result<Box<dyn Storage>>;
+
+    /// `None` where the database is not a folder of files.
+    fn location(&self) -> Option<Location>;
+}
+
+/// A client's link to a database. Dropping it is SIGKILL: by then its locks are gone.
+pub trait Connection: Send {
+    /// Each job gets an answer of its own. `now_ms` is the virtual clock, from 1970.
+    fn submit(&mut self, jobs: Vec<Job>, now_ms: i64);
+
+    /// Waits until the oldest unanswered job finishes, or has to wait.
+    fn listen(&mut self) -> Answer;
+
+    /// Lets a waiting job try again.
+    fn wake(&mut self, now_ms: i64);
+
+    /// How it stood at its last answer.
+    fn status(&self) -> &Status;
+
+    /// Ends it as a program does, and says what that cost.
+    fn close(self: Box<Self>) -> Result<Spent>;
+}
+
+/// What a new connection starts with.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub seed: Seed,
+    /// A benchmark's case: sync for real, and spend no time on rows.
+    pub measuring: bool,
+    /// Bound from the start, with their prefixes.
+    pub parameters: Vec<(String, f64)>,
+    pub inputs: Arc<Inputs>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Step {
+        command: Arc<Command>,
+        rows: usize,
+        shares_line: bool,
+    },
+    /// A query for a value in prose. It must leave no trace.
+    Value(String),
+    /// Fails if a copy made now could not be rolled back to what is committed.
+    CheckCopy,
+}
+
+pub enum Answer {
+    Done(Box<Output>),
+    /// It asks to be woken after this long.
+    Waiting(Duration),
+    /// The connection died, or was killed for taking too long.
+    Lost(Error),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Status {
+    /// What the page says that it holds.
+    pub held: Held,
+    pub holds: Vec<Locks>,
+    /// The locks of others that would explain its latest refusal.
+    pub hindered_by: Vec<Locks>,
+    /// By the last job.
+    pub spent: Spent,
+    /// The author's files that the last job looked for.
+    pub inputs: Vec<PathBuf>,
+}
+
+/// Some locks on one thing. What each bit means is the engine's own affair.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Locks {
+    pub resource: String,
+    pub bits: u32,
+}
+
+impl Locks {
+    pub fn any_in_common(these: &[Self], those: &[Self]) -> bool {
+        these.iter().any(|this| {
+            those.iter().any(|that| this.resource == that.resource && this.bits & that.bits != 0)
+        })
+    }
+}
+
+/// What some work has cost, as the process that did it measured.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spent {
+    pub time: Duration,
+    pub syncs: u64,
+    pub files_created: u64,
+    pub bytes_written: u64,
+}
+
+impl AddAssign for Spent {
+    fn add_assign(&mut self, other: Self) {
+        self.time += other.time;
+        self.syncs += other.syncs;
+        self.files_created += other.files_created;
+        self.bytes_written += other.bytes_written;
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Location {
+    pub folder: PathBuf,
+    /// The file in it that a new connection opens.
+    pub main: String,
+}

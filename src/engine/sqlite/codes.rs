@@ -1,0 +1,68 @@
+//! SQLite's result codes, and their names.
+
+use std::ffi::c_int;
+
+use rusqlite::ffi;
+
+use super::ffi::statement::Failure;
+use crate::transcript::{Cause, Code, EngineCode, Error};
+
+macro_rules! named {
+    ($($name:ident)*) => { &[$((stringify!($name), ffi::$name)),*] };
+}
+
+pub const CODES: &[(&str, c_int)] = named! {
+    SQLITE_ERROR SQLITE_INTERNAL SQLITE_PERM SQLITE_ABORT SQLITE_BUSY SQLITE_LOCKED SQLITE_NOMEM
+    SQLITE_READONLY SQLITE_INTERRUPT SQLITE_IOERR SQLITE_CORRUPT SQLITE_NOTFOUND SQLITE_FULL
+    SQLITE_CANTOPEN SQLITE_PROTOCOL SQLITE_SCHEMA SQLITE_TOOBIG SQLITE_CONSTRAINT SQLITE_MISMATCH
+    SQLITE_MISUSE SQLITE_NOLFS SQLITE_AUTH SQLITE_RANGE SQLITE_NOTADB
+    SQLITE_ERROR_MISSING_COLLSEQ SQLITE_ERROR_RETRY SQLITE_ERROR_SNAPSHOT SQLITE_ABORT_ROLLBACK
+    SQLITE_BUSY_RECOVERY SQLITE_BUSY_SNAPSHOT SQLITE_BUSY_TIMEOUT
+    SQLITE_LOCKED_SHAREDCACHE SQLITE_LOCKED_VTAB
+    SQLITE_READONLY_RECOVERY SQLITE_READONLY_CANTLOCK SQLITE_READONLY_ROLLBACK
+    SQLITE_READONLY_DBMOVED SQLITE_READONLY_CANTINIT SQLITE_READONLY_DIRECTORY
+    SQLITE_IOERR_READ SQLITE_IOERR_SHORT_READ SQLITE_IOERR_WRITE SQLITE_IOERR_FSYNC
+    SQLITE_IOERR_DIR_FSYNC SQLITE_IOERR_TRUNCATE SQLITE_IOERR_FSTAT SQLITE_IOERR_UNLOCK
+    SQLITE_IOERR_RDLOCK SQLITE_IOERR_DELETE SQLITE_IOERR_NOMEM SQLITE_IOERR_ACCESS
+    SQLITE_IOERR_CHECKRESERVEDLOCK SQLITE_IOERR_LOCK SQLITE_IOERR_CLOSE SQLITE_IOERR_SHMOPEN
+    SQLITE_IOERR_SHMSIZE SQLITE_IOERR_SHMLOCK SQLITE_IOERR_SHMMAP SQLITE_IOERR_SEEK
+    SQLITE_IOERR_DELETE_NOENT SQLITE_IOERR_MMAP SQLITE_IOERR_GETTEMPPATH SQLITE_IOERR_CORRUPTFS
+    SQLITE_CORRUPT_VTAB SQLITE_CORRUPT_SEQUENCE SQLITE_CORRUPT_INDEX
+    SQLITE_CANTOPEN_ISDIR SQLITE_CANTOPEN_FULLPATH SQLITE_CANTOPEN_SYMLINK
+    SQLITE_CONSTRAINT_CHECK SQLITE_CONSTRAINT_COMMITHOOK SQLITE_CONSTRAINT_FOREIGNKEY
+    SQLITE_CONSTRAINT_FUNCTION SQLITE_CONSTRAINT_NOTNULL SQLITE_CONSTRAINT_PRIMARYKEY
+    SQLITE_CONSTRAINT_TRIGGER SQLITE_CONSTRAINT_UNIQUE SQLITE_CONSTRAINT_VTAB
+    SQLITE_CONSTRAINT_ROWID SQLITE_CONSTRAINT_PINNED SQLITE_CONSTRAINT_DATATYPE
+};
+
+fn name(code: c_int) -> String {
+    CODES
+        .iter()
+        .find(|(_, known)| *known == code)
+        .map_or_else(|| format!("SQLITE_{code}"), |(name, _)| (*name).into())
+}
+
+pub fn code(extended: c_int) -> Code {
+    let cause = match extended & 0xff {
+        _ if extended == ffi::SQLITE_BUSY_SNAPSHOT => Cause::StaleSnapshot,
+        ffi::SQLITE_BUSY => Cause::Lock,
+        ffi::SQLITE_LOCKED => Cause::Conflict,
+        _ => Cause::Other,
+    };
+    Code::Engine(Box::new(EngineCode { name: name(extended), alias: name(extended & 0xff), cause }))
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        Self::new(code(failure.extended_code), failure.message)
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::new(
+            code(error.sqlite_error().map_or(ffi::SQLITE_ERROR, |error| error.extended_code.get())),
+            error.to_string(),
+        )
+    }
+}

@@ -1,0 +1,110 @@
+//! The coordinator's end of a connection that a worker process holds.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+
+use super::protocol::{Opening, Reply, Request};
+use crate::engine::{Answer, Connection, Job, Location, Profile, Spent, Status};
+use crate::limits::Limits;
+use crate::process::pool::{Pool, Worker};
+
+pub struct Workers {
+    pub pool: Pool,
+    pub limits: Limits,
+}
+
+impl Workers {
+    pub fn recover(&self, folder: &Path, files: Vec<String>) -> Result<()> {
+        let mut worker = self.pool.take()?;
+        worker.send(&Request::Recover { folder: folder.into(), files, limits: self.limits });
+        match worker.receive(&self.limits) {
+            Ok(Reply::Done(output, _)) if output.error.is_none() => self.pool.give_back(worker),
+            Ok(Reply::Done(output, _)) => bail!(
+                "cannot recover a copy of a database: {}",
+                output.error.map(|error| error.message).unwrap_or_default()
+            ),
+            Ok(_) => bail!("a worker answered out of turn"),
+            Err(error) => bail!("cannot recover a copy of a database: {}", error.message),
+        }
+        Ok(())
+    }
+}
+
+pub struct WorkerConnection {
+    worker: Worker,
+    workers: Arc<Workers>,
+    /// A benchmark's case gets a process of its own.
+    is_reusable: bool,
+    status: Status,
+    /// Real time that the current job has taken, over all its retries.
+    job_time: Duration,
+}
+
+impl WorkerConnection {
+    pub fn open(workers: &Arc<Workers>, location: Location, profile: Profile) -> Result<Self> {
+        let is_reusable = !profile.measuring;
+        let mut worker = if is_reusable { workers.pool.take()? } else { workers.pool.start()? };
+        worker.queue(&Request::Open(Opening { location, profile, limits: workers.limits }));
+        Ok(Self {
+            worker,
+            workers: Arc::clone(workers),
+            is_reusable,
+            status: Status::default(),
+            job_time: Duration::ZERO,
+        })
+    }
+}
+
+impl Connection for WorkerConnection {
+    fn submit(&mut self, jobs: Vec<Job>, now_ms: i64) {
+        self.worker.send(&Request::Work { jobs, now_ms });
+    }
+
+    fn listen(&mut self) -> Answer {
+        let limits = &self.workers.limits;
+        loop {
+            let asked = Instant::now();
+            let reply = self.worker.receive(limits);
+            self.job_time += asked.elapsed();
+            return match reply {
+                Ok(Reply::Heartbeat) => continue,
+                Ok(Reply::Done(output, status)) => {
+                    (self.status, self.job_time) = (status, Duration::ZERO);
+                    Answer::Done(output)
+                }
+                Ok(Reply::Sleeping(duration, mut status)) if self.job_time <= limits.time => {
+                    // The VFS, which sends this, does not know.
+                    status.held.in_transaction = self.status.held.in_transaction;
+                    self.status = status;
+                    Answer::Waiting(duration)
+                }
+                Ok(Reply::Sleeping(..)) => Answer::Lost(limits.time_error()),
+                Err(error) => Answer::Lost(error),
+            };
+        }
+    }
+
+    fn wake(&mut self, now_ms: i64) {
+        self.worker.send(&Request::Wake { now_ms });
+    }
+
+    fn status(&self) -> &Status {
+        &self.status
+    }
+
+    fn close(mut self: Box<Self>) -> Result<Spent> {
+        self.worker.send(&Request::Close);
+        match self.listen() {
+            Answer::Done(_) => {}
+            Answer::Waiting(_) => bail!("a connection waited while closing"),
+            Answer::Lost(error) => bail!("while closing a connection, {}", error.message),
+        }
+        if self.is_reusable {
+            self.workers.pool.give_back(self.worker);
+        }
+        Ok(self.status.spent)
+    }
+}

@@ -1,0 +1,66 @@
+//! The only `unsafe` in the program: the VFS, and what rusqlite does not wrap.
+
+#![allow(unsafe_code)]
+
+mod file;
+pub mod series;
+pub mod state;
+pub mod statement;
+pub mod value;
+pub mod vfs;
+
+use std::ffi::{CString, c_int};
+
+use rusqlite::{Connection, ffi};
+
+/// Whether SQLite considers `sql` to end with a finished statement.
+pub fn is_complete(sql: &str) -> bool {
+    // SAFETY: the argument is a live, NUL-terminated string.
+    CString::new(sql).is_ok_and(|sql| unsafe { ffi::sqlite3_complete(sql.as_ptr()) } != 0)
+}
+
+/// Caps SQLite's heap in this process, undoing any heap pragma of an earlier connection.
+pub fn limit_heap(bytes: u64) {
+    // SAFETY: both calls take a plain integer.
+    unsafe {
+        ffi::sqlite3_hard_heap_limit64(0);
+        ffi::sqlite3_soft_heap_limit64(0);
+        ffi::sqlite3_hard_heap_limit64(bytes.try_into().unwrap_or(i64::MAX));
+    }
+}
+
+/// Makes SQLite's own generator, which picks rowids once the largest is taken, ask the VFS for a
+/// new seed.
+pub fn forget_seed() {
+    // SAFETY: a null buffer is the documented way to ask for a reseed.
+    unsafe { ffi::sqlite3_randomness(0, std::ptr::null_mut()) }
+}
+
+/// Sets one of `sqlite3_db_config`'s switches, unless `wanted` is `None`, and says how it stands.
+/// rusqlite's list of them is shorter than the shell's.
+pub fn switch(connection: &Connection, switch: c_int, wanted: Option<bool>) -> bool {
+    const FIRST: c_int = ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
+    assert!((FIRST..=ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS).contains(&switch));
+    let (wanted, mut state): (c_int, c_int) = (wanted.map_or(-1, c_int::from), 0);
+    // SAFETY: the connection is open, and every operation in that range takes an int and an int*.
+    unsafe { ffi::sqlite3_db_config(connection.handle(), switch, wanted, &raw mut state) };
+    state != 0
+}
+
+/// The names of the connection's databases that are in a write transaction.
+pub fn schemas_being_written(connection: &Connection) -> Vec<String> {
+    let is_written = |name: &String| {
+        CString::new(name.as_str()).is_ok_and(|name| {
+            // SAFETY: the connection is open and the name is NUL-terminated.
+            let state = unsafe { ffi::sqlite3_txn_state(connection.handle(), name.as_ptr()) };
+            state == ffi::SQLITE_TXN_WRITE
+        })
+    };
+    (0..).map_while(|index| connection.db_name(index).ok()).filter(is_written).collect()
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    let Ok(length) = word.len().try_into() else { return false };
+    // SAFETY: the pointer is readable for `length` bytes.
+    unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) != 0 }
+}

@@ -1,0 +1,119 @@
+//! What the VFS knows about this process: its clock, its open files, its I/O. All safe code.
+
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex, MutexGuard};
+
+use crate::engine::sqlite::locks::{Holding, Refusal};
+use crate::engine::{Spent, Status};
+use crate::limits::Limits;
+use crate::process::lock;
+use crate::transcript::{Code, Error, Held, Lock};
+
+/// Why a file operation failed, where SQLite's own error would not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trouble {
+    OverQuota,
+    DiskFull,
+}
+
+impl Trouble {
+    pub fn into_error(self, limits: &Limits) -> Error {
+        match self {
+            Self::OverQuota => limits.disk_error(),
+            Self::DiskFull => {
+                let folder = std::env::current_dir().unwrap_or_default();
+                Error::new(
+                    Code::Machine,
+                    format!("no space is left on the disk that holds `{}`", folder.display()),
+                )
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct VfsState {
+    /// What `'now'` is, in milliseconds since 1970.
+    pub now_ms: i64,
+    /// Whether syncs are performed and new files counted, as a benchmark needs.
+    pub measuring: bool,
+    /// How many bytes the working folder may hold.
+    pub quota: u64,
+    /// The seed of SQLite's own generator.
+    pub entropy: [u8; 32],
+    /// The file that the connection calls `main`.
+    pub main: String,
+    pub spent: Spent,
+    /// The author's files that were looked for.
+    pub inputs: Vec<PathBuf>,
+    /// The latest lock that was refused.
+    pub refusal: Option<Refusal>,
+    pub trouble: Option<Trouble>,
+    /// Database files, by the address of their `sqlite3_file`.
+    pub(super) databases: Vec<(usize, Holding)>,
+    /// The sizes of temporary files, likewise. They have no name in the folder.
+    pub(super) temporaries: Vec<(usize, u64)>,
+    /// Bytes written since the folder was last measured.
+    pub(super) unmeasured: u64,
+}
+
+/// The process's state. Never hold it across a call into SQLite.
+pub fn vfs_state() -> MutexGuard<'static, VfsState> {
+    static STATE: LazyLock<Mutex<VfsState>> = LazyLock::new(Mutex::default);
+    lock(&STATE)
+}
+
+impl VfsState {
+    /// How the process stands, and what it has been refused since this was last asked.
+    pub fn take_status(&mut self) -> Status {
+        let holdings = || self.databases.iter().map(|(_, holding)| holding);
+        let mut held = Held::default();
+        for holding in holdings() {
+            match holding.shown() {
+                Lock::None => {}
+                lock if holding.file == self.main => held.main = held.main.max(lock),
+                lock => held.attached.push((holding.file.clone(), lock)),
+            }
+        }
+        Status {
+            held,
+            holds: holdings().map(Holding::locks).collect(),
+            hindered_by: self.refusal.take().iter().map(Refusal::causes).collect(),
+            ..Status::default()
+        }
+    }
+
+    pub(super) fn holding(&mut self, file: usize) -> Option<&mut Holding> {
+        self.databases.iter_mut().find(|(key, _)| *key == file).map(|(_, holding)| holding)
+    }
+
+    pub(super) fn forget(&mut self, file: usize) {
+        self.databases.retain(|(key, _)| *key != file);
+        self.temporaries.retain(|(key, _)| *key != file);
+    }
+
+    /// Counts a write, and says whether the quota allows it.
+    pub(super) fn admit_write(&mut self, file: usize, offset: u64, length: u64) -> bool {
+        self.spent.bytes_written += length;
+        self.unmeasured += length;
+        if let Some((_, size)) = self.temporaries.iter_mut().find(|(key, _)| *key == file) {
+            *size = (offset + length).max(*size);
+        }
+        // Listing the folder on every write would show in a benchmark.
+        let due = self.unmeasured >= (self.quota / 16).min(1 << 20);
+        if due {
+            self.unmeasured = 0;
+        }
+        let admitted = offset + length <= self.quota && !(due && self.bytes_used() > self.quota);
+        if !admitted {
+            self.trouble = Some(Trouble::OverQuota);
+        }
+        admitted
+    }
+
+    fn bytes_used(&self) -> u64 {
+        let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
+        let named = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+        named.chain(self.temporaries.iter().map(|(_, size)| *size)).sum()
+    }
+}

@@ -1,0 +1,119 @@
+//! Locks as the VFS sees them, and which of them stand in each other's way.
+
+use crate::engine::Locks;
+use crate::transcript::Lock;
+
+/// SQLite's five locks on a database file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    #[default]
+    None,
+    Shared,
+    Reserved,
+    Pending,
+    Exclusive,
+}
+
+impl Level {
+    pub fn from_code(code: i32) -> Self {
+        match code {
+            0 => Self::None,
+            1 => Self::Shared,
+            2 => Self::Reserved,
+            3 => Self::Pending,
+            _ => Self::Exclusive,
+        }
+    }
+}
+
+/// The lock slots of a WAL index that a connection holds, one bit each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Slots {
+    pub shared: u8,
+    pub exclusive: u8,
+}
+
+impl Slots {
+    /// Slot 0 is the writer's.
+    pub fn writes(self) -> bool {
+        self.exclusive & 1 != 0
+    }
+
+    /// Slots 3 to 7 mark readers' snapshots.
+    pub fn reads(self) -> bool {
+        self.shared >> 3 != 0
+    }
+}
+
+/// What one connection holds on one database file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holding {
+    pub file: String,
+    pub level: Level,
+    /// Present while the connection has the WAL index mapped.
+    pub wal: Option<Slots>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    File(Level),
+    Wal(Slots),
+}
+
+/// A lock that was asked for and refused.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub file: String,
+    pub wanted: Wanted,
+}
+
+// The bits of `Locks`: a WAL index's shared slots, its exclusive slots, and then these.
+const AT_LEAST_SHARED: u32 = 1 << 16;
+const AT_LEAST_RESERVED: u32 = 1 << 17;
+const AT_LEAST_PENDING: u32 = 1 << 18;
+
+impl Holding {
+    pub fn locks(&self) -> Locks {
+        let levels = [
+            (Level::Shared, AT_LEAST_SHARED),
+            (Level::Reserved, AT_LEAST_RESERVED),
+            (Level::Pending, AT_LEAST_PENDING),
+        ];
+        let file: u32 =
+            levels.iter().filter(|(level, _)| self.level >= *level).map(|(_, bit)| bit).sum();
+        let Slots { shared, exclusive } = self.wal.unwrap_or_default();
+        Locks {
+            resource: self.file.clone(),
+            bits: file | u32::from(shared) | u32::from(exclusive) << 8,
+        }
+    }
+
+    /// In WAL mode every connection keeps SHARED on the file, and the locks that matter are the index's.
+    pub fn shown(&self) -> Lock {
+        match (self.level, self.wal) {
+            (Level::Exclusive, _) | (Level::Pending, Some(_)) => Lock::Exclusive,
+            (_, Some(slots)) if slots.writes() => Lock::WalWrite,
+            (_, Some(slots)) if slots.reads() => Lock::WalRead,
+            (_, Some(_)) | (Level::None, None) => Lock::None,
+            (Level::Shared, None) => Lock::Shared,
+            (Level::Reserved, None) => Lock::Reserved,
+            (Level::Pending, None) => Lock::Pending,
+        }
+    }
+}
+
+impl Refusal {
+    /// The locks of which any one, held by another, would have it refused again.
+    pub fn causes(&self) -> Locks {
+        let bits = match self.wanted {
+            Wanted::File(Level::None) => 0,
+            Wanted::File(Level::Shared) => AT_LEAST_PENDING,
+            Wanted::File(Level::Reserved) => AT_LEAST_RESERVED,
+            Wanted::File(Level::Pending | Level::Exclusive) => AT_LEAST_SHARED,
+            Wanted::Wal(Slots { shared, exclusive }) => {
+                u32::from(exclusive) | u32::from(shared | exclusive) << 8
+            }
+        };
+        Locks { resource: self.file.clone(), bits }
+    }
+}

@@ -1,0 +1,117 @@
+//! The bundled SQLite. A database is a scratch folder, and a connection is a worker process.
+
+mod codes;
+mod connection;
+mod ffi;
+mod files;
+mod locks;
+mod protocol;
+pub mod worker;
+
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+
+pub use protocol::ROLE;
+pub use rusqlite::version;
+pub use worker::Shell;
+
+use super::{Connection, Location, Profile, Storage};
+use crate::limits::Limits;
+use crate::process::lock;
+use crate::process::pool::Pool;
+use crate::process::scratch::{Folder, Scratch};
+use crate::transcript::Version;
+use connection::{WorkerConnection, Workers};
+use protocol::HEARTBEAT;
+
+const DEFAULT_FILE: &str = "main.db";
+
+/// Dropping the last clone, and the last database, ends every worker and removes every file.
+#[derive(Clone)]
+pub struct Sqlite(Arc<Shared>);
+
+struct Shared {
+    // Declared before `scratch`, so that workers end before their folders go.
+    workers: Arc<Workers>,
+    /// Folders of exact copies that are done with. Filling one again is faster than making one.
+    spare_folders: Mutex<Vec<Folder>>,
+    scratch: Arc<Scratch>,
+}
+
+impl Sqlite {
+    pub fn new(limits: Limits, scratch: Arc<Scratch>) -> Self {
+        // A heartbeat can be that much older than the turn that it vouches for.
+        let workers = Arc::new(Workers { pool: Pool::new(ROLE, limits.time + HEARTBEAT), limits });
+        Self(Arc::new(Shared { workers, spare_folders: Mutex::default(), scratch }))
+    }
+
+    pub fn empty(&self) -> Result<Box<dyn Storage>> {
+        Ok(self.storage(self.0.scratch.folder()?, DEFAULT_FILE.into(), false))
+    }
+
+    /// An exact copy that is on the disk already, so that a benchmark does not pay for that.
+    pub fn flushed_copy(&self, original: &Location, folder: Folder) -> Result<Box<dyn Storage>> {
+        files::mirror(&original.folder, folder.path())?;
+        files::flush(folder.path())?;
+        Ok(self.storage(folder, original.main.clone(), false))
+    }
+
+    fn storage(&self, folder: Folder, main: String, is_reusable: bool) -> Box<dyn Storage> {
+        let location = Location { folder: folder.path().into(), main };
+        Box::new(Files { folder: Some(folder), location, is_reusable, engine: self.clone() })
+    }
+}
+
+struct Files {
+    /// `None` only while it is being dropped.
+    folder: Option<Folder>,
+    location: Location,
+    is_reusable: bool,
+    engine: Sqlite,
+}
+
+impl Storage for Files {
+    fn version(&self) -> Version {
+        Version { product: "SQLite".into(), number: version().into() }
+    }
+
+    fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>> {
+        Ok(Box::new(WorkerConnection::open(
+            &self.engine.0.workers,
+            self.location.clone(),
+            profile,
+        )?))
+    }
+
+    /// It is made here because closing a file in the worker would drop the worker's POSIX locks.
+    /// The database file alone could miss the WAL or hold uncommitted pages, so journals are copied
+    /// too, and SQLite then recovers from them as it would after a crash.
+    fn committed_copy(&self) -> Result<Box<dyn Storage>> {
+        let folder = self.engine.0.scratch.folder()?;
+        let journalled = files::copy_live(&self.location.folder, folder.path())?;
+        if !journalled.is_empty() {
+            self.engine.0.workers.recover(folder.path(), journalled)?;
+        }
+        Ok(self.engine.storage(folder, self.location.main.clone(), false))
+    }
+
+    fn exact_copy(&self) -> Result<Box<dyn Storage>> {
+        let spare = lock(&self.engine.0.spare_folders).pop();
+        let folder = spare.map_or_else(|| self.engine.0.scratch.folder(), Ok)?;
+        files::mirror(&self.location.folder, folder.path())?;
+        Ok(self.engine.storage(folder, self.location.main.clone(), true))
+    }
+
+    fn location(&self) -> Option<Location> {
+        Some(self.location.clone())
+    }
+}
+
+impl Drop for Files {
+    fn drop(&mut self) {
+        if self.is_reusable {
+            lock(&self.engine.0.spare_folders).extend(self.folder.take());
+        }
+    }
+}

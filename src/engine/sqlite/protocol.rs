@@ -1,0 +1,52 @@
+//! The messages between the coordinator and a worker. Both ends are the same build.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Job, Location, Profile, Status};
+use crate::limits::Limits;
+use crate::transcript::Output;
+
+pub const ROLE: &str = "__worker";
+
+/// While a benchmark's `.repeat` makes progress, it says so about this often.
+pub const HEARTBEAT: Duration = Duration::from_millis(50);
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Has no reply: a failure is the answer to the next job.
+    Open(Opening),
+    /// Each job gets its own reply, as soon as it is done.
+    Work {
+        jobs: Vec<Job>,
+        now_ms: i64,
+    },
+    /// Ends a sleep.
+    Wake {
+        now_ms: i64,
+    },
+    Close,
+    /// Lets SQLite roll back or checkpoint these databases, which were copied while in use.
+    Recover {
+        folder: PathBuf,
+        files: Vec<String>,
+        limits: Limits,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    pub location: Location,
+    pub profile: Profile,
+    pub limits: Limits,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Done(Box<Output>, Status),
+    /// The job goes on after a [`Request::Wake`].
+    Sleeping(Duration, Status),
+    Heartbeat,
+}

@@ -1,0 +1,46 @@
+//! The functions that the `sqlite3` 3.53 shell adds to SQLite, and a `random()` that repeats.
+
+mod random;
+mod regexp;
+
+use rusqlite::functions::FunctionFlags;
+use rusqlite::{Connection, Error, Result, ffi};
+
+pub use random::Random;
+
+use crate::limits::Limits;
+
+/// Usable in indexes, generated columns and CHECK constraints, like the real ones.
+const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
+    .union(FunctionFlags::SQLITE_DETERMINISTIC)
+    .union(FunctionFlags::SQLITE_INNOCUOUS);
+
+pub fn register(connection: &Connection, random: &Random, limits: &Limits) -> Result<()> {
+    random.register(connection, limits)?;
+    regexp::register(connection)?;
+    crate::engine::sqlite::ffi::series::register(connection)
+}
+
+/// The shell's own functions and virtual tables that we lack. The manual lists them too.
+const LACKING: &str = "base64 base85 completion decimal decimal_add decimal_cmp decimal_exp \
+    decimal_mul decimal_pow2 decimal_sub decimal_sum dtostr edit fsdir ieee754 ieee754_exponent \
+    ieee754_from_blob ieee754_from_int ieee754_inc ieee754_mantissa ieee754_to_blob \
+    ieee754_to_int is_base85 lsmode realpath sha1 sha1_query sha1b sha3 sha3_agg sha3_query \
+    sqlar_compress sqlar_uncompress sqlite_dbdata sqlite_dbptr stmtrand strtod uint usleep \
+    writefile zipfile zipfile_cds";
+
+pub fn is_only_in_the_shell(name: &str) -> bool {
+    let is_shape =
+        name.get(.."geopoly".len()).is_some_and(|start| start.eq_ignore_ascii_case("geopoly"));
+    is_shape || LACKING.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// An error with the code `SQLITE_ERROR`.
+fn failure(message: impl Into<String>) -> Error {
+    Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ERROR), Some(message.into()))
+}
+
+/// An error with SQLite's own message for the code.
+fn plain_failure(code: i32) -> Error {
+    Error::SqliteFailure(ffi::Error::new(code), None)
+}

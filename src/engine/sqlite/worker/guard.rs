@@ -1,0 +1,97 @@
+//! The authorizer: what SQL may not do at all, and what a value in prose may not do.
+//! Files are the VFS's concern.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rusqlite::Connection;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+
+/// These would move files out of the scratch folder.
+const DIRECTORY_PRAGMAS: &str = "temp_store_directory data_store_directory lock_proxy_file";
+/// `fts3_tokenizer` takes the address of code to run.
+const CODE_FUNCTIONS: &str = "load_extension fts3_tokenizer";
+/// Pragmas that change something even without an argument.
+const ACTING_PRAGMAS: &str = "incremental_vacuum optimize shrink_memory wal_checkpoint";
+/// Pragmas whose argument is a thing to look at, not a new setting.
+const ASKING_PRAGMAS: &str = "foreign_key_check foreign_key_list index_info index_list index_xinfo \
+    integrity_check quick_check table_info table_list table_xinfo";
+
+#[derive(Default)]
+struct Flags {
+    only_reading: AtomicBool,
+    has_refused: AtomicBool,
+    has_confined: AtomicBool,
+}
+
+#[derive(Default)]
+pub struct Guard(Arc<Flags>);
+
+impl Guard {
+    pub fn install(&self, connection: &mut Connection) -> rusqlite::Result<()> {
+        let shared = Arc::clone(&self.0);
+        connection.authorizer(Some(move |context: AuthContext<'_>| {
+            if shared.allows(&context.action) { Authorization::Allow } else { Authorization::Deny }
+        }))
+    }
+
+    /// Whether SQL has tried to load code or leave its folder, since this was last asked.
+    pub fn take_refusal(&self) -> bool {
+        self.0.has_confined.swap(false, Relaxed)
+    }
+
+    /// Until the watch is dropped, also refuses what changes the connection. SQLite calls such
+    /// statements read-only, and a pragma takes effect as soon as it is compiled.
+    pub fn only_reading(&self) -> Watch<'_> {
+        self.0.only_reading.store(true, Relaxed);
+        self.0.has_refused.store(false, Relaxed);
+        Watch(&self.0)
+    }
+}
+
+impl Flags {
+    fn allows(&self, action: &AuthAction<'_>) -> bool {
+        let is_in = |names: &str, name: &str| {
+            names.split(' ').any(|known| known.eq_ignore_ascii_case(name))
+        };
+        let confine = || {
+            self.has_confined.store(true, Relaxed);
+            false
+        };
+        let changes_connection = match *action {
+            AuthAction::Function { function_name } if is_in(CODE_FUNCTIONS, function_name) => {
+                return confine();
+            }
+            AuthAction::Pragma { pragma_name, .. } if is_in(DIRECTORY_PRAGMAS, pragma_name) => {
+                return confine();
+            }
+            AuthAction::Pragma { pragma_name, pragma_value } => {
+                is_in(ACTING_PRAGMAS, pragma_name)
+                    || (pragma_value.is_some() && !is_in(ASKING_PRAGMAS, pragma_name))
+            }
+            AuthAction::Transaction { .. }
+            | AuthAction::Savepoint { .. }
+            | AuthAction::Attach { .. }
+            | AuthAction::Detach { .. } => true,
+            _ => false,
+        };
+        let refuses = changes_connection && self.only_reading.load(Relaxed);
+        self.has_refused.fetch_or(refuses, Relaxed);
+        !refuses
+    }
+}
+
+pub struct Watch<'a>(&'a Flags);
+
+impl Watch<'_> {
+    pub fn has_refused(&self) -> bool {
+        self.0.has_refused.load(Relaxed)
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        self.0.only_reading.store(false, Relaxed);
+    }
+}

@@ -1,0 +1,58 @@
+//! Does one job, and works out what its error really was.
+
+use std::time::Duration;
+
+use super::session::Session;
+use super::{copies, shell};
+use crate::engine::Job;
+use crate::engine::sqlite::ffi::state::vfs_state;
+use crate::script::{Command, Parameter};
+use crate::transcript::{Error, Output};
+
+const CONFINED: &str = "SQL can only open files beside `main.db`, by a plain name such as 'side.db', and cannot load code";
+
+pub fn perform(session: &mut Session, job: &Job) -> Output {
+    let mut output = Output::default();
+    let result = match job {
+        Job::Step { command, rows, shares_line } => {
+            (session.settings.rows, session.settings.shares_line) = (*rows, *shares_line);
+            step(session, command, &mut output)
+        }
+        Job::Value(sql) => session.value(sql, &mut output),
+        Job::CheckCopy => copies::check(&session.connection),
+    };
+    let (trouble, was_refused) = (vfs_state().trouble.take(), session.guard.take_refusal());
+    output.error = match (result, trouble) {
+        (_, Some(trouble)) => Some(trouble.into_error(&session.limits)),
+        (Ok(()), None) => None,
+        (Err(error), None) if error.code.is_declared_by("SQLITE_NOMEM") => {
+            Some(session.limits.memory_error())
+        }
+        (Err(error), None) if was_refused || error.code.is_declared_by("SQLITE_CANTOPEN") => {
+            Some(error.hint(CONFINED))
+        }
+        (Err(error), None) => Some(error),
+    };
+    output
+}
+
+fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result<(), Error> {
+    let Session { connection, parameters, limits, .. } = session;
+    match command {
+        Command::Sql(sql) => session.run_sql(sql, None, output)?,
+        Command::Repeat { turns, sql } => session.run_sql(sql, Some(turns.clone()), output)?,
+        Command::Assert(expression) => session.assert(expression)?,
+        Command::Parameter(Parameter::Clear) => parameters.clear(),
+        Command::Parameter(Parameter::Init) => {}
+        Command::Parameter(Parameter::List) => output.text = parameters.list(),
+        Command::Parameter(Parameter::Set { name, value }) => {
+            output.parameter =
+                Some((name.clone(), parameters.set(connection, name, value, limits)?));
+        }
+        Command::Parameter(Parameter::Unset(name)) => parameters.unset(name),
+        Command::Print(text) => output.text = format!("{text}\n").into(),
+        Command::Timeout(ms) => connection.busy_timeout(Duration::from_millis((*ms).into()))?,
+        Command::Shell(command) => shell::commands::run(command, session, output)?,
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! The child process that holds one SQLite connection at a time.
+
+mod claims;
+mod copies;
+mod functions;
+mod guard;
+mod jobs;
+mod parameters;
+mod parent;
+mod plan;
+mod query;
+mod rows;
+mod session;
+mod shell;
+mod statements;
+
+use std::io;
+use std::time::Instant;
+
+pub use shell::commands::Shell;
+
+use super::ffi::state::vfs_state;
+use super::ffi::vfs;
+use super::protocol::{Reply, Request};
+use crate::process::die;
+use crate::transcript::{Code, Error, Output};
+use session::Session;
+
+pub fn main() -> io::Result<()> {
+    parent::join()?;
+    vfs::install(parent::sleep);
+    let closed = || Err(Error::new(Code::Machine, "no connection is open"));
+    let mut session = closed();
+    loop {
+        match parent::receive() {
+            Request::Open(opening) => session = Session::open(opening),
+            Request::Work { jobs, now_ms } => {
+                vfs_state().now_ms = now_ms;
+                for job in jobs {
+                    let started = Instant::now();
+                    let output = match &mut session {
+                        Ok(session) => jobs::perform(session, &job),
+                        Err(error) => error.clone().into(),
+                    };
+                    send_done(output, started, session.as_ref().ok());
+                }
+            }
+            Request::Close => {
+                let started = Instant::now();
+                session = closed();
+                send_done(Output::default(), started, None);
+            }
+            Request::Recover { folder, files, limits } => {
+                let error = copies::recover(&folder, &files, &limits).err();
+                send_done(Output { error, ..Output::default() }, Instant::now(), None);
+            }
+            Request::Wake { .. } => die(),
+        }
+    }
+}
+
+fn send_done(output: Output, started: Instant, session: Option<&Session>) {
+    let time = started.elapsed();
+    let in_transaction = session.is_some_and(|session| !session.connection.is_autocommit());
+    let mut state = vfs_state();
+    let mut status = state.take_status();
+    (status.spent, status.inputs) =
+        (std::mem::take(&mut state.spent), std::mem::take(&mut state.inputs));
+    drop(state);
+    (status.spent.time, status.held.in_transaction) = (time, in_transaction);
+    parent::send(&Reply::Done(Box::new(output), status));
+}

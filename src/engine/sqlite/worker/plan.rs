@@ -1,0 +1,17 @@
+//! Query plans.
+
+use super::query::remaining_strings;
+use crate::engine::sqlite::ffi::statement::{Failure, Statement};
+use crate::transcript::PlanNode;
+
+/// The rows of `EXPLAIN QUERY PLAN`, as a tree. Their ids vary between versions, and are dropped.
+pub fn read(statement: &mut Statement<'_>) -> Result<Vec<PlanNode>, Failure> {
+    fn children(parent: &str, rows: &[Vec<String>]) -> Vec<PlanNode> {
+        let node = |(index, row): (usize, &Vec<String>)| PlanNode {
+            detail: row[3].clone(),
+            children: children(&row[0], &rows[index + 1..]),
+        };
+        rows.iter().enumerate().filter(|(_, row)| row[1] == parent).map(node).collect()
+    }
+    Ok(children("0", &remaining_strings(statement)?))
+}

@@ -1,0 +1,36 @@
+//! Our own queries, about the schema and the like.
+
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+
+use crate::engine::sqlite::ffi::statement::{Failure, Statement};
+
+pub fn string(statement: &mut Statement<'_>, column: i32) -> Result<String, Failure> {
+    Ok(String::from_utf8_lossy(statement.text(column)?).into_owned())
+}
+
+pub fn remaining_strings(statement: &mut Statement<'_>) -> Result<Vec<Vec<String>>, Failure> {
+    let mut rows = Vec::new();
+    while statement.step()? {
+        let row = (0..statement.column_count()).map(|column| string(statement, column));
+        rows.push(row.collect::<Result<_, _>>()?);
+    }
+    Ok(rows)
+}
+
+/// Runs one of our own statements. Every cell is text, and NULL is empty.
+pub fn strings(
+    connection: &Connection,
+    sql: &str,
+    arguments: &[&str],
+) -> Result<Vec<Vec<String>>, Failure> {
+    let mut statement = Statement::prepare(connection, sql)?;
+    for (index, argument) in (1..).zip(arguments) {
+        statement.bind(index, ValueRef::Text(argument.as_bytes()))?;
+    }
+    remaining_strings(&mut statement)
+}
+
+pub fn quote_name(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}

@@ -1,0 +1,135 @@
+//! Reads results out of statements.
+
+use rusqlite::types::ValueRef;
+
+use super::query::string;
+use crate::engine::sqlite::ffi::statement::{Failure, Statement};
+use crate::limits::Limits;
+use crate::snapshot::format::digest::{self, Digester};
+use crate::transcript::{Cell, Error, Table, Value};
+
+const ANY_ADDRESS: &[u8] = b"vtab:ADDRESS";
+
+/// Keeps the first rows of a result and only a digest of the rest, so memory stays flat.
+pub struct Collector<'a> {
+    /// `None` to step through the rows without looking at them.
+    keep: Option<usize>,
+    limits: &'a Limits,
+    /// The column in which bytecode names a virtual table by its address, which never repeats.
+    operand_column: Option<i32>,
+    table: Table,
+    kept_bytes: u64,
+    rest: Digester,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(statement: &Statement<'_>, keep: Option<usize>, limits: &'a Limits) -> Self {
+        let operand_column = (0..).zip(statement.column_names()).find(|(_, name)| name == "p4");
+        Self {
+            keep,
+            operand_column: operand_column.map(|(index, _)| index),
+            limits,
+            table: Table::default(),
+            kept_bytes: 0,
+            rest: Digester::default(),
+        }
+    }
+
+    pub fn drain(&mut self, statement: &mut Statement<'_>) -> Result<(), Error> {
+        while statement.step()? {
+            let columns = 0..statement.column_count();
+            match self.keep {
+                None => {}
+                Some(keep) if self.table.rows.len() < keep => {
+                    let row = columns.map(|column| self.keep_cell(statement, column));
+                    let row = row.collect::<Result<_, _>>()?;
+                    self.table.rows.push(row);
+                }
+                Some(_) => {
+                    self.table.more += 1;
+                    for column in columns {
+                        let cell = if self.is_address(statement, column)? {
+                            ValueRef::Text(ANY_ADDRESS)
+                        } else {
+                            statement.cell(column)?
+                        };
+                        self.rest.cell(as_cell(cell));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_address(&self, statement: &mut Statement<'_>, column: i32) -> Result<bool, Failure> {
+        let is_address = |text: &[u8]| {
+            text.strip_prefix(b"vtab:")
+                .is_some_and(|digits| digits.len() >= 6 && digits.iter().all(u8::is_ascii_hexdigit))
+        };
+        Ok(self.operand_column == Some(column)
+            && matches!(statement.cell(column)?, ValueRef::Text(text) if is_address(text)))
+    }
+
+    fn keep_cell(&mut self, statement: &mut Statement<'_>, column: i32) -> Result<Value, Error> {
+        // A kept cell is copied several times on its way to the page, and grows when escaped.
+        const COPIES: u64 = 8;
+        if self.is_address(statement, column)? {
+            return Ok(Value::Text(ANY_ADDRESS.into()));
+        }
+        let value = shown_value(statement, column, self.limits)?;
+        self.kept_bytes +=
+            (size_of::<Value>() + value.as_bytes().map_or(0, |bytes| bytes.len())) as u64;
+        if self.kept_bytes * COPIES > self.limits.memory_bytes() {
+            return Err(self.limits.memory_error());
+        }
+        Ok(value)
+    }
+
+    /// The table to show. An error leaves one only if rows came before it, and a limit leaves none.
+    pub fn finish(
+        mut self,
+        statement: &Statement<'_>,
+        result: &Result<(), Error>,
+    ) -> Option<Table> {
+        let is_shown = match result {
+            Ok(()) => statement.column_count() > 0,
+            Err(error) => {
+                !error.code.is_limit() && (self.table.more > 0 || !self.table.rows.is_empty())
+            }
+        };
+        is_shown.then(|| {
+            self.table.columns = statement.column_names();
+            self.table.more_digest =
+                (self.table.more > 0).then(|| digest::short(&self.rest.finish()));
+            self.table
+        })
+    }
+}
+
+fn as_cell(value: ValueRef<'_>) -> Cell<'_> {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(number) => Cell::Integer(number),
+        ValueRef::Real(number) => Cell::Real(number),
+        ValueRef::Text(bytes) => Cell::Text(bytes),
+        ValueRef::Blob(bytes) => Cell::Blob(bytes),
+    }
+}
+
+/// A cell of the current row, unless it is too large for a page.
+pub fn shown_value(
+    statement: &mut Statement<'_>,
+    column: i32,
+    limits: &Limits,
+) -> Result<Value, Error> {
+    Ok(match statement.cell(column)? {
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) if bytes.len() > limits.value_bytes => {
+            return Err(limits.value_error(&format!("a value of {} bytes", bytes.len())));
+        }
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => Value::Integer(number),
+        ValueRef::Real(number) => Value::Real(number, string(statement, column)?),
+        ValueRef::Text(bytes) => Value::Text(bytes.into()),
+        ValueRef::Blob(bytes) => Value::Blob(bytes.into()),
+    })
+}

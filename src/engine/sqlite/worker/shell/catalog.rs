@@ -1,0 +1,165 @@
+//! The commands that list things: `.tables`, `.indexes`, `.schema` and `.files`.
+
+use rusqlite::Connection;
+use unicode_width::UnicodeWidthStr;
+
+use crate::engine::sqlite::ffi::statement::Failure;
+use crate::engine::sqlite::ffi::{is_complete, is_keyword};
+use crate::engine::sqlite::worker::query::{quote_name, strings};
+use crate::transcript::{Output, Table, Value};
+
+const NOT_SYSTEM: &str = r"name NOT LIKE 'sqlite\_%' ESCAPE '\'";
+
+pub fn tables(connection: &Connection, pattern: Option<&str>) -> Result<Vec<u8>, Failure> {
+    let sql = format!(
+        "SELECT name FROM pragma_table_list WHERE schema = ?2 AND {NOT_SYSTEM} AND name LIKE ?1"
+    );
+    names(connection, &sql, pattern.unwrap_or("%"))
+}
+
+/// Which indexes `.indexes` lists.
+pub struct Indexes {
+    pub pattern: Option<String>,
+    /// Those made by CREATE INDEX.
+    pub own: bool,
+    /// Those that a UNIQUE or PRIMARY KEY constraint brings.
+    pub automatic: bool,
+    pub expressions_only: bool,
+}
+
+pub fn indexes(connection: &Connection, wanted: &Indexes) -> Result<Vec<u8>, Failure> {
+    let Indexes { pattern, own, automatic, expressions_only } = wanted;
+    let sql = format!(
+        "SELECT i.name FROM pragma_table_list AS t, pragma_index_list(t.name, t.schema) AS i
+         WHERE t.schema = ?2 AND i.name LIKE ?1 AND iif(i.origin = 'c', {own}, {automatic})
+         AND (NOT {expressions_only}
+              OR EXISTS (SELECT 1 FROM pragma_index_xinfo(i.name, t.schema) WHERE cid = -2))"
+    );
+    names(connection, &sql, &format!("%{}%", pattern.as_deref().unwrap_or_default()))
+}
+
+fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
+    Ok(strings(connection, "PRAGMA database_list", &[])?
+        .into_iter()
+        .map(|mut row| row.swap_remove(1))
+        .collect())
+}
+
+/// Runs a query for names once for each schema, with the pattern as `?1` and the schema as `?2`.
+fn names(connection: &Connection, sql: &str, pattern: &str) -> Result<Vec<u8>, Failure> {
+    let mut names = Vec::new();
+    for schema in schemas(connection)? {
+        let prefix = if schema == "main" { String::new() } else { format!("{schema}.") };
+        let rows = strings(connection, sql, &[pattern, &schema])?;
+        names.extend(rows.iter().map(|row| format!("{prefix}{}", row[0])));
+    }
+    names.sort();
+    Ok(in_columns(&names).into())
+}
+
+/// Lays names out down columns, in as few rows as the shell fits on its screen.
+fn in_columns(names: &[String]) -> String {
+    const SCREEN: usize = 80;
+    let widths = |rows: usize| -> Vec<usize> {
+        names
+            .chunks(rows)
+            .map(|column| column.iter().map(|name| name.width()).max().unwrap_or(0))
+            .collect()
+    };
+    let fits =
+        |rows: &usize| widths(*rows).iter().map(|width| width + 2).sum::<usize>() <= SCREEN + 2;
+    let candidates = (2..=names.len()).map(|columns| names.len().div_ceil(columns));
+    let rows = candidates.take_while(fits).last().unwrap_or(names.len());
+    let widths = widths(rows.max(1));
+    let gap =
+        (SCREEN.saturating_sub(widths.iter().sum()) / widths.len().saturating_sub(1).max(1)).min(5);
+    let line = |row: usize| {
+        let cells = names.iter().skip(row).step_by(rows).zip(&widths);
+        let line: String = cells
+            .map(|(name, width)| format!("{name}{}", " ".repeat(width + gap - name.width())))
+            .collect();
+        format!("{}\n", line.trim_end())
+    };
+    (0..rows).map(line).collect()
+}
+
+pub fn schema(
+    connection: &Connection,
+    pattern: Option<&str>,
+    system: bool,
+) -> Result<Vec<u8>, Failure> {
+    let mut text = String::new();
+    let system_table = "SELECT column1 FROM (VALUES ('sqlite_schema'), ('sqlite_temp_schema'))
+        WHERE column1 LIKE ?1 OR replace(column1, 'schema', 'master') LIKE ?1 LIMIT 1";
+    for name in strings(connection, system_table, &[pattern.unwrap_or_default()])?.concat() {
+        let columns = "type text,\n  name text,\n  tbl_name text,\n  rootpage integer,\n  sql text";
+        text += &format!("CREATE TABLE {name} (\n  {columns}\n);\n");
+    }
+    let pattern = pattern.unwrap_or("%");
+    let subject =
+        if pattern.contains('.') { "lower(?2 || '.' || tbl_name)" } else { "lower(tbl_name)" };
+    let matches = if pattern.contains(['*', '?', '[']) { "GLOB ?1" } else { r"LIKE ?1 ESCAPE '\'" };
+    for schema in schemas(connection)? {
+        let sql = format!(
+            "SELECT name, sql, ?2 FROM {}.sqlite_schema WHERE sql NOT NULL AND {subject} \
+             {matches} AND ({system} OR {NOT_SYSTEM}) ORDER BY rowid",
+            quote_name(&schema)
+        );
+        for row in strings(connection, &sql, &[pattern, &schema])? {
+            text += &definition(connection, &schema, &row[0], &row[1]);
+        }
+    }
+    Ok(text.into())
+}
+
+/// A CREATE statement with its schema named, and a comment that lists a view's columns.
+fn definition(connection: &Connection, schema: &str, name: &str, sql: &str) -> String {
+    const KINDS: [&str; 6] = ["TABLE", "INDEX", "UNIQUE INDEX", "VIEW", "TRIGGER", "VIRTUAL TABLE"];
+    let prefix = match schema {
+        "main" => String::new(),
+        "temp" => "temp.".into(),
+        _ => format!("{}.", quote_if_needed(schema)),
+    };
+    let split =
+        KINDS.iter().find_map(|kind| Some((*kind, sql.strip_prefix(&format!("CREATE {kind} "))?)));
+    let Some((kind, rest)) = split else { return format!("{sql};\n") };
+    let mut text = format!("CREATE {kind} {prefix}{rest}");
+    if kind.starts_with('V') {
+        // A view whose tables are gone has no columns to list.
+        let columns =
+            strings(connection, "SELECT name FROM pragma_table_info(?1, ?2)", &[name, schema])
+                .unwrap_or_default();
+        let columns: Vec<_> = columns.iter().map(|row| quote_if_needed(&row[0])).collect();
+        if !columns.is_empty() {
+            text += &format!("\n/* {prefix}{}({}) */", quote_if_needed(name), columns.join(","));
+        }
+    }
+    let ends_in_comment = !is_complete(&format!("{text};"));
+    text + if ends_in_comment { "\n;\n" } else { ";\n" }
+}
+
+fn quote_if_needed(name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_plain && !is_keyword(name) { name.into() } else { quote_name(name) }
+}
+
+/// Opens no file: closing one would drop this process's locks on it.
+pub fn files() -> Output {
+    let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries
+        .filter_map(|entry| {
+            Some((entry.file_name().into_string().ok()?, entry.metadata().ok()?.len()))
+        })
+        .collect();
+    files.sort();
+    let row = |(name, size): (String, u64)| {
+        vec![Value::Text(name.into()), Value::Integer(size.cast_signed())]
+    };
+    let table = Table {
+        columns: vec!["file".into(), "bytes".into()],
+        rows: files.into_iter().map(row).collect(),
+        ..Table::default()
+    };
+    Output { table: Some(table), ..Output::default() }
+}

@@ -1,0 +1,137 @@
+//! The commands that only SQLite's shell has. Each is one row of [`COMMANDS`], and needs no other.
+
+use super::modes::Mode;
+use super::{catalog, import, switches};
+use crate::engine::sqlite::codes::CODES;
+use crate::engine::sqlite::worker::session::Session;
+use crate::script::Effect::{Database, Setting};
+use crate::script::{Arguments, Effect, Mistake, ShellCommand, Usage, Vocabulary};
+use crate::transcript::{Code, Error, Output};
+
+/// What a command does, once its arguments are understood.
+type Work = Box<dyn FnOnce(&mut Session, &mut Output) -> Result<(), Error>>;
+/// Runs twice: when the chapter is parsed, to find mistakes, and in the worker.
+type Parse = fn(&Arguments<'_>) -> Result<Work, Mistake>;
+
+fn work(
+    work: impl FnOnce(&mut Session, &mut Output) -> Result<(), Error> + 'static,
+) -> Result<Work, Mistake> {
+    Ok(Box::new(work))
+}
+
+fn sets(change: impl FnOnce(&mut Session) + 'static) -> Result<Work, Mistake> {
+    work(|session, _| {
+        change(session);
+        Ok(())
+    })
+}
+
+fn prints<E: Into<Error>>(
+    text: impl FnOnce(&mut Session) -> Result<Vec<u8>, E> + 'static,
+) -> Result<Work, Mistake> {
+    work(|session, output| {
+        output.text = text(session).map_err(Into::into)?;
+        Ok(())
+    })
+}
+
+/// A command's usage with the least of it that the shell takes, what it affects, and what it does.
+const COMMANDS: &[(Usage, Effect, Parse)] = &[
+    (Usage(".changes on|off", ".cha"), Setting, |arguments| {
+        let on = arguments.switch()?;
+        sets(move |session| session.settings.shows_changes = on)
+    }),
+    (Usage(".dbconfig [NAME [on|off]]", ".dbc"), Setting, |arguments| {
+        let (name, wanted) = switches::parse(arguments)?;
+        prints(move |session| {
+            Ok::<_, Error>(switches::configure(&session.connection, name, wanted))
+        })
+    }),
+    (Usage(".files", ".files"), Database, |arguments| {
+        let [] = arguments.exactly()?;
+        work(|_, output| {
+            *output = catalog::files();
+            Ok(())
+        })
+    }),
+    (Usage(".headers on|off", ".h"), Setting, |arguments| {
+        let on = arguments.switch()?;
+        sets(move |session| session.settings.style.headers = Some(on))
+    }),
+    (
+        Usage(
+            ".import [--csv] [--colsep C] [--skip N] [--schema S] [--encoding E] FILE TABLE",
+            ".im",
+        ),
+        Database,
+        |arguments| {
+            let options = import::Import::parse(arguments)?;
+            work(move |session, _| import::run(session, &options))
+        },
+    ),
+    (Usage(".indexes [--all|--sys|--expr] [PATTERN]", ".in"), Database, indexes),
+    (Usage(".indices [--all|--sys|--expr] [PATTERN]", ".indi"), Database, indexes),
+    (Usage(".mode MODE", ".m"), Setting, |arguments| {
+        let [name] = arguments.exactly()?;
+        let mode = Mode::named(name)?;
+        sets(move |session| session.settings.style.set_mode(mode))
+    }),
+    (Usage(".nullvalue TEXT", ".n"), Setting, |arguments| {
+        let [text] = arguments.literal_words() else { return Err(arguments.misused()) };
+        let text = text.clone();
+        sets(|session| session.settings.style.null_text = Some(text))
+    }),
+    (Usage(".schema [--nosys] [PATTERN]", ".sch"), Database, |arguments| {
+        let ([nosys], pattern) = arguments.flags_and_word(["nosys"])?;
+        prints(move |session| catalog::schema(&session.connection, pattern.as_deref(), !nosys))
+    }),
+    (Usage(".tables [PATTERN]", ".ta"), Database, |arguments| {
+        let ([], pattern) = arguments.flags_and_word([])?;
+        prints(move |session| catalog::tables(&session.connection, pattern.as_deref()))
+    }),
+    (Usage(".timer on|off", ".timer"), Setting, |arguments| {
+        let on = arguments.switch()?;
+        sets(move |session| session.settings.shows_costs = on)
+    }),
+];
+
+fn indexes(arguments: &Arguments<'_>) -> Result<Work, Mistake> {
+    let ([a, all, sys, expressions_only], pattern) =
+        arguments.flags_and_word(["a", "all", "sys", "expr"])?;
+    let wanted =
+        catalog::Indexes { pattern, own: !sys, automatic: a || all || sys, expressions_only };
+    prints(move |session| catalog::indexes(&session.connection, &wanted))
+}
+
+/// What the parser needs to know of SQLite.
+pub struct Shell;
+
+impl Vocabulary for Shell {
+    fn version(&self) -> &'static str {
+        rusqlite::version()
+    }
+
+    fn error_codes(&self) -> Vec<&'static str> {
+        CODES.iter().map(|(name, _)| *name).collect()
+    }
+
+    fn usages(&self) -> Vec<Usage> {
+        COMMANDS.iter().map(|(usage, ..)| *usage).collect()
+    }
+
+    fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake> {
+        let (_, effect, parse) = COMMANDS[index];
+        parse(arguments).map(|_| effect)
+    }
+}
+
+pub fn run(
+    command: &ShellCommand,
+    session: &mut Session,
+    output: &mut Output,
+) -> Result<(), Error> {
+    let (usage, _, parse) = COMMANDS[command.index];
+    let work = parse(&Arguments::new(usage, &command.arguments))
+        .map_err(|Mistake(title, _)| Error::new(Code::Machine, title))?;
+    work(session, output)
+}

@@ -1,0 +1,213 @@
+//! Reads a file for `.import`, as spreadsheets save it. Where the file could be read in two ways,
+//! it refuses, and names the option that settles the matter.
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::options::{Import, Separator};
+
+/// More than a spreadsheet has. A row of millions would take a gigabyte to split.
+const MOST_FIELDS: usize = 32_767;
+
+pub struct CsvFile<'a> {
+    import: &'a Import,
+    text: String,
+    separator: u8,
+}
+
+pub struct Row {
+    pub line: u64,
+    pub fields: StringRecord,
+}
+
+impl Row {
+    /// How many fields there are, not counting empty ones at the end.
+    pub fn filled_width(&self) -> usize {
+        self.fields.len() - self.fields.iter().rev().take_while(|field| field.is_empty()).count()
+    }
+}
+
+impl<'a> CsvFile<'a> {
+    pub fn new(import: &'a Import, bytes: &[u8], mode_separator: u8) -> Result<Self, String> {
+        let text = decode(bytes, import)?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let separator = match import.separator {
+            Separator::Mode => mode_separator,
+            Separator::Csv => b',',
+            Separator::Chosen(separator) => separator,
+        };
+        let file = Self { import, text, separator };
+        let bad_quote = file.scan(separator)?;
+        file.check_separator()?;
+        bad_quote.map_or(Ok(()), Err)?;
+        file.check_title()?;
+        Ok(file)
+    }
+
+    /// A message about a line of the file.
+    pub fn at(&self, line: u64, message: &str) -> String {
+        format!("{}:{line}: {message}", self.import.name)
+    }
+
+    /// The rows after those to skip, without blank ones.
+    pub fn rows(&self) -> impl Iterator<Item = Row> {
+        self.rows_split_at(self.separator)
+    }
+
+    fn rows_split_at(&self, separator: u8) -> impl Iterator<Item = Row> {
+        // `--skip` counts blank lines, as the shell does, and the reader leaves them out.
+        let (mut to_skip, mut next_line) = (self.import.skip.unwrap_or(0) as u64, 1);
+        let is_skipped = move |row: &Row| {
+            let rows_passed = row.line - next_line + 1;
+            next_line = row.line + 1 + row.fields.as_slice().matches('\n').count() as u64;
+            let is_skipped = to_skip >= rows_passed;
+            to_skip = to_skip.saturating_sub(rows_passed);
+            is_skipped
+        };
+        let is_data = |row: &Row| !row.fields.as_slice().trim().is_empty();
+        self.records(separator).skip_while(is_skipped).filter(is_data)
+    }
+
+    fn records(&self, separator: u8) -> impl Iterator<Item = Row> {
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(separator)
+            .from_reader(self.text.as_bytes());
+        // Valid text in memory, with rows of any length, leaves the reader no way to fail.
+        reader.into_records().flatten().map(|fields| {
+            let (line, byte) =
+                fields.position().map_or((1, 0), |start| (start.line(), start.byte() as usize));
+            let blank_lines =
+                self.text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count();
+            Row { line: line + blank_lines as u64, fields }
+        })
+    }
+
+    /// Refuses a file that falls into columns better at another separator.
+    fn check_separator(&self) -> Result<(), String> {
+        const SAMPLE: usize = 20;
+        let Some(first) = self.rows().next() else { return Ok(()) };
+        if first.fields.len() > 1 || matches!(self.import.separator, Separator::Chosen(_)) {
+            return Ok(());
+        }
+        if let Some(declared) = first.fields[0].strip_prefix("sep=") {
+            let separator = if declared.is_empty() { "," } else { declared };
+            return Err(self.at(
+                first.line,
+                &format!(
+                    "this line names a separator; add `--skip {} --colsep \"{separator}\"`",
+                    first.line
+                ),
+            ));
+        }
+        let others = [
+            (b',', "commas", "--csv"),
+            (b';', "semicolons", "--colsep \";\""),
+            (b'\t', "tabs", "--colsep \"\\t\""),
+            (b'|', "bars", "--colsep \"|\""),
+        ];
+        for (separator, name, option) in
+            others.into_iter().filter(|(separator, ..)| *separator != self.separator)
+        {
+            self.scan(separator)?;
+            let widths: Vec<_> =
+                self.rows_split_at(separator).take(SAMPLE).map(|row| row.fields.len()).collect();
+            if 2 * widths.iter().filter(|&&width| width > 1).count() > widths.len() {
+                let own = char::from(self.separator).escape_default();
+                let message = format!(
+                    "the columns seem to be separated by {name}; add `{option}`, or `--colsep \
+                     \"{own}\"` if there is only one"
+                );
+                return Err(self.at(first.line, &message));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a row that is too wide, and finds the first quote that the reader would drop
+    /// without a word.
+    fn scan(&self, separator: u8) -> Result<Option<String>, String> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum At {
+            Start,
+            Bare,
+            Quoted,
+            Quote,
+        }
+        let (mut state, mut line, mut row_line, mut fields, mut stray) = (At::Start, 1, 1, 1, None);
+        for byte in self.text.bytes() {
+            line += u64::from(byte == b'\n');
+            state = match (state, byte) {
+                (At::Quoted, b'"') => At::Quote,
+                (At::Quoted, _) | (At::Start | At::Quote, b'"') => At::Quoted,
+                (_, b'\n') => {
+                    (row_line, fields) = (line, 1);
+                    At::Start
+                }
+                _ if byte == separator => {
+                    fields += 1;
+                    At::Start
+                }
+                (At::Quote, _) if line > self.import.skip.unwrap_or(0) as u64 => {
+                    stray = stray.or(Some(line));
+                    At::Bare
+                }
+                _ => At::Bare,
+            };
+            if fields > MOST_FIELDS {
+                return Err(
+                    self.at(row_line, &format!("this row has more than {MOST_FIELDS} columns"))
+                );
+            }
+        }
+        Ok(match stray {
+            Some(line) => Some(self.at(line, "a quoted field goes on after its closing quote; write a quote inside one as `\"\"`")),
+            None => (state == At::Quoted).then(|| self.at(row_line, "a quote in this row is never closed")),
+        })
+    }
+
+    /// Refuses a file whose first rows are much narrower than the rows below them.
+    fn check_title(&self) -> Result<(), String> {
+        const SAMPLE: usize = 12;
+        let rows: Vec<Row> = self.rows().take(SAMPLE).collect();
+        let filled = |row: &Row| row.fields.iter().filter(|field| !field.trim().is_empty()).count();
+        let widest = rows.iter().map(filled).max().unwrap_or(0);
+        // A header may leave its first cell empty, above row names.
+        let is_title = |row: &Row| {
+            filled(row) < widest
+                && (2 * filled(row) <= widest || filled(row) == 1)
+                && row.filled_width() < widest
+        };
+        // Below a title, a row such as "As of, today" belongs to it too.
+        match rows.iter().position(|row| row.filled_width() >= widest) {
+            Some(header @ 1..) if is_title(&rows[0]) && self.import.skip.is_none() => {
+                let skip = rows[header].line - 1;
+                let message = format!(
+                    "this row looks like a title above the header; add `--skip {skip}`, or \
+                     `--skip 0` to keep it"
+                );
+                Err(self.at(rows[0].line, &message))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn decode(bytes: &[u8], import: &Import) -> Result<String, String> {
+    let named = import
+        .encoding
+        .as_ref()
+        .filter(|_| import.inline.is_none())
+        .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+    let (text, encoding, is_malformed) = named.unwrap_or(encoding_rs::UTF_8).decode(bytes);
+    match text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+        None => Ok(text.into_owned()),
+        Some(at) => Err(format!(
+            "{}:{}: this is not {} text; save it as UTF-8, or name its encoding, as in \
+             `--encoding windows-1252`",
+            import.name,
+            1 + text[..at].matches('\n').count(),
+            encoding.name()
+        )),
+    }
+}

@@ -1,0 +1,90 @@
+//! The arguments of `.import`.
+
+use crate::script::{Arguments, Mistake};
+
+pub struct Import {
+    /// The file as the author named it. Messages use this, never the full path.
+    pub name: String,
+    /// The lines after `.import <<END`, where those stand in for a file.
+    pub inline: Option<String>,
+    pub table: String,
+    pub schema: Option<String>,
+    pub separator: Separator,
+    /// `Some(0)` is the author's word that the first row is what it seems.
+    pub skip: Option<usize>,
+    /// A label that `encoding_rs` knows.
+    pub encoding: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Separator {
+    /// The current mode's.
+    Mode,
+    /// `--csv`. People say that of semicolon files too, so it does not settle a doubt.
+    Csv,
+    /// `--colsep`, which does.
+    Chosen(u8),
+}
+
+impl Import {
+    pub fn parse(arguments: &Arguments<'_>) -> Result<Self, Mistake> {
+        let misused = || arguments.misused();
+        let (mut separator, mut skip, mut schema, mut encoding) =
+            (Separator::Mode, None, None, None);
+        let mut names = Vec::new();
+        let mut words = arguments.words().into_iter();
+        while let Some(word) = words.next() {
+            let mut value = || words.next().ok_or_else(misused);
+            match word.strip_prefix('-').map(|flag| flag.trim_start_matches('-')) {
+                None => names.push(word),
+                Some("csv") if matches!(separator, Separator::Chosen(_)) => {}
+                Some("csv") => separator = Separator::Csv,
+                Some("colsep") => match value()?.as_bytes() {
+                    [byte] => separator = Separator::Chosen(*byte),
+                    br"\t" => separator = Separator::Chosen(b'\t'),
+                    _ => return Err(misused()),
+                },
+                Some("skip") => skip = Some(value()?.parse().map_err(|_| misused())?),
+                Some("schema") => schema = Some(value()?.to_owned()),
+                Some("encoding") => encoding = Some(known_encoding(value()?)?),
+                Some(_) => return Err(misused()),
+            }
+        }
+        let [name, table] = names[..] else { return Err(misused()) };
+        let inline = name
+            .strip_prefix("<<")
+            .map(|marker| inline_rows(arguments.more_lines(), marker))
+            .transpose()?;
+        Ok(Self {
+            name: name.into(),
+            inline,
+            table: table.into(),
+            schema,
+            separator,
+            skip,
+            encoding,
+        })
+    }
+}
+
+fn known_encoding(label: &str) -> Result<String, Mistake> {
+    match encoding_rs::Encoding::for_label(label.as_bytes()) {
+        Some(_) => Ok(label.into()),
+        None => Err(Mistake(
+            format!("unknown encoding `{label}`"),
+            "use a standard label, such as `windows-1252`, `utf-16le` or `shift_jis`".into(),
+        )),
+    }
+}
+
+/// The lines above the marker, without the indentation that the marker has.
+fn inline_rows(lines: &str, marker: &str) -> Result<String, Mistake> {
+    let (rows, last) = lines.rsplit_once('\n').unwrap_or(("", lines));
+    let indent = last.strip_suffix(marker).filter(|_| !marker.is_empty()).ok_or_else(|| {
+        Mistake(
+            "the rows of `.import` never end".into(),
+            format!("end them with a line `{marker}`"),
+        )
+    })?;
+    Ok(rows.lines().flat_map(|row| [row.strip_prefix(indent).unwrap_or(row), "\n"]).collect())
+}

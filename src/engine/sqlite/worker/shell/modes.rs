@@ -1,0 +1,240 @@
+//! The text modes, byte for byte as the `sqlite3` 3.53 shell prints them.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::engine::sqlite::ffi::statement::Explain;
+use crate::problem::suggest;
+use crate::script::Mistake;
+use crate::transcript::{Output, Table, Value};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Table,
+    Text(TextMode),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextMode {
+    List,
+    Csv,
+    Tabs,
+    Json,
+    Line,
+    Quote,
+}
+
+const MODES: [(&str, Mode); 10] = [
+    ("box", Mode::Table),
+    ("column", Mode::Table),
+    ("markdown", Mode::Table),
+    ("table", Mode::Table),
+    ("csv", Mode::Text(TextMode::Csv)),
+    ("json", Mode::Text(TextMode::Json)),
+    ("line", Mode::Text(TextMode::Line)),
+    ("list", Mode::Text(TextMode::List)),
+    ("quote", Mode::Text(TextMode::Quote)),
+    ("tabs", Mode::Text(TextMode::Tabs)),
+];
+
+impl Mode {
+    pub fn named(word: &str) -> Result<Self, Mistake> {
+        let mode =
+            MODES.iter().find(|(name, _)| *name == word || word.strip_suffix('s') == Some(name));
+        mode.map(|(_, mode)| *mode).ok_or_else(|| {
+            Mistake(
+                format!("the mode `{word}` is not supported"),
+                suggest(word, MODES.map(|(name, _)| name)),
+            )
+        })
+    }
+}
+
+pub struct Style {
+    mode: Mode,
+    /// `None` until `.headers` says: then tables have them and text modes do not.
+    pub headers: Option<bool>,
+    pub null_text: Option<String>,
+    /// What `.import` splits at by default.
+    pub import_separator: u8,
+}
+
+impl Default for Style {
+    fn default() -> Self {
+        Self { mode: Mode::Table, headers: None, null_text: None, import_separator: b',' }
+    }
+}
+
+impl Style {
+    pub fn set_mode(&mut self, mode: Mode) {
+        self.mode = mode;
+        self.null_text = None;
+        if let Mode::Text(
+            mode @ (TextMode::List | TextMode::Csv | TextMode::Tabs | TextMode::Quote),
+        ) = mode
+        {
+            self.import_separator = separator(mode);
+        }
+    }
+
+    /// Puts a result in the output, as a table or as text. Bytecode is always a table.
+    pub fn present(&self, mut table: Table, explain: Explain, output: &mut Output) {
+        match self.mode {
+            Mode::Text(mode) if explain == Explain::No => {
+                table.printed = true;
+                output.text = match mode {
+                    _ if table.rows.is_empty() => Vec::new(),
+                    TextMode::Json => self.json(&table),
+                    TextMode::Line => self.lines(&table),
+                    _ => self.separated(&table, mode),
+                };
+            }
+            _ => {
+                table.hide_header = self.headers == Some(false);
+                table.null_text.clone_from(&self.null_text);
+            }
+        }
+        output.table = Some(table);
+    }
+
+    fn separated(&self, table: &Table, mode: TextMode) -> Vec<u8> {
+        let names: Vec<_> =
+            table.columns.iter().map(|name| Value::Text(name.clone().into())).collect();
+        let header = (self.headers == Some(true)).then_some(&names);
+        let line = |row: &Vec<Value>| {
+            let cells: Vec<_> = row.iter().map(|value| self.cell(value, mode)).collect();
+            let end: &[u8] = if mode == TextMode::Csv { b"\r\n" } else { b"\n" };
+            [cells.join(&separator(mode)).as_slice(), end].concat()
+        };
+        header.into_iter().chain(&table.rows).flat_map(line).collect()
+    }
+
+    fn json(&self, table: &Table) -> Vec<u8> {
+        let object = |row: &Vec<Value>| {
+            let member = |(name, value): (&String, &Value)| {
+                [json_string(name.as_bytes()), self.cell(value, TextMode::Json)].join(&b':')
+            };
+            wrap(
+                "{",
+                &table.columns.iter().zip(row).map(member).collect::<Vec<_>>().join(&b','),
+                "}",
+            )
+        };
+        wrap("[", &table.rows.iter().map(object).collect::<Vec<_>>().join(b",\n".as_slice()), "]\n")
+    }
+
+    fn lines(&self, table: &Table) -> Vec<u8> {
+        let width = table.columns.iter().map(|name| name.width()).max().unwrap_or(0);
+        let continuation = format!("\n{}", " ".repeat(width + 2));
+        let line = |(name, value): (&String, &Value)| {
+            let cell = self.cell(value, TextMode::Line);
+            let cell =
+                replace(cell.strip_suffix(b"\n").unwrap_or(&cell), b'\n', continuation.as_bytes());
+            wrap(&format!("{}{name}: ", " ".repeat(width - name.width())), &cell, "\n")
+        };
+        let record =
+            |row: &Vec<Value>| table.columns.iter().zip(row).flat_map(line).collect::<Vec<u8>>();
+        table.rows.iter().map(record).collect::<Vec<_>>().join(&b'\n')
+    }
+
+    fn cell(&self, value: &Value, mode: TextMode) -> Vec<u8> {
+        let Some(bytes) = value.as_bytes() else {
+            return match (mode, self.null_text.as_deref()) {
+                (TextMode::Json, _) => "null",
+                (_, Some(text)) => text,
+                (TextMode::Quote, None) => "NULL",
+                (_, None) => "",
+            }
+            .into();
+        };
+        // The shell is C, and stops at a NUL.
+        let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
+        match (mode, value) {
+            _ if value.is_number() => text.into(),
+            (TextMode::Json, Value::Blob(blob)) => wrap(
+                "\"",
+                blob.iter().map(|byte| format!("\\u{byte:04x}")).collect::<String>().as_bytes(),
+                "\"",
+            ),
+            (TextMode::Json, _) => json_string(text),
+            (TextMode::Quote, Value::Blob(blob)) => format!("x'{}'", hex::encode(blob)).into(),
+            (TextMode::Quote, _) => sql_string(text),
+            (TextMode::Csv | TextMode::Tabs, _) => {
+                caret_controls(&csv_field(text, separator(mode)))
+            }
+            (TextMode::List | TextMode::Line, _) => caret_controls(text),
+        }
+    }
+}
+
+fn separator(mode: TextMode) -> u8 {
+    match mode {
+        TextMode::List => b'|',
+        TextMode::Tabs => b'\t',
+        _ => b',',
+    }
+}
+
+fn wrap(before: &str, bytes: &[u8], after: &str) -> Vec<u8> {
+    [before.as_bytes(), bytes, after.as_bytes()].concat()
+}
+
+fn replace(bytes: &[u8], old: u8, new: &[u8]) -> Vec<u8> {
+    bytes.split(|&byte| byte == old).collect::<Vec<_>>().join(new)
+}
+
+fn csv_field(text: &[u8], separator: u8) -> Vec<u8> {
+    let is_special =
+        |&byte: &u8| byte <= b' ' || byte >= 0x7f || [b'"', b'\'', separator].contains(&byte);
+    if text.is_empty() || text.iter().any(is_special) {
+        wrap("\"", &replace(text, b'"', b"\"\""), "\"")
+    } else {
+        text.into()
+    }
+}
+
+/// `^[` for escape and so on. Tabs and line ends pass.
+fn caret_controls(text: &[u8]) -> Vec<u8> {
+    let mut shown = Vec::with_capacity(text.len());
+    for (index, &byte) in text.iter().enumerate() {
+        match byte {
+            b'\r' if text.get(index + 1) == Some(&b'\n') => shown.push(byte),
+            b'\t' | b'\n' | b' '.. => shown.push(byte),
+            _ => shown.extend([b'^', byte + 0x40]),
+        }
+    }
+    shown
+}
+
+/// Replaces each byte that `escape` has a spelling for, and other control characters with `\u00XX`.
+fn escaped(text: &[u8], escape: impl Fn(u8) -> Option<&'static str>) -> Vec<u8> {
+    let spell = |&byte: &u8| match escape(byte) {
+        Some(spelling) => spelling.into(),
+        None if byte < b' ' => format!("\\u{byte:04x}").into(),
+        None => vec![byte],
+    };
+    text.iter().flat_map(spell).collect()
+}
+
+fn json_string(text: &[u8]) -> Vec<u8> {
+    let escape = |byte| match byte {
+        b'"' => Some("\\\""),
+        b'\\' => Some("\\\\"),
+        8 => Some("\\b"),
+        b'\t' => Some("\\t"),
+        b'\n' => Some("\\n"),
+        12 => Some("\\f"),
+        b'\r' => Some("\\r"),
+        _ => None,
+    };
+    wrap("\"", &escaped(text, escape), "\"")
+}
+
+fn sql_string(text: &[u8]) -> Vec<u8> {
+    let text = replace(text, b'\'', b"''");
+    if text.iter().any(|&byte| byte < b' ') {
+        wrap("unistr('", &escaped(&text, |byte| (byte == b'\\').then_some("\\\\")), "')")
+    } else {
+        wrap("'", &text, "'")
+    }
+}

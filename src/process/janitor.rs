@@ -1,0 +1,24 @@
+//! The process that removes a scratch folder once its parent has ended.
+
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+pub const ROLE: &str = "__janitor";
+/// It removes no folder whose name starts otherwise.
+pub const PREFIX: &str = ".mdbook-sqlite-";
+
+pub fn main(root: &Path) -> io::Result<()> {
+    if !root.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX)) {
+        return Err(io::Error::other("not a scratch folder"));
+    }
+    super::outlive_parent();
+    // Workers are ending at the same moment, and one may still create a file.
+    for _ in 0..100 {
+        if std::fs::remove_dir_all(root).is_ok() || !root.exists() {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ok(())
+}

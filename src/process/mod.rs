@@ -1,0 +1,60 @@
+//! Child processes and scratch folders, none of which outlives the program.
+//!
+//! A child is this same program, started again in a hidden role, so there is no `fork` in a
+//! threaded process. Its standard input is a lifeline: nothing is ever written to it, and it closes
+//! when its parent ends, however that happens.
+
+pub mod channel;
+pub mod janitor;
+pub mod pin;
+pub mod pool;
+pub mod scratch;
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use rustix::process::{Signal, kill_current_process_group};
+
+use channel::Channel;
+
+/// A child has its own process group, so Ctrl-C reaches only us, and killing the group takes its
+/// children too.
+pub fn start_again(role: &str) -> Result<Command> {
+    let mut command =
+        Command::new(std::env::current_exe().context("cannot find this program's own file")?);
+    command.arg(role).stdin(Stdio::piped()).process_group(0);
+    Ok(command)
+}
+
+/// Returns when this child's parent has ended, or has let go of it.
+pub fn outlive_parent() {
+    _ = io::copy(&mut io::stdin(), &mut io::sink());
+}
+
+/// A worker's channel to its parent, which is its standard output. It dies when its parent does.
+pub fn join_parent() -> io::Result<Channel> {
+    let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
+    // Started by hand, this fails here, before `die` could reach a group that is not ours.
+    socket.local_addr()?;
+    std::thread::spawn(|| {
+        outlive_parent();
+        die()
+    });
+    Ok(Channel::new(socket))
+}
+
+/// Ends this child, and whatever it started.
+pub fn die() -> ! {
+    _ = kill_current_process_group(Signal::KILL);
+    std::process::exit(1)
+}
+
+/// A panic elsewhere ends the program anyway, so a poisoned lock is no news.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,122 @@
+//! Worker processes, and the idle ones kept for reuse.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Child;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::channel::Channel;
+use super::{lock, pin, start_again};
+use crate::limits::Limits;
+use crate::transcript::{Code, Error};
+
+pub struct Pool {
+    role: &'static str,
+    idle: Mutex<Vec<Worker>>,
+    /// How long a worker may keep silent.
+    patience: Duration,
+}
+
+impl Pool {
+    pub fn new(role: &'static str, patience: Duration) -> Self {
+        Self { role, idle: Mutex::default(), patience }
+    }
+
+    /// A worker that is pinned as this thread is.
+    pub fn take(&self) -> Result<Worker> {
+        let mut idle = lock(&self.idle);
+        let found = idle.iter().rposition(|worker| worker.core == pin::current());
+        let found = found.map(|index| idle.remove(index));
+        drop(idle);
+        found.map_or_else(|| self.start(), Ok)
+    }
+
+    /// The worker must have no connection open.
+    pub fn give_back(&self, worker: Worker) {
+        lock(&self.idle).push(worker);
+    }
+
+    /// A process that has run nothing yet.
+    pub fn start(&self) -> Result<Worker> {
+        let mut command = start_again(self.role)?;
+        let mut start = || -> io::Result<Worker> {
+            let (ours, theirs) = UnixStream::pair()?;
+            ours.set_read_timeout(Some(self.patience))?;
+            // Temporary files go beside the database, and 'localtime' is the same everywhere.
+            let child = command
+                .envs([("SQLITE_TMPDIR", "."), ("TZ", "UTC")])
+                .stdout(OwnedFd::from(theirs))
+                .spawn()?;
+            Ok(Worker {
+                child,
+                channel: Channel::new(ours),
+                core: pin::current(),
+                is_reaped: false,
+            })
+        };
+        start().context("cannot start a worker process; try a lower `jobs`")
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // All at once, so that they do not take turns at exiting.
+        lock(&self.idle).iter().for_each(Worker::kill);
+    }
+}
+
+/// Dropping a worker kills it, with any process that it started, and waits until it is gone.
+pub struct Worker {
+    child: Child,
+    channel: Channel,
+    core: Option<usize>,
+    /// After that its id may belong to someone else.
+    is_reaped: bool,
+}
+
+impl Worker {
+    /// Sends a request that has no reply, along with the next one.
+    pub fn queue(&mut self, request: &impl Serialize) {
+        self.channel.queue(request);
+    }
+
+    pub fn send(&mut self, request: &impl Serialize) {
+        // This fails only if the worker has died, which `receive` reports.
+        _ = self.channel.send(request);
+    }
+
+    /// Waits for the next reply. After an error the worker is of no further use.
+    pub fn receive<T: DeserializeOwned>(&mut self, limits: &Limits) -> Result<T, Error> {
+        self.channel.receive().map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => limits.time_error(),
+            _ => Error::new(Code::Machine, format!("the worker process died ({})", self.reap())),
+        })
+    }
+
+    fn kill(&self) {
+        if !self.is_reaped {
+            _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+        }
+    }
+
+    /// Says how it ended.
+    fn reap(&mut self) -> String {
+        self.kill();
+        self.is_reaped = true;
+        self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.reap();
+    }
+}

@@ -1,0 +1,88 @@
+//! Folders for databases, which never outlive the program.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use super::janitor::{self, PREFIX};
+use super::start_again;
+
+/// A private folder. If this process is killed before it can remove it, a janitor process does.
+pub struct Scratch {
+    root: TempDir,
+    janitor: Child,
+    folders_made: AtomicU64,
+}
+
+impl Scratch {
+    pub fn new(parent: &Path) -> Result<Self> {
+        let root = parent
+            .canonicalize()
+            .and_then(|parent| tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent))
+            .with_context(|| no_room(parent))?;
+        let janitor = start_again(janitor::ROLE)?
+            .arg(root.path())
+            .stdout(Stdio::null())
+            .spawn()
+            .context("cannot start a process")?;
+        Ok(Self { root, janitor, folders_made: AtomicU64::new(0) })
+    }
+
+    /// Removes what is left in `parent` if a janitor was killed too. Nobody may be using one there.
+    pub fn sweep(parent: &Path) {
+        for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with(PREFIX) {
+                _ = std::fs::remove_dir_all(entry.path());
+            }
+        }
+    }
+
+    /// Replaces a file whole, or not at all, and keeps its permissions.
+    pub fn replace(path: &Path, text: &str) -> Result<()> {
+        let scratch = Self::new(path.parent().context("it has no folder")?)?;
+        let draft = scratch.root.path().join("draft");
+        std::fs::write(&draft, text)?;
+        std::fs::set_permissions(&draft, path.metadata()?.permissions())?;
+        Ok(std::fs::rename(draft, path)?)
+    }
+
+    pub fn folder(&self) -> Result<Folder> {
+        let path =
+            self.root.path().join(self.folders_made.fetch_add(1, Ordering::Relaxed).to_string());
+        std::fs::create_dir(&path).with_context(|| no_room(&path))?;
+        Ok(Folder(path))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(self.root.path());
+        _ = self.janitor.kill();
+        _ = self.janitor.wait();
+    }
+}
+
+/// A folder of a [`Scratch`], removed when dropped.
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+pub fn no_room(folder: &Path) -> String {
+    format!(
+        "cannot write scratch files in `{}`; make room there (all but a benchmark's follow `TMPDIR`)",
+        folder.display()
+    )
+}

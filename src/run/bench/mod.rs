@@ -1,0 +1,136 @@
+//! Benchmarks: when to measure, and what `finally:` gets to see.
+
+mod machine;
+mod stopwatch;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::database::Database;
+use super::scheduler::Scheduler;
+use super::{Context, Halt, judge};
+use crate::engine::Job;
+use crate::script::{Block, Command, Sections, lex};
+use crate::transcript::{Actor, Benchmark, CaseResult, Content, Measurement, NotRun, Run};
+use stopwatch::Stopwatch;
+
+const DEFAULT_RUNS: u32 = 5;
+
+/// When a benchmark is measured, instead of being shown from its record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Measuring {
+    Never,
+    IfUnrecorded,
+    /// To test the record's counts and the assertions. The record's times stay.
+    ToVerify,
+    /// Likewise, but a record whose counts are wrong is replaced.
+    ToUpdate,
+    Always,
+}
+
+impl Measuring {
+    pub fn measures(self, has_record: bool) -> bool {
+        match self {
+            Self::Never => false,
+            Self::IfUnrecorded => !has_record,
+            Self::ToVerify | Self::ToUpdate | Self::Always => true,
+        }
+    }
+}
+
+pub(super) struct Bench<'a> {
+    pub context: &'a Context<'a>,
+    pub block: &'a Block,
+    pub sections: &'a Sections,
+}
+
+impl Bench<'_> {
+    /// `start` gives the database that the block starts from, and is called only to measure.
+    pub fn run(
+        &self,
+        measuring: Measuring,
+        record: Option<&Measurement>,
+        start: impl FnOnce() -> Result<Database, Halt>,
+    ) -> Result<(Run, Database), Halt> {
+        if !measuring.measures(record.is_some()) {
+            return Ok(self.conclude(record.ok_or(NotRun::Unmeasured)?.clone())?);
+        }
+        let mut stopwatch = Stopwatch::new(self.context, self.sections, start()?)?;
+        let Some(record) = record.filter(|_| measuring != Measuring::Always) else {
+            return Ok(self.conclude(stopwatch.measure(self.runs())?)?);
+        };
+        // One run of each case usually settles it. One stalled sync must not fail an assertion.
+        let mut fresh = stopwatch.measure(1)?;
+        let replaces = measuring == Measuring::ToUpdate && !fresh.has_same_counts(record);
+        if replaces || !self.passes(&self.conclude(fresh.clone())?.0) {
+            fresh = stopwatch.measure(self.runs())?;
+            let conclusion = self.conclude(fresh.clone())?;
+            if replaces || !self.passes(&conclusion.0) {
+                return Ok(conclusion);
+            }
+        }
+        let with_recorded_times = |(fresh, old): (CaseResult, &CaseResult)| CaseResult {
+            median_ms: old.median_ms,
+            min_ms: old.min_ms,
+            max_ms: old.max_ms,
+            ..fresh
+        };
+        let cases = fresh.cases.into_iter().zip(&record.cases).map(with_recorded_times).collect();
+        Ok(self.conclude(Measurement { cases, ..record.clone() })?)
+    }
+
+    fn runs(&self) -> u32 {
+        self.block.options.runs.unwrap_or(DEFAULT_RUNS)
+    }
+
+    fn passes(&self, run: &Run) -> bool {
+        judge::judge(self.block, std::slice::from_ref(run)).is_empty()
+    }
+
+    /// Runs `finally:` on a database that holds the `results` table and nothing else. No case's
+    /// data is the benchmark's, and this way a recorded benchmark does not even pay for its setup.
+    fn conclude(&self, measurement: Measurement) -> Result<(Run, Database)> {
+        let mut database = Database::new(self.context.runner.sqlite.empty()?);
+        database.history.parameters = measurement
+            .cases
+            .iter()
+            .map(|case| (lex::parameter_for(&case.name), case.median_ms))
+            .collect();
+        let mut scheduler =
+            Scheduler::new(self.context, database, &Arc::default(), self.block.options.rows);
+        let row = |case: &CaseResult| {
+            let CaseResult { name, median_ms, min_ms, max_ms, syncs, files_created, bytes_written } =
+                case;
+            let name = name.replace('\'', "''");
+            format!(
+                "INSERT INTO results VALUES ('{name}', {median_ms}, {min_ms}, {max_ms}, \
+                 {syncs}, {files_created}, {bytes_written})"
+            )
+        };
+        let table = "CREATE TABLE results(name TEXT, median_ms REAL, min_ms REAL, max_ms REAL, \
+                     syncs INTEGER, files_created INTEGER, bytes_written INTEGER)";
+        for sql in [table.into()].into_iter().chain(measurement.cases.iter().map(row)) {
+            let job =
+                Job::Step { command: Arc::new(Command::Sql(sql)), rows: 0, shares_line: false };
+            if let Some(error) = scheduler.ask(job)?.error {
+                anyhow::bail!("cannot store a benchmark's results: {}", error.message);
+            }
+        }
+        scheduler.run_all(Actor::Finally, &self.sections.finally)?;
+        let benchmark = Benchmark {
+            setup: self.sections.setup.iter().map(|step| Arc::clone(&step.source)).collect(),
+            cases: (0..self.sections.clients.len())
+                .map(|case| {
+                    self.sections.steps_of(case).map(|step| Arc::clone(&step.source)).collect()
+                })
+                .collect(),
+            measurement,
+            finally: scheduler.take_trace(),
+        };
+        let (engine, content) =
+            (scheduler.database.storage.version(), Content::Bench(Box::new(benchmark)));
+        Ok((Run { bindings: Vec::new(), engine, content }, scheduler.database))
+    }
+}

@@ -1,0 +1,113 @@
+//! One order of a race, taken a move at a time: who can move now, and what a move does.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::run::scheduler::Scheduler;
+use crate::script::{Action, Step};
+use crate::transcript::Actor;
+
+/// How far a client has come in its own steps.
+#[derive(Clone, Default)]
+struct Progress {
+    next: usize,
+    /// Of the next step, if that is a `.repeat`.
+    turns_begun: u64,
+    /// When the next step ends, if that is a `.sleep` that a wait's end has interrupted.
+    alarm: Option<Duration>,
+}
+
+pub struct Order<'a> {
+    pub scheduler: Scheduler<'a>,
+    programs: &'a [Vec<&'a Step>],
+    progress: Vec<Progress>,
+}
+
+impl<'a> Order<'a> {
+    pub fn new(scheduler: Scheduler<'a>, programs: &'a [Vec<&'a Step>]) -> Self {
+        Self { scheduler, programs, progress: vec![Progress::default(); programs.len()] }
+    }
+
+    fn steps_left(&self, client: usize) -> &'a [&'a Step] {
+        &self.programs[client][self.progress[client].next..]
+    }
+
+    /// The clients that can move. While there are none but some wait, the clock runs.
+    pub fn moves(&mut self) -> Result<Vec<usize>> {
+        loop {
+            let (mut ready, mut some_wait) = (Vec::new(), false);
+            for client in 0..self.programs.len() {
+                // A `.repeat` ends at its first error.
+                if self.progress[client].turns_begun > 0 && self.scheduler.has_just_failed(client) {
+                    self.advance(client);
+                }
+                let steps = self.steps_left(client);
+                let state = self.scheduler.client(Actor::Client(client));
+                if state.is_stopped || !steps.iter().any(|step| step.is_choice()) {
+                    continue;
+                }
+                if state.waiting.is_none() || matches!(steps[0].action, Action::Kill) {
+                    ready.push(client);
+                } else {
+                    some_wait = true;
+                }
+            }
+            if !ready.is_empty() || !some_wait {
+                return Ok(ready);
+            }
+            self.scheduler.wait_out_one()?;
+        }
+    }
+
+    /// When the client's next choice ends, if that is a `.sleep`. It began as its last step ended,
+    /// so the sleeps of several clients overlap.
+    fn alarm(&mut self, client: usize) -> Option<Duration> {
+        let choice = self.steps_left(client).iter().find(|step| step.is_choice())?;
+        let Action::Sleep(ms) = choice.action else { return None };
+        let since = self.scheduler.client(Actor::Client(client)).idle_since;
+        Some(self.progress[client].alarm.unwrap_or(since + Duration::from_millis(ms)))
+    }
+
+    /// Runs the client's next choice. Settings ride along with the choice that follows them.
+    pub fn make(&mut self, client: usize) -> Result<()> {
+        let (actor, alarm) = (Actor::Client(client), self.alarm(client));
+        for step in self.steps_left(client) {
+            let progress = &mut self.progress[client];
+            let is_over = if let Some(turn) = step.turn(progress.turns_begun + 1) {
+                progress.turns_begun += 1;
+                self.scheduler.run(actor, &turn)?;
+                step.turns() == Some(progress.turns_begun)
+            } else if let Some(alarm) = alarm.filter(|_| step.is_choice()) {
+                progress.alarm = Some(alarm);
+                self.scheduler.sleep_towards(actor, step, alarm)?
+            } else {
+                self.scheduler.run(actor, step)?;
+                true
+            };
+            if is_over {
+                self.advance(client);
+            }
+            if step.is_choice() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self, client: usize) {
+        self.progress[client] =
+            Progress { next: self.progress[client].next + 1, ..Progress::default() };
+    }
+
+    /// Runs the settings that no choice follows, and closes every connection.
+    pub fn finish(mut self) -> Result<Scheduler<'a>> {
+        for client in 0..self.programs.len() {
+            for step in self.steps_left(client) {
+                self.scheduler.run(Actor::Client(client), step)?;
+            }
+        }
+        self.scheduler.close_all()?;
+        Ok(self.scheduler)
+    }
+}

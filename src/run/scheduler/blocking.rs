@@ -1,0 +1,33 @@
+//! Who is in whose way, by the locks that the engine reported.
+
+use super::Scheduler;
+use crate::engine::Locks;
+
+impl Scheduler<'_> {
+    /// The other clients that hold any of these locks.
+    pub(super) fn blockers(&self, client: usize, locks: &[Locks]) -> Vec<usize> {
+        (0..self.trace.clients.len())
+            .filter(|&other| other != client && self.clients[other].holds_any(locks))
+            .collect()
+    }
+
+    /// `None` if the client is not waiting.
+    pub(super) fn waits_for(&self, client: usize) -> Option<Vec<usize>> {
+        Some(self.blockers(client, &self.clients[client].waiting.as_ref()?.hindered_by))
+    }
+
+    /// Whether another waiter is held up by the same client on the same thing.
+    pub(super) fn has_rival(&self, client: usize) -> bool {
+        let obstacles = |client: usize| {
+            let locks =
+                self.clients[client].waiting.iter().flat_map(|waiting| &waiting.hindered_by);
+            locks.flat_map(move |locks| {
+                let blockers = self.blockers(client, std::slice::from_ref(locks));
+                blockers.into_iter().map(|blocker| (&locks.resource, blocker))
+            })
+        };
+        let mut others =
+            (0..self.clients.len()).filter(|&other| other != client).flat_map(obstacles);
+        others.any(|theirs| obstacles(client).any(|own| own == theirs))
+    }
+}

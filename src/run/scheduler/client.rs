@@ -1,0 +1,144 @@
+//! One client of a database: its connection, if it has one now, and how far its script has come.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status};
+use crate::process::lock;
+use crate::run::Context;
+use crate::run::database::Database;
+use crate::snapshot::format::random;
+use crate::transcript::{Actor, Held};
+
+pub struct Client {
+    pub actor: Actor,
+    /// Names its stream of random numbers.
+    stream: String,
+    /// A benchmark's case.
+    pub measuring: bool,
+    connection: Option<Box<dyn Connection>>,
+    connections_made: u32,
+    unanswered: usize,
+    pub bails: bool,
+    /// Its script is over, and the rest of its steps do not run.
+    pub is_stopped: bool,
+    pub waiting: Option<Waiting>,
+    /// On the virtual clock: when its last step ended.
+    pub idle_since: Duration,
+    pub spent: Spent,
+}
+
+/// A step that is waiting for a lock.
+pub struct Waiting {
+    pub step: usize,
+    /// On the virtual clock: when it began, and when it retries.
+    pub since: Duration,
+    pub due: Duration,
+    pub hindered_by: Vec<Locks>,
+}
+
+impl Client {
+    pub fn new(actor: Actor, stream: &str, now: Duration) -> Self {
+        Self {
+            actor,
+            stream: stream.into(),
+            measuring: false,
+            connection: None,
+            connections_made: 0,
+            unanswered: 0,
+            bails: false,
+            is_stopped: false,
+            waiting: None,
+            idle_since: now,
+            spent: Spent::default(),
+        }
+    }
+
+    /// Hands over jobs, first connecting if need be.
+    pub fn submit(
+        &mut self,
+        jobs: Vec<Job>,
+        now_ms: i64,
+        context: &Context<'_>,
+        database: &Database,
+    ) -> Result<()> {
+        if self.connection.is_none() {
+            let (setting, history) = (context.runner.config.seed, &database.history);
+            self.connection = Some(database.storage.connect(Profile {
+                seed: random::seed(
+                    setting,
+                    history.generation,
+                    &self.stream,
+                    self.connections_made,
+                ),
+                measuring: self.measuring,
+                parameters: history.parameters.clone(),
+                inputs: context.inputs.clone(),
+            })?);
+            self.connections_made += 1;
+        }
+        self.unanswered += jobs.len();
+        self.connected().submit(jobs, now_ms);
+        Ok(())
+    }
+
+    fn connected(&mut self) -> &mut dyn Connection {
+        self.connection.as_deref_mut().expect("a job was submitted")
+    }
+
+    pub fn wake(&mut self, now_ms: i64) {
+        self.connected().wake(now_ms);
+    }
+
+    /// Whether every job that was handed over has been answered.
+    pub fn is_idle(&self) -> bool {
+        self.unanswered == 0
+    }
+
+    /// Waits until the oldest unanswered job finishes, or has to wait.
+    pub fn listen(&mut self, context: &Context<'_>) -> Answer {
+        let answer = self.connected().listen();
+        match &answer {
+            Answer::Done(_) => {
+                let status = self.connected().status();
+                lock(&context.files_read).extend(status.inputs.iter().cloned());
+                let spent = status.spent;
+                self.spent += spent;
+                self.unanswered -= 1;
+            }
+            Answer::Waiting(_) => {}
+            Answer::Lost(_) => self.kill(),
+        }
+        answer
+    }
+
+    pub fn kill(&mut self) {
+        (self.connection, self.unanswered, self.bails) = (None, 0, false);
+    }
+
+    /// Closes the connection, as a program does when it ends.
+    pub fn close(&mut self) -> Result<()> {
+        if let Some(connection) = self.connection.take() {
+            self.spent += connection.close()?;
+        }
+        self.kill();
+        Ok(())
+    }
+
+    pub fn status(&self) -> Option<&Status> {
+        self.connection.as_ref().map(|connection| connection.status())
+    }
+
+    pub fn hindered_by(&self) -> Vec<Locks> {
+        self.status().map(|status| status.hindered_by.clone()).unwrap_or_default()
+    }
+
+    pub fn holds_any(&self, locks: &[Locks]) -> bool {
+        self.status().is_some_and(|status| Locks::any_in_common(&status.holds, locks))
+    }
+
+    pub fn held(&self) -> Held {
+        self.status().map(|status| status.held.clone()).unwrap_or_default()
+    }
+}

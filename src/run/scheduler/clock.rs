@@ -1,0 +1,78 @@
+//! The virtual clock. A step waits only because its engine says so, and the clock
+//! moves in three cases:
+//!
+//! - nobody is in a waiter's way any more: to its next retry;
+//! - the next step is a waiter's, or no step is left: until that wait ends;
+//! - `.sleep`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Scheduler;
+use super::client::Client;
+
+impl Scheduler<'_> {
+    /// Runs the clock until some wait ends, in success or in a timeout.
+    pub fn wait_out_one(&mut self) -> Result<()> {
+        while let Some(client) = self.next_waiter(|_| true) {
+            self.wake(client)?;
+            if self.clients[client].waiting.is_none() {
+                break;
+            }
+        }
+        self.settle()
+    }
+
+    /// Retries each waiter that nobody blocks any more. A blocked one is left asleep: a retry that
+    /// must fail would only use up its timeout, though no time was meant to pass.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        while let Some(client) = self.next_waiter(|client| {
+            self.waits_for(client).is_some_and(|blockers| blockers.is_empty())
+        }) {
+            self.wake(client)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn pass(&mut self, mut until: Duration, stops_when_a_wait_ends: bool) -> Result<()> {
+        let is_due = |client: &Client, until| {
+            client.waiting.as_ref().is_some_and(|waiting| waiting.due <= until)
+        };
+        while let Some(client) = self.next_waiter(|client| is_due(&self.clients[client], until)) {
+            self.wake(client)?;
+            if stops_when_a_wait_ends && self.clients[client].waiting.is_none() {
+                until = self.database.history.clock;
+            }
+        }
+        self.database.history.clock = until;
+        Ok(())
+    }
+
+    /// The waiter that retries first. A tie goes to the one that began first.
+    pub(super) fn next_waiter(&self, is_eligible: impl Fn(usize) -> bool) -> Option<usize> {
+        let waiters = self
+            .clients
+            .iter()
+            .enumerate()
+            .filter_map(|(index, client)| Some((index, client.waiting.as_ref()?)));
+        let first = waiters
+            .filter(|(index, _)| is_eligible(*index))
+            .min_by_key(|(_, waiting)| (waiting.due, waiting.step));
+        first.map(|(index, _)| index)
+    }
+
+    fn wake(&mut self, client: usize) -> Result<()> {
+        let Some(waiting) = self.clients[client].waiting.take() else { return Ok(()) };
+        let clock = &mut self.database.history.clock;
+        *clock = waiting.due.max(*clock);
+        let now_ms = self.now_ms();
+        self.clients[client].wake(now_ms);
+        self.listen(client, waiting.step, Some(waiting))
+    }
+
+    pub(super) fn now_ms(&self) -> i64 {
+        let clock = self.database.history.clock.as_millis();
+        self.context.runner.config.now_ms.saturating_add(clock.try_into().unwrap_or(i64::MAX))
+    }
+}

@@ -1,0 +1,207 @@
+//! Runs steps on one database, on a virtual clock. Every kind of SQL block runs through here.
+//!
+//! Only one process runs at any moment, so a script always runs the same way.
+
+mod blocking;
+mod client;
+mod clock;
+mod record;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Context;
+use super::database::Database;
+use crate::engine::{Answer, Job};
+use crate::script::{Action, Step};
+use crate::transcript::{Actor, Ending, Output, Phase, Source, StepResult, Trace};
+use client::Client;
+
+pub struct Scheduler<'r> {
+    context: &'r Context<'r>,
+    /// The clients, then the main connection, the setup and `finally`. Dropped before the database.
+    clients: Vec<Client>,
+    pub database: Database,
+    trace: Trace,
+    /// The clock when the trace began.
+    started: Duration,
+    /// How many rows of each result to keep.
+    pub rows: usize,
+}
+
+impl<'r> Scheduler<'r> {
+    pub fn new(
+        context: &'r Context<'r>,
+        database: Database,
+        clients: &Arc<[String]>,
+        rows: Option<usize>,
+    ) -> Self {
+        let now = database.history.clock;
+        let named = clients
+            .iter()
+            .enumerate()
+            .map(|(index, name)| Client::new(Actor::Client(index), name, now));
+        let others = [(Actor::Main, ""), (Actor::Setup, "setup"), (Actor::Finally, "finally")];
+        Self {
+            context,
+            clients: named
+                .chain(others.map(|(actor, stream)| Client::new(actor, stream, now)))
+                .collect(),
+            started: database.history.clock,
+            database,
+            trace: Trace { clients: Arc::clone(clients), ..Trace::default() },
+            rows: rows.unwrap_or(context.runner.config.rows),
+        }
+    }
+
+    pub fn solo(context: &'r Context<'r>, database: Database) -> Self {
+        Self::new(context, database, &Arc::default(), None)
+    }
+
+    fn index(&self, actor: Actor) -> usize {
+        let clients = self.trace.clients.len();
+        match actor {
+            Actor::Client(index) => index,
+            Actor::Main => clients,
+            Actor::Setup => clients + 1,
+            Actor::Finally => clients + 2,
+        }
+    }
+
+    pub fn client(&mut self, actor: Actor) -> &mut Client {
+        let index = self.index(actor);
+        &mut self.clients[index]
+    }
+
+    /// Begins a step. It has finished or is waiting when this returns, and so has every waiter
+    /// that it set free.
+    pub fn run(&mut self, actor: Actor, step: &Step) -> Result<()> {
+        let client = self.index(actor);
+        while self.clients[client].waiting.is_some() && !matches!(step.action, Action::Kill) {
+            self.wait_out_one()?;
+        }
+        let source = Arc::clone(&step.source);
+        if self.clients[client].is_stopped {
+            self.trace.not_run.push((actor, source));
+            return Ok(());
+        }
+        let index = self.begin(actor, source);
+        match &step.action {
+            Action::Work(_) => {
+                if self.clients[client].is_idle() {
+                    self.submit(client, job_for(step, self.rows).into_iter().collect())?;
+                }
+                self.listen(client, index, None)?;
+                return self.settle();
+            }
+            Action::Bail(on) => self.clients[client].bails = *on,
+            Action::Kill => self.end(client, index, Ending::Killed)?,
+            Action::Quit => self.end(client, index, Ending::Quit)?,
+            Action::Read(_) | Action::Vary(..) | Action::Sleep(_) => {}
+        }
+        self.record(client, index, Phase::Ran);
+        if let Action::Sleep(ms) = step.action {
+            self.pass(
+                self.database.history.clock.saturating_add(Duration::from_millis(ms)),
+                false,
+            )?;
+        }
+        self.settle()
+    }
+
+    fn begin(&mut self, actor: Actor, source: Arc<Source>) -> usize {
+        self.trace.steps.push(StepResult::begun(actor, source));
+        self.trace.steps.len() - 1
+    }
+
+    /// Runs a `.sleep` until `alarm`, or until a wait ends and so lets another client move.
+    /// Says whether the sleep is over.
+    pub fn sleep_towards(&mut self, actor: Actor, step: &Step, alarm: Duration) -> Result<bool> {
+        let (client, began) = (self.index(actor), self.database.history.clock);
+        let index = self.begin(actor, Arc::clone(&step.source));
+        self.record(client, index, Phase::Ran);
+        self.pass(alarm.max(began), true)?;
+        let now = self.database.history.clock;
+        self.trace.steps[index].source =
+            Arc::new(step.source.slept((now - began).as_millis() as u64));
+        self.clients[client].idle_since = now;
+        self.settle().map(|()| now >= alarm)
+    }
+
+    pub fn has_just_failed(&self, client: usize) -> bool {
+        self.trace
+            .steps_of(Actor::Client(client))
+            .last()
+            .is_some_and(|step| step.output.error.is_some())
+    }
+
+    /// Runs a whole script for one actor, and closes its connection.
+    pub fn run_all(&mut self, actor: Actor, steps: &[Step]) -> Result<()> {
+        steps.iter().try_for_each(|step| self.run(actor, step))?;
+        self.close_all()
+    }
+
+    /// Has the chapter's connection do a job that is not a step.
+    pub fn ask(&mut self, job: Job) -> Result<Output> {
+        let client = self.index(Actor::Main);
+        self.submit(client, vec![job])?;
+        let now_ms = self.now_ms();
+        loop {
+            match self.clients[client].listen(self.context) {
+                Answer::Done(output) => return Ok(*output),
+                Answer::Lost(error) => return Ok(error.into()),
+                Answer::Waiting(_) => self.clients[client].wake(now_ms),
+            }
+        }
+    }
+
+    /// Lets the chapter's worker get on with the steps that are sure to run next, each with
+    /// its block's `rows=`. Taking turns with it at every statement would double their cost.
+    pub fn send_ahead<'s>(
+        &mut self,
+        steps: impl Iterator<Item = (&'s Step, Option<usize>)>,
+    ) -> Result<()> {
+        const MOST_AHEAD: usize = 256;
+        let client = self.client(Actor::Main);
+        // Under `.bail on`, any step may turn out to be the last.
+        if !client.is_idle() || client.bails || client.is_stopped {
+            return Ok(());
+        }
+        let jobs = steps.map_while(|(step, rows)| {
+            job_for(step, rows.unwrap_or(self.context.runner.config.rows))
+        });
+        match jobs.take(MOST_AHEAD).collect::<Vec<_>>() {
+            jobs if jobs.is_empty() => Ok(()),
+            jobs => self.submit(self.index(Actor::Main), jobs),
+        }
+    }
+
+    fn submit(&mut self, client: usize, jobs: Vec<Job>) -> Result<()> {
+        let now_ms = self.now_ms();
+        self.clients[client].submit(jobs, now_ms, self.context, &self.database)
+    }
+
+    /// Lets every wait end, and then closes every connection.
+    pub fn close_all(&mut self) -> Result<()> {
+        while self.next_waiter(|_| true).is_some() {
+            self.wait_out_one()?;
+        }
+        self.clients.iter_mut().try_for_each(Client::close)
+    }
+
+    /// The steps so far. Those that follow make a new trace, and a stopped script may start again.
+    pub fn take_trace(&mut self) -> Trace {
+        self.clients.iter_mut().for_each(|client| client.is_stopped = false);
+        self.started = self.database.history.clock;
+        let next = Trace { clients: Arc::clone(&self.trace.clients), ..Trace::default() };
+        std::mem::replace(&mut self.trace, next)
+    }
+}
+
+/// `None` for a step that the coordinator carries out itself.
+fn job_for(step: &Step, rows: usize) -> Option<Job> {
+    let Action::Work(command) = &step.action else { return None };
+    Some(Job::Step { command: Arc::clone(command), rows, shares_line: step.source.shares_line })
+}

@@ -1,0 +1,118 @@
+//! Writes what comes of each step into the trace.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Scheduler;
+use super::client::Waiting;
+use crate::engine::Answer;
+use crate::transcript::{Actor, Cause, Contention, Ending, Held, Lane, Moment, Phase, Wait};
+
+impl Scheduler<'_> {
+    /// Lets a step run until it finishes or sleeps. `waited` is its wait so far, on a retry.
+    pub(super) fn listen(
+        &mut self,
+        client: usize,
+        index: usize,
+        waited: Option<Waiting>,
+    ) -> Result<()> {
+        let held_before = self.clients[client].held();
+        let answer = self.clients[client].listen(self.context);
+        let hindered_by = self.clients[client].hindered_by();
+        let (output, is_lost) = match answer {
+            Answer::Done(output) => (*output, false),
+            Answer::Lost(error) => (error.into(), true),
+            Answer::Waiting(duration) => {
+                let clock = self.database.history.clock;
+                let (since, woke) =
+                    waited.as_ref().map_or((clock, clock), |waited| (waited.since, waited.due));
+                self.clients[client].waiting =
+                    Some(Waiting { step: index, since, due: woke + duration, hindered_by });
+                self.trace.contested |= self.has_rival(client);
+                if waited.is_none() {
+                    self.record(client, index, Phase::Blocked);
+                } else if self.clients[client].held() != held_before {
+                    self.record(client, index, Phase::Advanced);
+                }
+                return Ok(());
+            }
+        };
+        let cause = output.error.as_ref().map_or(Cause::Other, |error| error.code.cause());
+        // A checkpoint that gives up returns a row, so the refusal is all that shows it.
+        let gave_up = waited
+            .as_ref()
+            .is_some_and(|waited| !hindered_by.is_empty() && waited.hindered_by == hindered_by);
+        let is_refused = gave_up || matches!(cause, Cause::Lock | Cause::StaleSnapshot);
+        let blocked_by = if is_refused && cause != Cause::StaleSnapshot {
+            self.blockers(client, &hindered_by)
+        } else {
+            Vec::new()
+        };
+        let bails = output.error.is_some() && self.clients[client].bails;
+        let step = &mut self.trace.steps[index];
+        (step.output, step.blocked_by) = (output, blocked_by);
+        step.contention = match (waited.is_some(), is_refused) {
+            (false, false) => Contention::Unhindered,
+            (false, true) => Contention::RefusedAtOnce,
+            (true, false) => Contention::WentOn,
+            (true, true) => Contention::TimedOut,
+        };
+        if let Some(waited) = &waited {
+            self.note_wait(index, waited.due - waited.since);
+        }
+        if is_lost || bails {
+            self.end(client, index, if is_lost { Ending::Lost } else { Ending::Bailed })?;
+        }
+        self.record(client, index, if waited.is_some() { Phase::Resumed } else { Phase::Ran });
+        Ok(())
+    }
+
+    fn note_wait(&mut self, index: usize, length: Duration) {
+        let wait =
+            Wait { ms: length.as_millis() as u64, finished_after: self.trace.steps.len() - 1 };
+        let step = &mut self.trace.steps[index];
+        step.wait = Some(wait);
+        if let Some(cost) = &mut step.output.cost {
+            cost.waited_ms = wait.ms;
+        }
+    }
+
+    /// Ends a client's process because of the step at `index`.
+    pub(super) fn end(&mut self, client: usize, index: usize, ending: Ending) -> Result<()> {
+        if let Some(waiting) = self.clients[client].waiting.take() {
+            self.trace.steps[waiting.step].contention = Contention::KilledWaiting;
+            self.note_wait(waiting.step, self.database.history.clock - waiting.since);
+            self.record(client, waiting.step, Phase::Resumed);
+            self.trace.steps[waiting.step].held = Held::default();
+        }
+        let client = &mut self.clients[client];
+        self.trace.steps[index].ending = Some((ending, client.held().in_transaction));
+        // A client of a race may come back after `.quit`. A plain script is over, as in the shell.
+        client.is_stopped = match ending {
+            Ending::Killed => false,
+            Ending::Quit => !matches!(client.actor, Actor::Client(_)),
+            Ending::Bailed | Ending::Lost => true,
+        };
+        match ending {
+            Ending::Killed => client.kill(),
+            Ending::Quit | Ending::Bailed => client.close()?,
+            Ending::Lost => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn record(&mut self, client: usize, step: usize, phase: Phase) {
+        self.trace.steps[step].held = self.clients[client].held();
+        self.clients[client].idle_since = self.database.history.clock;
+        if let Actor::Client(_) = self.clients[client].actor {
+            let lane = |client: usize| Lane {
+                held: self.clients[client].held(),
+                waits_for: self.waits_for(client),
+            };
+            let lanes = (0..self.trace.clients.len()).map(lane).collect();
+            let at_ms = (self.database.history.clock - self.started).as_millis() as u64;
+            self.trace.moments.push(Moment { client, step, phase, at_ms, lanes });
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The commands that mean the same on every engine. Those of SQLite's shell alone come from a
+//! [`Vocabulary`].
+
+use super::arguments::{Arguments, Mistake, Usage};
+use super::command::{Action, Command, Effect, Parameter, ShellCommand};
+use super::lex;
+use crate::problem::suggest;
+
+/// What the parser needs to know of SQLite.
+pub trait Vocabulary: Sync {
+    fn version(&self) -> &'static str;
+    fn error_codes(&self) -> Vec<&'static str>;
+    fn usages(&self) -> Vec<Usage>;
+    /// Checks the arguments of the command that has this index in `usages`.
+    fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake>;
+}
+
+/// How far the text of a command reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Line,
+    /// To the first line end at which every parenthesis is closed.
+    Expression,
+    Statement,
+}
+
+type Parse = fn(&Arguments<'_>) -> Result<Action, Mistake>;
+
+const COMMANDS: &[(Usage, Extent, Parse)] = &[
+    (Usage(".assert EXPRESSION", ".assert"), Extent::Expression, |arguments| match lex::trim_end(
+        arguments.text,
+    )
+    .trim_start()
+    {
+        "" => Err(arguments.misused()),
+        expression => Ok(Command::Assert(expression.into()).into()),
+    }),
+    (Usage(".bail on|off", ".bai"), Extent::Line, |arguments| arguments.switch().map(Action::Bail)),
+    (Usage(".kill", ".kill"), Extent::Line, |arguments| arguments.exactly().map(|[]| Action::Kill)),
+    (
+        Usage(".parameter set :NAME VALUE | unset :NAME | list | clear | init", ".par"),
+        Extent::Line,
+        |arguments| {
+            Ok(Command::Parameter(match arguments.words()[..] {
+                ["clear"] => Parameter::Clear,
+                ["init"] => Parameter::Init,
+                ["list"] => Parameter::List,
+                ["set", name, value] if name.starts_with([':', '@', '$', '?']) => {
+                    Parameter::Set { name: name.into(), value: value.into() }
+                }
+                ["unset", name] => Parameter::Unset(name.into()),
+                _ => return Err(arguments.misused()),
+            })
+            .into())
+        },
+    ),
+    (Usage(".print TEXT…", ".pri"), Extent::Line, |arguments| {
+        Ok(Command::Print(arguments.literal_words().join(" ")).into())
+    }),
+    (Usage(".quit", ".q"), Extent::Line, |arguments| arguments.exactly().map(|[]| Action::Quit)),
+    (Usage(".read FILE", ".rea"), Extent::Line, |arguments| {
+        arguments.exactly().map(|[file]| Action::Read(file.into()))
+    }),
+    (Usage(".repeat N STATEMENT", ".repeat"), Extent::Statement, |arguments| {
+        match count_and_statement(arguments)? {
+            (times, Some(sql)) => Ok(Command::Repeat { turns: 1..=times, sql }.into()),
+            (_, None) => Err(arguments.misused()),
+        }
+    }),
+    (Usage(".sleep MS", ".sleep"), Extent::Line, |arguments| {
+        let [ms] = arguments.exactly()?;
+        ms.parse()
+            .ok()
+            .filter(|ms| *ms < 1 << 48)
+            .map(Action::Sleep)
+            .ok_or_else(|| arguments.misused())
+    }),
+    (Usage(".timeout MS", ".timeo"), Extent::Line, |arguments| {
+        let ms = arguments.words().first().map_or(Ok(0), |ms| ms.parse::<i32>());
+        let ms =
+            ms.ok().filter(|_| arguments.words().len() <= 1).ok_or_else(|| arguments.misused())?;
+        Ok(Command::Timeout(ms.try_into().unwrap_or(0)).into())
+    }),
+    (Usage(".vary NAME VALUE VALUE…", ".vary"), Extent::Line, |arguments| {
+        match arguments.words().split_first() {
+            Some((name, values @ [_, ..])) => {
+                Ok(Action::Vary((*name).into(), values.iter().map(|&value| value.into()).collect()))
+            }
+            _ => Err(arguments.misused()),
+        }
+    }),
+];
+
+/// A number from 1, and the statement after it if there is one.
+fn count_and_statement(arguments: &Arguments<'_>) -> Result<(u64, Option<String>), Mistake> {
+    let text = arguments.text.trim_start();
+    let (count, sql) =
+        text.split_at(text.find(|c: char| c.is_whitespace() || c == ';').unwrap_or(text.len()));
+    let count = count.parse().ok().filter(|count| *count > 0).ok_or_else(|| arguments.misused())?;
+    match lex::significant(sql).next() {
+        None | Some(";") => Ok((count, None)),
+        Some(".") => Err(arguments.misused()),
+        Some(_) => Ok((count, Some(sql.trim_start().into()))),
+    }
+}
+
+fn name_and_rest(text: &str) -> (&str, &str) {
+    let (name, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (name.trim_end_matches(';'), rest)
+}
+
+/// Of the command with which `text` starts.
+pub fn extent(text: &str) -> Extent {
+    let (typed, _) = name_and_rest(text);
+    COMMANDS
+        .iter()
+        .find(|(usage, ..)| usage.is_named_by(typed))
+        .map_or(Extent::Line, |(_, extent, _)| *extent)
+}
+
+pub fn parse(text: &str, vocabulary: &dyn Vocabulary) -> Result<Action, Mistake> {
+    let (typed, rest) = name_and_rest(text);
+    if let Some((usage, _, parse)) = COMMANDS.iter().find(|(usage, ..)| usage.is_named_by(typed)) {
+        return parse(&Arguments::new(*usage, rest));
+    }
+    let usages = vocabulary.usages();
+    let Some(index) = usages.iter().position(|usage| usage.is_named_by(typed)) else {
+        let mut names: Vec<_> = COMMANDS
+            .iter()
+            .map(|(usage, ..)| usage)
+            .chain(&usages)
+            .map(|usage| usage.name())
+            .collect();
+        names.sort_unstable();
+        return Err(Mistake(
+            format!("the command `{typed}` is not supported"),
+            suggest(typed, names),
+        ));
+    };
+    let effect = vocabulary.check(index, &Arguments::new(usages[index], rest))?;
+    Ok(Command::Shell(ShellCommand {
+        index,
+        name: usages[index].name().into(),
+        arguments: rest.into(),
+        effect,
+    })
+    .into())
+}

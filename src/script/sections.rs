@@ -1,0 +1,146 @@
+//! Hands the steps of a race or a benchmark to its labels.
+
+use super::arguments::parse_switch;
+use super::command::{Command, Effect, Parameter};
+use super::kind::Kind;
+use super::parser::{Element, Parser, misplaced_vary};
+use super::{Action, Sections, Step, lex};
+use crate::problem::{Place, Problem};
+
+/// Pragmas that last only as long as the connection that sets them.
+const CONNECTION_PRAGMAS: &str = "analysis_limit automatic_index busy_timeout cache_size cache_spill \
+    case_sensitive_like cell_size_check checkpoint_fullfsync defer_foreign_keys foreign_keys \
+    fullfsync ignore_check_constraints journal_size_limit legacy_alter_table locking_mode \
+    max_page_count mmap_size query_only read_uncommitted recursive_triggers \
+    reverse_unordered_selects secure_delete synchronous temp_store threads trusted_schema \
+    wal_autocheckpoint";
+
+#[derive(Clone, Copy)]
+enum Section {
+    Setup,
+    Client(usize),
+    Finally,
+}
+
+impl Parser<'_> {
+    /// Parses the text of a block whose opening fence is at `fence`.
+    pub fn sections(&mut self, text: &str, kind: Kind, fence: &Place) -> Sections {
+        let mut sections = Sections::default();
+        let mut clients: Vec<(String, Place)> = Vec::new();
+        let mut section = Section::Setup;
+        for element in self.elements(text, &Place::in_chapter(fence.line + 1), 0) {
+            match (element, section) {
+                (Element::Vary(_), _) if kind == Kind::Race => {}
+                (Element::Vary(place), _) => self.problems.push(misplaced_vary(&place)),
+                (Element::Step(step), Section::Setup) => sections.setup.push(step),
+                (Element::Step(step), Section::Client(index)) => sections.turns.push((index, step)),
+                (Element::Step(step), Section::Finally) => sections.finally.push(step),
+                (Element::Label(name, _), _) if name.eq_ignore_ascii_case("finally") => {
+                    section = Section::Finally
+                }
+                (Element::Label(name, place), Section::Finally) => {
+                    let problem = Problem::new(&place, format!("`{name}:` comes after `finally:`"));
+                    self.problems.push(problem.help("move `finally:` to the end"));
+                }
+                (Element::Label(name, place), _) if name.eq_ignore_ascii_case("setup") => {
+                    let problem = Problem::new(&place, "`setup` cannot be a label");
+                    self.problems.push(
+                        problem
+                            .help("remove it: whatever comes before the first label is the setup"),
+                    );
+                }
+                (Element::Label(name, place), _) => {
+                    let known = clients.iter().position(|(known, _)| *known == name);
+                    let parameter = lex::parameter_for(&name);
+                    if kind == Kind::Bench
+                        && clients.iter().any(|(known, _)| lex::parameter_for(known) == parameter)
+                    {
+                        self.problems.push(Problem::new(
+                            &place,
+                            format!("there is already a case that is bound as `{parameter}`"),
+                        ));
+                    }
+                    section = Section::Client(known.unwrap_or(clients.len()));
+                    clients.extend(known.is_none().then_some((name, place)));
+                }
+            }
+        }
+        self.check_labels(&sections, &clients, kind, fence);
+        self.check_setup(&sections.setup);
+        sections.clients = clients.into_iter().map(|(name, _)| name).collect();
+        sections
+    }
+
+    fn check_labels(
+        &mut self,
+        sections: &Sections,
+        clients: &[(String, Place)],
+        kind: Kind,
+        fence: &Place,
+    ) {
+        if clients.is_empty() {
+            let problem =
+                Problem::new(fence, format!("this `{}` block has no labels", kind.name()));
+            self.problems
+                .push(problem.help("start a line with a name and a colon, as in `A: BEGIN;`"));
+        }
+        if let Some((_, place)) =
+            clients.get(self.context.limits.clients).filter(|_| kind == Kind::Race)
+        {
+            let title = format!(
+                "a race with {} clients is too large (`max-clients` = {})",
+                clients.len(),
+                self.context.limits.clients
+            );
+            self.problems.push(Problem::new(place, title));
+        }
+        let mut is_idle = vec![true; clients.len()];
+        sections.turns.iter().for_each(|(client, _)| is_idle[*client] = false);
+        for ((name, place), _) in clients.iter().zip(is_idle).filter(|(_, is_idle)| *is_idle) {
+            self.problems.push(Problem::new(place, format!("`{name}:` has no steps")));
+        }
+    }
+
+    /// A setting made in the setup looks as if it applied to the clients, and would not.
+    fn check_setup(&mut self, setup: &[Step]) {
+        let imports_after =
+            |index: usize| setup[index..].iter().any(|step| step.is_shell_command(".import"));
+        for (index, step) in setup.iter().enumerate() {
+            let name = || step.source.text.split_whitespace().next().map(String::from);
+            let setting = match step.command() {
+                None if matches!(step.action, Action::Bail(true)) => name(),
+                Some(Command::Sql(sql)) => connection_pragma(sql),
+                _ if step.is_shell_command(".mode") && imports_after(index) => None,
+                Some(Command::Parameter(Parameter::Set { .. })) => name(),
+                Some(command) if command.effect() == Effect::Setting => name(),
+                _ => None,
+            };
+            self.problems.extend(setting.map(|setting| {
+                let title = format!(
+                    "`{setting}` would end with the setup's connection, before any label starts"
+                );
+                Problem::new(&step.source.place, title)
+                    .help("move it under each label that needs it")
+            }));
+        }
+    }
+}
+
+/// The name of the pragma that `sql` sets, if the setting is not stored in the file.
+fn connection_pragma(sql: &str) -> Option<String> {
+    let unquoted = |word: &str| word.trim_matches(['\'', '"', '`', '[', ']']).to_ascii_lowercase();
+    let words: Vec<String> = lex::significant(sql).take(6).map(unquoted).collect();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let (["pragma", _, ".", name, "=" | "(", value] | ["pragma", name, "=" | "(", value, ..]) =
+        words[..]
+    else {
+        return None;
+    };
+    let is_lost = match name {
+        "journal_mode" => matches!(value, "truncate" | "persist" | "memory" | "off"),
+        // Every `.dump` starts with this, and it is the default anyway.
+        "foreign_keys" if parse_switch(value) == Some(false) => false,
+        _ => CONNECTION_PRAGMAS.split_whitespace().any(|known| known == name),
+    };
+    is_lost.then(|| format!("PRAGMA {name}"))
+}

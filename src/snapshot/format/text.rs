@@ -1,0 +1,255 @@
+//! The text that a snapshot holds of a block: every cell with its type, and nothing that differs
+//! between runs. Its words are its own, and stay as they are whatever the page comes to say.
+
+use super::Format;
+use super::layout::{Layout, indented, prefixed};
+use super::spelling::{exact_lines, line, lines, literal};
+use crate::transcript::{
+    Actor, Benchmark, Cause, Content, Contention, Ending, Error, Exploration, Form, Held, Lock,
+    Output, Phase, PlanNode, Run, Source, StepResult, Table, Trace, Value,
+};
+
+/// Display widths change with Unicode's tables, and a snapshot must not.
+const LAYOUT: Layout = Layout(|text| text.chars().count());
+
+impl Format {
+    pub fn block(self, runs: &[Run]) -> String {
+        runs.iter().map(|run| self.run(run)).collect::<Vec<_>>().join("\n")
+    }
+
+    fn run(self, run: &Run) -> String {
+        let binding = |(name, value): &(String, String)| {
+            format!("{name} = {}", if value.is_empty() { "\"\"" } else { value })
+        };
+        let heading = match run.bindings.iter().map(binding).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => none,
+            bindings => format!("=== {}\n", line(bindings)),
+        };
+        heading
+            + &match &run.content {
+                Content::Script(trace) => self.script(trace, Actor::Main),
+                Content::Race(trace) => self.race(trace),
+                Content::Explore(exploration) => self.exploration(exploration),
+                Content::Bench(benchmark) => self.benchmark(benchmark),
+                Content::Python(run) => indented(
+                    &(printed(&run.printed) + &run.error.as_ref().map(error).unwrap_or_default()),
+                ),
+            }
+    }
+
+    fn script(self, trace: &Trace, actor: Actor) -> String {
+        let is_own = |source: &Source| !matches!(source.form, Form::Sql | Form::Shell | Form::Read);
+        let (mut text, mut code, mut separator) = (String::new(), String::new(), "\n");
+        for step in trace.steps_of(actor) {
+            let source = &*step.source;
+            if !source.is_from_file() {
+                if is_own(source) {
+                    text += &quoted(&std::mem::take(&mut code));
+                    text += &quoted(&source.listing);
+                } else {
+                    code.extend([if code.is_empty() { "" } else { separator }, &source.listing]);
+                }
+            }
+            separator = if source.shares_line && !source.is_from_file() { " " } else { "\n" };
+            if step.has_result() {
+                text += &quoted(&std::mem::take(&mut code));
+                text += &indented(&self.result(trace, step));
+            }
+        }
+        text + &quoted(&code) + &not_run(trace, actor)
+    }
+
+    fn race(self, trace: &Trace) -> String {
+        let label = |actor| line(trace.label(actor).unwrap_or_default());
+        let section =
+            |actor| trace.steps_of(actor).next().map(|_| (label(actor), self.script(trace, actor)));
+        let mut parts = Vec::from_iter(section(Actor::Setup));
+        for (index, moment, step) in trace.rows() {
+            let lane = &moment.lanes[moment.client];
+            let mut notes = match lane.waits_for.as_deref() {
+                Some([]) => note("waits to retry"),
+                Some(blockers) => note(&format!("waits for {}", trace.names(blockers))),
+                None => self.result(trace, step),
+            };
+            notes.extend(trace.held_before(index).map(|_| note(&held(&lane.held))));
+            parts
+                .push((label(step.actor), heading(&step.source, moment.phase) + &indented(&notes)));
+        }
+        let clients = (0..trace.clients.len()).map(Actor::Client);
+        parts.extend(clients.map(|actor| (label(actor), not_run(trace, actor))));
+        parts.extend(section(Actor::Finally));
+        LAYOUT.labelled(&parts)
+    }
+
+    fn exploration(self, exploration: &Exploration) -> String {
+        let orders = counted(exploration.orders(), "order");
+        let outcomes = counted(exploration.outcomes.len() as u64, "outcome");
+        let mut text = format!(
+            "Every order was run: {orders}, {outcomes}\nDigest of them all: {}\n",
+            exploration.digest
+        );
+        for outcome in &exploration.outcomes {
+            text += &format!("\n{} of {orders}. One order that ends this way:\n", outcome.orders);
+            text += &self.race(&outcome.trace);
+        }
+        text
+    }
+
+    fn benchmark(self, benchmark: &Benchmark) -> String {
+        let header = ["case", "syncs", "files_created", "bytes_written"].map(String::from);
+        let rows = benchmark.measurement.cases.iter().map(|case| {
+            let counts =
+                [case.syncs, case.files_created, case.bytes_written].map(|count| count.to_string());
+            [line(&case.name)].into_iter().chain(counts).collect()
+        });
+        indented(&LAYOUT.grid(Some(header.into()), rows.collect(), |column| column > 0))
+            + &self.script(&benchmark.finally, Actor::Finally)
+    }
+
+    fn result(self, trace: &Trace, step: &StepResult) -> String {
+        let mut text = contention(trace, step).map(|text| note(&text)).unwrap_or_default();
+        text += &self.output(&step.output);
+        text.extend(step.is_true_assertion().then(|| note("true")));
+        text.extend(step.ending.map(ending));
+        text
+    }
+
+    fn output(self, output: &Output) -> String {
+        // Printed text loses the types, so the table is there as well.
+        let mut text = output.table.as_ref().map(|table| self.table(table)).unwrap_or_default();
+        if !output.plan.is_empty() {
+            text += &lines(PlanNode::draw(&output.plan));
+        }
+        text += &printed(&output.text);
+        text.extend(
+            output
+                .parameter
+                .as_ref()
+                .map(|(name, value)| format!("{} = {}\n", line(name), literal(value))),
+        );
+        text.extend(output.error.as_ref().map(error));
+        text.extend(output.cost.map(|cost| {
+            note(&format!(
+                "waited {} ms, VM steps: {}, syncs: {}",
+                cost.waited_ms, cost.vm_steps, cost.syncs
+            ))
+        }));
+        text
+    }
+
+    fn table(self, table: &Table) -> String {
+        let header = table.columns.iter().map(line).collect();
+        let rows = table.rows.iter().map(|row| row.iter().map(literal).collect()).collect();
+        let mut text = LAYOUT.grid(Some(header), rows, |column| table.is_numeric(column));
+        match &table.more_digest {
+            Some(digest) => {
+                text += &note(&format!(
+                    "and {}, with the digest {digest}",
+                    counted(table.more, "more row")
+                ))
+            }
+            None if table.rows.is_empty() => text += &note("no rows"),
+            None => {}
+        }
+        if self != Self::One {
+            text.extend(table.hide_header.then(|| note("shown without its header")));
+            let null =
+                table.null_text.as_ref().map(|null| literal(&Value::Text(null.clone().into())));
+            text.extend(null.map(|null| note(&format!("NULL is shown as {null}"))));
+        }
+        text
+    }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn note(text: &str) -> String {
+    format!("[{}]\n", line(text))
+}
+
+fn quoted(code: &str) -> String {
+    prefixed(&lines(code.trim_start_matches('\n')), "> ", "> ")
+}
+
+fn heading(source: &Source, phase: Phase) -> String {
+    const RECALLED: usize = 36;
+    match phase {
+        Phase::Advanced | Phase::Resumed => {
+            let text = source.text.split_whitespace().collect::<Vec<_>>().join(" ");
+            let start: String = text.chars().take(RECALLED).collect();
+            format!("… {}{}\n", line(&start), if start == text { "" } else { "…" })
+        }
+        // A comment in a file is no part of the block, and must not make it drift.
+        _ if source.is_from_file() => quoted(&source.text),
+        _ => quoted(&source.listing),
+    }
+}
+
+fn not_run(trace: &Trace, actor: Actor) -> String {
+    let sources = trace.not_run_by(actor).filter(|source| !source.is_from_file());
+    let listing = |source: &Source| {
+        prefixed(&lines(source.listing.trim_start_matches('\n')), "  [not run] ", "  [not run] ")
+    };
+    sources.map(listing).collect()
+}
+
+fn printed(bytes: &[u8]) -> String {
+    let end: &[u8] = if bytes.last().is_some_and(|last| *last != b'\n') { b"\n" } else { b"" };
+    exact_lines(&[bytes, end].concat())
+}
+
+fn error(error: &Error) -> String {
+    format!("Error: {} ({})\n", line(&error.message), line(error.code.name()))
+}
+
+fn contention(trace: &Trace, step: &StepResult) -> Option<String> {
+    let ms = step.wait.map_or(0, |wait| wait.ms);
+    let fate = match step.contention {
+        Contention::Unhindered => None,
+        Contention::RefusedAtOnce => Some("refused at once".into()),
+        Contention::WentOn => Some(format!("waited {ms} ms, then went on")),
+        Contention::TimedOut => Some(format!("waited {ms} ms, then timed out")),
+        Contention::KilledWaiting => Some(format!("waited {ms} ms, and never finished")),
+    };
+    let cause = match &step.output.error {
+        Some(error) if error.code.cause() == Cause::StaleSnapshot => {
+            Some("another client has written since this transaction began to read".into())
+        }
+        _ => (!step.blocked_by.is_empty())
+            .then(|| format!("blocked by {}", trace.names(&step.blocked_by))),
+    };
+    fate.into_iter().chain(cause).reduce(|fate, cause| format!("{fate}: {cause}"))
+}
+
+fn ending((ending, in_transaction): (Ending, bool)) -> String {
+    let what = match ending {
+        Ending::Killed => "the process is killed",
+        Ending::Quit => "the process ends",
+        Ending::Bailed => "the process stops at this error (.bail on)",
+        Ending::Lost => "the process is gone",
+    };
+    note(&format!(
+        "{what}{}",
+        if in_transaction { ", and its open transaction rolls back" } else { "" }
+    ))
+}
+
+fn held(held: &Held) -> String {
+    let name = |lock| match lock {
+        Lock::None => None,
+        Lock::Shared => Some("SHARED lock"),
+        Lock::WalRead => Some("WAL read lock"),
+        Lock::Reserved => Some("RESERVED lock"),
+        Lock::WalWrite => Some("WAL write lock"),
+        Lock::Pending => Some("PENDING lock"),
+        Lock::Exclusive => Some("EXCLUSIVE lock"),
+    };
+    let attached =
+        held.attached.iter().filter_map(|(file, lock)| Some(format!("{} on {file}", name(*lock)?)));
+    let locks: Vec<_> = name(held.main).map(String::from).into_iter().chain(attached).collect();
+    let locks =
+        if locks.is_empty() { "no lock".into() } else { format!("holds {}", locks.join(", ")) };
+    locks + if held.in_transaction { ", in a transaction" } else { "" }
+}
