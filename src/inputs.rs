@@ -1,12 +1,14 @@
 //! Which of the author's files a book may read.
 
-use std::io::{Error, ErrorKind, Result};
+use std::io::{Error, ErrorKind, Read, Result};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::limits::Limits;
 use crate::transcript::{self, Code};
+
+pub const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
@@ -28,7 +30,17 @@ impl Inputs {
         if self.admit(path)? > limits.memory_bytes() {
             return Err(Error::other(limits.memory_error().message));
         }
-        std::fs::read(path)
+        let bytes = std::fs::read(path)?;
+        refuse_pointer(&bytes).map(|()| bytes)
+    }
+
+    /// Likewise, for a file that should hold text.
+    pub fn read_text(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
+        let mut header = Vec::new();
+        self.admit(path)?;
+        std::fs::File::open(path)?.take(DATABASE_HEADER.len() as u64).read_to_end(&mut header)?;
+        refuse_database(&header)?;
+        self.read(path, limits)
     }
 
     /// The size of a regular file that lies, once links are resolved, in an allowed folder.
@@ -52,4 +64,20 @@ pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {
         _ => "mend the file, or the command that names it",
     };
     transcript::Error::new(Code::Input, format!("cannot read `{name}`: {reason}")).hint(hint)
+}
+
+pub fn refuse_pointer(start: &[u8]) -> Result<()> {
+    if start.starts_with(b"version https://git-lfs") {
+        return Err(Error::other(
+            "it is a Git LFS pointer, not the file itself; run `git lfs pull`",
+        ));
+    }
+    Ok(())
+}
+
+pub fn refuse_database(start: &[u8]) -> Result<()> {
+    if start.starts_with(DATABASE_HEADER) {
+        return Err(Error::other("it is a SQLite database; use `.open` or ATTACH"));
+    }
+    Ok(())
 }

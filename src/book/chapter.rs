@@ -40,8 +40,13 @@ impl<'a> Prepared<'a> {
         let scan = markdown::scan(&chapter.content, |line, onward| origin.is_escaped(line, onward));
         let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
         let inputs = book.settings.inputs(&[path.parent().unwrap_or(&path)]);
-        let context =
-            Context { vocabulary: &Shell, files: &inputs, limits: &book.settings.run.limits };
+        let samples: Vec<_> = book.settings.run.databases.keys().map(String::as_str).collect();
+        let context = Context {
+            samples: &samples,
+            vocabulary: &Shell,
+            files: &inputs,
+            limits: &book.settings.run.limits,
+        };
         let mut script = script::parse_chapter(found, context);
         let mut findings: Vec<_> = scan
             .problems

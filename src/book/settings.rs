@@ -2,6 +2,7 @@
 //!
 //! The configuration is read as untyped JSON, which is the same in mdBook 0.4 and 0.5.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -12,9 +13,11 @@ use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem, suggest};
 use crate::render::Words;
-use crate::run::Config;
+use crate::run::{Config, Recipe};
 
-const OURS: [&str; 13] = [
+const OURS: &[&str] = &[
+    "from",
+    "databases",
     "input-dirs",
     "snapshots",
     "python",
@@ -39,8 +42,6 @@ pub struct Settings {
     pub run: Config,
     pub source: PathBuf,
     pub snapshots: PathBuf,
-    /// The folders whose files a book may read.
-    readable: Vec<PathBuf>,
     /// How many chapters, or orders of a race, run at once.
     pub jobs: usize,
     pub words: &'static Words,
@@ -60,15 +61,17 @@ impl Settings {
             python: None,
             rows: DEFAULT_ROWS,
             root: root.into(),
+            readable: [root.into(), folder(&config["book"]["src"], "src")]
+                .iter()
+                .flat_map(|folder: &PathBuf| folder.canonicalize())
+                .collect(),
+            databases: BTreeMap::new(),
+            from: None,
         };
         let mut settings = Self {
             run,
             source: folder(&config["book"]["src"], "src"),
             snapshots: root.join("sql-snapshots"),
-            readable: [root.into(), folder(&config["book"]["src"], "src")]
-                .iter()
-                .flat_map(|folder: &PathBuf| folder.canonicalize())
-                .collect(),
             jobs: default_jobs(),
             words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
             problems: Vec::new(),
@@ -80,14 +83,27 @@ impl Settings {
             let problem = match settings.set(name, value) {
                 Ok(()) => continue,
                 Err(None) => {
-                    Problem::new(&place_of(root, name), format!("unknown setting `{name}`"))
-                        .help(suggest(name, OURS))
+                    Problem::new(&place_of(root, &[name]), format!("unknown setting `{name}`"))
+                        .help(suggest(name, OURS.iter().copied()))
                 }
                 Err(Some(wanted)) => {
-                    Problem::new(&place_of(root, name), format!("`{name}` must be {wanted}"))
+                    Problem::new(&place_of(root, &[name]), format!("`{name}` must be {wanted}"))
                 }
             };
             settings.problems.push(problem);
+        }
+        let names = || settings.run.databases.keys().map(String::as_str);
+        if let Some(name) =
+            settings.run.from.as_deref().filter(|name| !names().any(|known| known == *name))
+        {
+            let problem =
+                Problem::new(&place_of(root, &["from"]), format!("`databases` has no `{name}`"));
+            let help = if names().next().is_some() {
+                suggest(name, names())
+            } else {
+                "name one, as in `databases.shop = \"shop.db\"` with `from = \"shop\"`".into()
+            };
+            settings.problems.push(problem.help(help));
         }
         let dangers = [
             (settings.source.clone(), "source folder, where mdBook would publish them"),
@@ -97,7 +113,7 @@ impl Settings {
             dangers.iter().find(|(folder, _)| settings.snapshots.starts_with(folder))
         {
             let problem = Problem::new(
-                &place_of(root, "snapshots"),
+                &place_of(root, &["snapshots"]),
                 format!("snapshots cannot be kept in the book's {danger}"),
             );
             settings.problems.push(problem.help("set `snapshots` to a folder outside it"));
@@ -107,7 +123,10 @@ impl Settings {
 
     /// What a script whose paths start from `bases` may read.
     pub fn inputs(&self, bases: &[&Path]) -> Inputs {
-        Inputs { bases: bases.iter().map(PathBuf::from).collect(), allowed: self.readable.clone() }
+        Inputs {
+            bases: bases.iter().map(PathBuf::from).collect(),
+            allowed: self.run.readable.clone(),
+        }
     }
 
     /// The error says what the value must be, or is `None` for a name that is not ours.
@@ -120,7 +139,7 @@ impl Settings {
                 .ok_or("a whole number from 1")
         }
         let text = || value.as_str().filter(|text| !text.is_empty()).ok_or("a string");
-        let Config { limits, root, .. } = &mut self.run;
+        let Config { limits, root, databases, .. } = &mut self.run;
         match name {
             "snapshots" => self.snapshots = normalised(&root.join(text()?)),
             "input-dirs" => {
@@ -130,8 +149,20 @@ impl Settings {
                 let folders = value
                     .as_array()
                     .and_then(|names| names.iter().map(folder).collect::<Option<Vec<_>>>());
-                self.readable
+                self.run
+                    .readable
                     .extend(folders.ok_or("a list of folders that exist, from book.toml")?);
+            }
+            "from" => self.run.from = Some(text()?.into()),
+            "databases" => {
+                for (name, files) in
+                    value.as_object().ok_or("a table, as in `databases.shop = \"shop.db\"`")?
+                {
+                    let recipe = recipe(files, place_of(root, &["databases", name]));
+                    let recipe =
+                        recipe.ok_or("a table in which each value is a path, or a list of them")?;
+                    databases.insert(name.clone(), recipe);
+                }
             }
             // A bare name is looked up on PATH.
             "python" => {
@@ -163,6 +194,22 @@ impl Settings {
     }
 }
 
+/// A lone path is a database unless it ends in `.sql`. A list is of scripts, though its first may
+/// be a database.
+fn recipe(files: &Value, place: Place) -> Option<Recipe> {
+    let list = files.as_array().map_or(std::slice::from_ref(files), Vec::as_slice);
+    let mut scripts =
+        list.iter().map(|file| file.as_str().map(String::from)).collect::<Option<Vec<_>>>()?;
+    let extension =
+        Path::new(scripts.first()?).extension().unwrap_or_default().to_ascii_lowercase();
+    let is_database = if files.is_array() {
+        ["db", "db3", "sqlite", "sqlite3"].iter().any(|known| extension == *known)
+    } else {
+        extension != "sql"
+    };
+    Some(Recipe { place, database: is_database.then(|| scripts.remove(0)), scripts })
+}
+
 /// A job leaves its core idle whenever a message is on its way, so a few more than cores is faster.
 fn default_jobs() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -189,12 +236,14 @@ fn normalised(path: &Path) -> PathBuf {
 }
 
 /// The line of `book.toml` that has a setting, or failing that our table.
-fn place_of(root: &Path, setting: &str) -> Place {
+fn place_of(root: &Path, setting: &[&str]) -> Place {
     let path = root.join("book.toml");
     let text = std::fs::read_to_string(&path).unwrap_or_default();
     let document = toml_edit::Document::parse(text.as_str()).ok();
     let table = document.as_ref().and_then(|document| document.get("preprocessor")?.get("sqlite"));
-    let span = table.and_then(|table| table.get(setting).unwrap_or(table).span());
+    let span = table.and_then(|table| {
+        setting.iter().fold(table, |item, key| item.get(key).unwrap_or(item)).span()
+    });
     Place {
         file: Some(path),
         line: 1 + text[..span.map_or(0, |span| span.start)].matches('\n').count(),

@@ -1,5 +1,6 @@
 //! Prints all of a run's reports, and says once what to do about them.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 
 use anstream::ColorChoice;
@@ -37,8 +38,14 @@ pub fn extent(processed: &[Processed]) -> String {
     format!("{} in {}", counted(counts().sum(), "output"), counted(counts().count(), "chapter"))
 }
 
+/// A fault in one of the book's databases comes up in every chapter that uses it, and is told once.
 fn reports(processed: &[Processed]) -> impl Iterator<Item = &Report> {
-    processed.iter().flat_map(|chapter| &chapter.reports)
+    let mut told = HashSet::new();
+    let all = processed.iter().flat_map(|chapter| &chapter.reports);
+    all.filter(move |report| {
+        report.problem.place.file.is_none()
+            || told.insert((&report.excerpt.path, report.excerpt.line, &report.problem.title))
+    })
 }
 
 /// Prints everything, and fails if anything was an error.

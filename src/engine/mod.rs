@@ -56,6 +56,8 @@ pub struct Profile {
     pub seed: Seed,
     /// A benchmark's case: sync for real, and spend no time on rows.
     pub measuring: bool,
+    /// No other connection is open while this one is.
+    pub is_alone: bool,
     /// Bound from the start, with their prefixes.
     pub parameters: Vec<(String, f64)>,
     pub inputs: Arc<Inputs>,

@@ -1,6 +1,8 @@
 //! What the page and the plain text agree on: how statements group, and how numbers read.
 
-use crate::transcript::{Actor, CaseResult, Measurement, Source, StepResult, Trace, unwrapped};
+use crate::transcript::{
+    Actor, CaseResult, Measurement, Source, StepResult, Trace, Value, unwrapped,
+};
 
 /// A stretch of one actor's script.
 pub enum Segment<'a> {
@@ -71,4 +73,36 @@ pub fn bench_cells(case: &CaseResult, measurement: &Measurement) -> [String; 6] 
         case.syncs.to_string(),
         case.files_created.to_string(),
     ]
+}
+
+/// The start of a value that is too long to read, and how long the whole is.
+pub fn cut_short(value: &Value) -> Option<(Value, usize)> {
+    const LONGEST_TEXT: usize = 500;
+    const LONGEST_BLOB: usize = 64;
+    match value {
+        Value::Text(bytes) if bytes.len() > LONGEST_TEXT => {
+            Some((Value::Text(start_of(bytes, LONGEST_TEXT / 2).into()), bytes.len()))
+        }
+        Value::Blob(bytes) if bytes.len() > LONGEST_BLOB => {
+            Some((Value::Blob(bytes[..LONGEST_BLOB / 4].into()), bytes.len()))
+        }
+        _ => None,
+    }
+}
+
+/// Printed text with each overlong line cut short, and the whole line's length beside it.
+pub fn printed_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)> {
+    const LONGEST_LINE: usize = 1000;
+    text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n').map(|line| {
+        match line.len() {
+            ..=LONGEST_LINE => (line, None),
+            length => (start_of(line, LONGEST_LINE / 4), Some(length)),
+        }
+    })
+}
+
+/// About `length` bytes, ending between two characters.
+fn start_of(text: &[u8], length: usize) -> &[u8] {
+    let is_inside_character = |byte: &&u8| **byte & 0xc0 == 0x80;
+    &text[..length + text[length..].iter().take(3).take_while(is_inside_character).count()]
 }

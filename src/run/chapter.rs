@@ -1,6 +1,6 @@
 //! Runs a chapter's items in order, and keeps track of which database each one gets.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -19,26 +19,37 @@ use crate::transcript::{
 
 impl Runner {
     /// `record` finds a benchmark's recorded numbers.
-    pub fn run_chapter(
+    pub fn run_chapter<'a>(
         &self,
-        chapter: &Script,
+        chapter: &'a Script,
         inputs: Inputs,
         measuring: Measuring,
         record: impl Fn(&Id) -> Option<Measurement>,
     ) -> Result<ChapterResult> {
-        let context =
-            Context { runner: self, inputs: inputs.into(), files_read: Default::default() };
+        let context = Context::new(self, inputs);
         let mut state = State {
             context: &context,
             live: None,
-            wanted: chapter.items.iter().filter_map(Item::from).collect(),
+            uses_left: HashMap::new(),
             saved: HashMap::new(),
             following: &[],
         };
-        // A value that names a block may stand above it, so those go last.
-        let is_late = |item: &Item| matches!(item, Item::Query(query) if query.from.is_some());
+        chapter
+            .items
+            .iter()
+            .filter_map(Item::from)
+            .for_each(|name| *state.uses_left.entry(name).or_default() += 1);
+        // A value that names a block runs straight after it, wherever it stands, so that no database is
+        // kept for its sake.
+        let named = |(index, item): (usize, &'a Item)| Some((item.name()?, index));
+        let named: HashMap<_, _> = chapter.items.iter().enumerate().filter_map(named).collect();
         let mut order: Vec<_> = chapter.items.iter().enumerate().collect();
-        order.sort_by_key(|(_, item)| is_late(item));
+        order.sort_by_key(|(index, item)| match item {
+            Item::Query(Query { from: Some(name), .. }) => {
+                (*named.get(name.as_str()).unwrap_or(index), true)
+            }
+            _ => (*index, false),
+        });
         let mut results = Vec::with_capacity(order.len());
         for (index, item) in order {
             state.following = &chapter.items[index + 1..];
@@ -49,19 +60,8 @@ impl Runner {
                 }),
                 Item::Block(block) => state.block(block, measuring, record(&block.id).as_ref()),
             };
-            results.push((
-                index,
-                match result {
-                    Ok(result) => result,
-                    Err(Halt::NotRun(reason)) => {
-                        ItemResult { product: Product::NotRun(reason), problems: Vec::new() }
-                    }
-                    Err(Halt::Problems(problems)) => {
-                        ItemResult { product: Product::NotRun(NotRun::Broken), problems }
-                    }
-                    Err(Halt::Fatal(error)) => return Err(error),
-                },
-            ));
+            item.from().into_iter().for_each(|name| state.release(name));
+            results.push((index, result.or_else(Halt::into_result)?));
         }
         state.end_live()?;
         results.sort_by_key(|(index, _)| *index);
@@ -77,14 +77,23 @@ struct State<'a> {
     context: &'a Context<'a>,
     /// The chapter's own connection, once there is one, or why it could not start.
     live: Option<Result<Scheduler<'a>, NotRun>>,
-    /// The names that some `from=` uses. Other blocks' databases are not kept.
-    wanted: HashSet<&'a str>,
+    /// How many items have yet to start from each name. No other database is kept.
+    uses_left: HashMap<&'a str, usize>,
     saved: HashMap<&'a str, Result<Database, NotRun>>,
     /// The items below the one that is running.
     following: &'a [Item],
 }
 
 impl Halt {
+    fn into_result(self) -> Result<ItemResult> {
+        let product = Product::NotRun(self.consequence());
+        match self {
+            Self::NotRun(_) => Ok(ItemResult { product, problems: Vec::new() }),
+            Self::Problems(problems) => Ok(ItemResult { product, problems }),
+            Self::Fatal(error) => Err(error),
+        }
+    }
+
     /// What the items that needed this one are told.
     fn consequence(&self) -> NotRun {
         match self {
@@ -101,7 +110,7 @@ impl<'a> State<'a> {
         measuring: Measuring,
         record: Option<&Measurement>,
     ) -> Result<ItemResult, Halt> {
-        let name = block.options.name.as_deref().filter(|name| self.wanted.contains(name));
+        let name = block.options.name.as_deref().filter(|name| self.uses_left.contains_key(name));
         let (result, database) = match self.transcript(block, name.is_some(), measuring, record) {
             Ok((transcript, database)) => (Ok(transcript), database.ok_or(NotRun::Broken)),
             Err(halt) => {
@@ -178,7 +187,13 @@ impl<'a> State<'a> {
                 .help("to allow them, add `python = \"python3\"` under `[preprocessor.sqlite]` in book.toml")
         })?;
                 let database = self.start(block)?;
-                let location = database.storage.location().expect("Python gets a SQLite database");
+                let located = |database: &Database| {
+                    database.storage.location().expect("Python gets a SQLite database")
+                };
+                let database = database.with_storage(
+                    runner.sqlite.plain_copy(&located(&database), runner.scratch.folder()?)?,
+                );
+                let location = located(&database);
                 let ran = python::run(
                     interpreter,
                     &block.text,
@@ -202,8 +217,7 @@ impl<'a> State<'a> {
         if block.options.start != Start::Current {
             self.end_live()?;
             let start = self.start(block);
-            self.live = start.as_ref().err().map(|halt| Err(halt.consequence()));
-            self.live = Some(Ok(Scheduler::solo(context, start?)));
+            self.go_live(start)?;
         }
         let later = self.uninterrupted_steps(block);
         let scheduler = self.live()?;
@@ -238,14 +252,36 @@ impl<'a> State<'a> {
     }
 
     fn live(&mut self) -> Result<&mut Scheduler<'a>, Halt> {
-        let live = match self.live.take() {
-            Some(live) => live,
-            None => Ok(Scheduler::solo(
-                self.context,
-                Database::new(self.context.runner.sqlite.empty()?),
-            )),
-        };
-        self.live.insert(live).as_mut().map_err(|reason| (*reason).into())
+        if self.live.is_none() {
+            let first = self
+                .context
+                .runner
+                .config
+                .from
+                .as_deref()
+                .map_or_else(|| self.empty(), |name| self.copy_of_saved(name));
+            self.go_live(first)?;
+        }
+        self.live.as_mut().expect("just set").as_mut().map_err(|reason| (*reason).into())
+    }
+
+    fn go_live(&mut self, start: Result<Database, Halt>) -> Result<(), Halt> {
+        self.live = start.as_ref().err().map(|halt| Err(halt.consequence()));
+        self.live = Some(Ok(Scheduler::solo(self.context, start?)));
+        Ok(())
+    }
+
+    fn empty(&self) -> Result<Database, Halt> {
+        Ok(Database::new(self.context.runner.sqlite.empty()?))
+    }
+
+    fn release(&mut self, name: &str) {
+        if let Some(uses) = self.uses_left.get_mut(name) {
+            *uses -= 1;
+            if *uses == 0 {
+                self.saved.remove(name);
+            }
+        }
     }
 
     fn end_live(&mut self) -> Result<()> {
@@ -255,13 +291,16 @@ impl<'a> State<'a> {
     /// A database of the block's own, to start from.
     fn start(&mut self, block: &Block) -> Result<Database, Halt> {
         match &block.options.start {
-            Start::Fresh => Ok(Database::new(self.context.runner.sqlite.empty()?)),
+            Start::Fresh => self.empty(),
             Start::From(name) => self.copy_of_saved(name),
             Start::Current => self.copy_of_live(block),
         }
     }
 
     fn copy_of_saved(&self, name: &str) -> Result<Database, Halt> {
+        if let Some(sample) = self.context.sample(name) {
+            return sample;
+        }
         let saved =
             self.saved.get(name).ok_or(NotRun::Broken)?.as_ref().map_err(|reason| *reason)?;
         Ok(saved.committed_copy()?)
@@ -269,16 +308,14 @@ impl<'a> State<'a> {
 
     fn copy_of_live(&mut self, block: &Block) -> Result<Database, Halt> {
         let scheduler = self.live()?;
-        if scheduler.client(Actor::Main).held().in_transaction
+        if scheduler.client(Actor::Main).status().is_some()
             && let Some(error) = scheduler.ask(Job::CheckCopy)?.error
         {
             let problem = Problem::new(
                 &block.place,
                 format!("the chapter's database cannot be copied safely: {}", error.message),
             );
-            return Err(problem
-                .help("COMMIT or ROLLBACK first, or use a journal mode that keeps a file")
-                .into());
+            return Err(problem.help(judge::advice(&error)).into());
         }
         Ok(scheduler.database.committed_copy()?)
     }
@@ -302,7 +339,12 @@ impl<'a> State<'a> {
                 .table
                 .and_then(|mut table| table.rows.pop()?.pop())
                 .unwrap_or(Value::Null)),
-            Some(error) => Err(judge::raised(&query.place, &error).focus(&query.sql).into()),
+            Some(error) => Err(Problem {
+                help: error.hint.as_deref().map(Into::into),
+                ..judge::raised(&query.place, &error)
+            }
+            .focus(&query.sql)
+            .into()),
         }
     }
 }

@@ -7,16 +7,18 @@ mod explore;
 mod judge;
 mod progress;
 mod race;
+mod samples;
 mod scheduler;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 pub use bench::Measuring;
 pub use progress::Progress;
+pub use samples::Recipe;
 
 use crate::engine::sqlite::Sqlite;
 use crate::inputs::Inputs;
@@ -35,13 +37,19 @@ pub struct Config {
     pub python: Option<PathBuf>,
     /// How many rows of a result to keep, where a block does not say.
     pub rows: usize,
-    /// The folder on whose file system benchmarks run.
+    /// The folder that holds `book.toml`. Benchmarks run on its file system.
     pub root: PathBuf,
+    /// The folders whose files a book may read.
+    pub readable: Vec<PathBuf>,
+    pub databases: BTreeMap<String, Recipe>,
+    /// The one of those that every chapter starts from.
+    pub from: Option<String>,
 }
 
 /// Runs chapters, any number at once. Dropping it ends every worker and removes every file.
 pub struct Runner {
     config: Config,
+    samples: BTreeMap<String, OnceLock<samples::Sample>>,
     sqlite: Sqlite,
     scratch: Arc<Scratch>,
     pub progress: Progress,
@@ -51,6 +59,7 @@ impl Runner {
     pub fn new(config: Config) -> anyhow::Result<Self> {
         let scratch = Arc::new(Scratch::new(&std::env::temp_dir())?);
         Ok(Self {
+            samples: config.databases.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
             sqlite: Sqlite::new(config.limits, Arc::clone(&scratch)),
             scratch,
             config,
@@ -65,6 +74,12 @@ struct Context<'a> {
     inputs: Arc<Inputs>,
     /// The author's files that its SQL has looked for so far.
     files_read: Mutex<BTreeSet<PathBuf>>,
+}
+
+impl<'a> Context<'a> {
+    fn new(runner: &'a Runner, inputs: Inputs) -> Self {
+        Self { runner, inputs: inputs.into(), files_read: Mutex::default() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,11 @@
 //! Parses everything found in a chapter.
 
+use std::path::PathBuf;
+
 use super::kind::{Kind, Recognition};
 use super::options::{self, Options};
 use super::parser::{Context, Parser};
-use super::{Block, Body, Item, Query, Script, lex, references};
+use super::{Block, Body, Item, Query, Script, Step, lex, references};
 use crate::problem::{Place, Problem};
 use crate::snapshot::format::id::Ids;
 
@@ -24,7 +26,7 @@ pub struct Fence {
 
 /// Never fails: an item that has a problem is marked as broken, and the rest can still run.
 pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Context<'_>) -> Script {
-    let mut parser = Parser { context, problems: Vec::new(), inputs: Vec::new() };
+    let mut parser = Parser::new(context);
     let mut ids = Ids::default();
     let parse = |found: &Found| match found {
         Found::Fence(fence) => Item::Block(parser.block(fence, &mut ids)),
@@ -32,7 +34,7 @@ pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Contex
     };
     let mut items: Vec<Item> = found.map(parse).collect();
     let Parser { mut problems, mut inputs, .. } = parser;
-    for (index, problem) in references::check(&items) {
+    for (index, problem) in references::check(&items, context.samples) {
         match &mut items[index] {
             Item::Block(block) => block.is_broken = true,
             Item::Query(query) => query.is_broken = true,
@@ -42,6 +44,17 @@ pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Contex
     inputs.sort();
     inputs.dedup();
     Script { items, problems, inputs }
+}
+
+/// The steps of a script file that `place` names, and the files that it took to find them.
+pub fn parse_file(
+    name: &str,
+    place: &Place,
+    context: Context<'_>,
+) -> (Result<Vec<Step>, Vec<Problem>>, Vec<PathBuf>) {
+    let mut parser = Parser::new(context);
+    let steps = parser.read(name, place, 0);
+    (if parser.problems.is_empty() { Ok(steps) } else { Err(parser.problems) }, parser.inputs)
 }
 
 impl Parser<'_> {

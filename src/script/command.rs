@@ -16,6 +16,8 @@ pub struct Step {
 pub enum Action {
     /// Something for the engine to do. The scheduler does the rest.
     Work(Arc<Command>),
+    /// A run of INSERTs in a large file. A step for each would take thirty times the file's size.
+    Batch(String),
     Bail(bool),
     Kill,
     Quit,
@@ -30,8 +32,15 @@ pub enum Action {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Sql(String),
-    Repeat { turns: RangeInclusive<u64>, sql: String },
+    Repeat {
+        turns: RangeInclusive<u64>,
+        sql: String,
+    },
     Assert(String),
+    /// Statements from a large file, which are run until one of them gives something.
+    Batch(String),
+    /// A `.read` of a file that the chapter writes, and so is not there to be parsed.
+    ReadWritten(String),
     Parameter(Parameter),
     Print(String),
     Timeout(u32),
@@ -102,7 +111,7 @@ impl Step {
     pub fn is_choice(&self) -> bool {
         match &self.action {
             Action::Work(command) => command.effect() == Effect::Database,
-            Action::Kill | Action::Quit | Action::Sleep(_) => true,
+            Action::Batch(_) | Action::Kill | Action::Quit | Action::Sleep(_) => true,
             Action::Bail(_) | Action::Read(_) | Action::Vary(..) => false,
         }
     }

@@ -36,6 +36,9 @@ const COMMANDS: &[(Usage, Extent, Parse)] = &[
         expression => Ok(Command::Assert(expression.into()).into()),
     }),
     (Usage(".bail on|off", ".bai"), Extent::Line, |arguments| arguments.switch().map(Action::Bail)),
+    (Usage(".exit [CODE]", ".ex"), Extent::Line, |arguments| {
+        arguments.flags_and_word([]).map(|_| Action::Quit)
+    }),
     (Usage(".kill", ".kill"), Extent::Line, |arguments| arguments.exactly().map(|[]| Action::Kill)),
     (
         Usage(".parameter set :NAME VALUE | unset :NAME | list | clear | init", ".par"),

@@ -41,17 +41,17 @@ impl Parser<'_> {
             );
         }
         self.inputs.push(path.into());
-        let bytes = self.context.files.read(path, self.context.limits).map_err(|error| {
+        let bytes = self.context.files.read_text(path, self.context.limits).map_err(|error| {
             let error = unreadable(name, &error);
             Problem::new(place, error.message).focus(name).help(error.hint.unwrap_or_default())
         })?;
-        match encoding_rs::UTF_8.decode(&bytes) {
-            // With CR for its line ends, a file's first comment would hide all its statements.
-            (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
-            (text, _, false) => Ok(text.replace("\r\n", "\n")),
-            _ => {
-                Err(Problem::new(place, format!("`{name}` is not UTF-8")).help("save it as UTF-8"))
-            }
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err(
+                Problem::new(place, format!("`{name}` is not UTF-8")).help("save it as UTF-8")
+            );
         }
+        // With CR for its line ends, a file's first comment would hide all its statements.
+        Ok(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"))
     }
 }

@@ -14,6 +14,16 @@ pub fn source(
     below: &[&str],
     shares_line: bool,
 ) -> Source {
+    if matches!(action, Action::Batch(_)) {
+        let place = Place { line_count: 1, ..place };
+        return Source {
+            place,
+            text: first_line(piece.text).into(),
+            listing: String::new(),
+            form: Form::Sql,
+            shares_line,
+        };
+    }
     let listed = |code: &str, is_sql: bool| {
         let mut code = unindent(code, piece.column);
         if is_sql && !code.ends_with(';') {
@@ -24,6 +34,7 @@ pub fn source(
         lines.collect::<Vec<_>>().join("\n").trim_end().to_owned()
     };
     let form = match action {
+        Action::Batch(_) => Form::Sql,
         Action::Kill => Form::Kill,
         Action::Sleep(ms) => Form::Sleep(*ms),
         Action::Work(command) => match &**command {

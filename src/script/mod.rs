@@ -23,12 +23,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use arguments::{Arguments, Mistake, Usage, parse_switch};
-pub use chapter::{Fence, Found, parse_chapter};
+pub use chapter::{Fence, Found, parse_chapter, parse_file};
 pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
 pub use commands::Vocabulary;
 pub use kind::{Kind, Recognition};
 pub use options::{Expectation, Options, Start};
 pub use parser::Context;
+pub use split::statements;
 pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
@@ -69,6 +70,13 @@ impl Item {
         match self {
             Self::Block(block) => &block.id,
             Self::Query(query) => &query.id,
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Block(block) => block.options.name.as_deref(),
+            Self::Query(_) => None,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Turns the pieces of a script into steps.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,11 +9,14 @@ use super::command::{Action, Command, Step};
 use super::commands::{self, Extent, Vocabulary};
 use super::lex::{self, Token};
 use super::listing::source;
-use super::split::{Piece, PieceKind, newlines, split};
+use super::split::{Piece, PieceKind, newlines, split_with};
 use super::words;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
+
+/// Up to this size, every statement of a file is a step.
+const SMALL_FILE: usize = 1 << 18;
 
 /// What a script is parsed against.
 #[derive(Clone, Copy)]
@@ -20,12 +24,29 @@ pub struct Context<'a> {
     pub vocabulary: &'a dyn Vocabulary,
     pub files: &'a Inputs,
     pub limits: &'a Limits,
+    /// The names of the book's own databases.
+    pub samples: &'a [&'a str],
 }
 
 pub struct Parser<'a> {
     pub context: Context<'a>,
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
+    /// The files that `.output` and `.once` have named so far.
+    written: HashSet<String>,
+    is_in_client: bool,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(context: Context<'a>) -> Self {
+        Self {
+            context,
+            problems: Vec::new(),
+            inputs: Vec::new(),
+            written: HashSet::new(),
+            is_in_client: false,
+        }
+    }
 }
 
 pub enum Element {
@@ -66,19 +87,22 @@ impl Parser<'_> {
             ));
             return Vec::new();
         }
-        let script = split(text);
+        // In a race each of a client's statements is a step that others can come between.
+        let script = split_with(text, depth > 0 && text.len() > SMALL_FILE && !self.is_in_client);
+        self.is_in_client &= depth > 0;
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
         let mut elements = Vec::new();
         for (index, piece) in script.pieces.iter().enumerate() {
             let here = place(piece.line, piece.line_count());
             let problems_before = self.problems.len();
-            if piece.kind != PieceKind::Statement && !piece.starts_line {
+            if matches!(piece.kind, PieceKind::Label(_) | PieceKind::Command) && !piece.starts_line
+            {
                 let word = piece.text.split_whitespace().next().unwrap_or_default();
                 self.problems
                     .push(Problem::new(&here, format!("`{word}` must start a line")).focus(word));
             }
-            let holds_sql =
-                piece.kind == PieceKind::Statement || commands::extent(piece.text) != Extent::Line;
+            let holds_sql = matches!(piece.kind, PieceKind::Statement | PieceKind::Batch)
+                || commands::extent(piece.text) != Extent::Line;
             if let Some(at) = lex::runaway_comment(piece.text).filter(|_| holds_sql) {
                 let problem = Problem::new(
                     &place(piece.line + newlines(&piece.text[..at]), 1),
@@ -87,7 +111,10 @@ impl Parser<'_> {
                 self.problems.push(problem.focus("/*").help("end it with `*/`"));
                 break;
             }
-            if let Some((line, name)) = swallowed_label(piece.text, &labels).filter(|_| holds_sql) {
+            if let Some((line, name)) = (holds_sql && piece.kind != PieceKind::Batch)
+                .then(|| swallowed_label(piece.text, &labels))
+                .flatten()
+            {
                 let title = format!("the label `{name}:` is inside the statement above it");
                 self.problems.push(Problem::new(&place(piece.line + line, 1), title).help(
                     format!(
@@ -98,10 +125,12 @@ impl Parser<'_> {
             }
             let line = match &piece.kind {
                 PieceKind::Label(name) => {
+                    self.is_in_client = true;
                     elements.push(Element::Label(name.clone(), here));
                     continue;
                 }
                 PieceKind::Statement => Ok(Command::Sql(piece.text.into()).into()),
+                PieceKind::Batch => Ok(Action::Batch(piece.text.into())),
                 PieceKind::Command => commands::parse(piece.text, self.context.vocabulary),
             };
             let next = script.pieces.get(index + 1);
@@ -119,11 +148,26 @@ impl Parser<'_> {
                 Ok(Action::Vary(..)) => elements.push(Element::Vary(here)),
                 // In the shell too, this ends only the file being read.
                 Ok(Action::Quit) if depth > 0 => break,
+                Ok(Action::Read(name)) if self.written.contains(&name) => {
+                    elements.push(step(Command::ReadWritten(name).into()))
+                }
                 Ok(Action::Read(name)) => {
                     elements.push(step(Action::Read(name.clone())));
                     elements.extend(self.read(&name, &here, depth).into_iter().map(Element::Step));
                 }
-                Ok(action) => elements.push(step(action)),
+                Ok(action) => {
+                    if let Action::Work(command) = &action
+                        && let Command::Shell(command) = &**command
+                        && matches!(command.name.as_str(), ".output" | ".once")
+                    {
+                        self.written.extend(
+                            words::split(command.arguments.trim_end_matches(';'))
+                                .into_iter()
+                                .next(),
+                        );
+                    }
+                    elements.push(step(action));
+                }
             }
             // A file that reads itself twice would otherwise fail in 2^depth ways.
             if depth > 0 && self.problems.len() > problems_before {

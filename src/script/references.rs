@@ -9,7 +9,7 @@ use crate::problem::{Problem, suggest};
 type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
 
 /// Each problem comes with the index of its item.
-pub fn check(items: &[Item]) -> Vec<(usize, Problem)> {
+pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
     let mut problems = Vec::new();
     let mut named = Named::new();
     for (index, item) in items.iter().enumerate() {
@@ -17,7 +17,13 @@ pub fn check(items: &[Item]) -> Vec<(usize, Problem)> {
         else {
             continue;
         };
-        if named.entry(name).or_insert((index, block)).0 != index {
+        if samples.contains(&name.as_str()) {
+            let problem = Problem::new(
+                &block.place,
+                format!("book.toml already has a database named `{name}`"),
+            );
+            problems.push((index, problem.focus(name)));
+        } else if named.entry(name).or_insert((index, block)).0 != index {
             let problem =
                 Problem::new(&block.place, format!("another block is already named `{name}`"));
             problems.push((index, problem.focus(name)));
@@ -26,7 +32,8 @@ pub fn check(items: &[Item]) -> Vec<(usize, Problem)> {
     let mut block_above: Option<&Block> = None;
     for (index, item) in items.iter().enumerate() {
         let mistake = match (item.from(), item) {
-            (Some(name), _) => wrong_source(item, index, name, &named),
+            (Some(name), _) if samples.contains(&name) => None,
+            (Some(name), _) => wrong_source(item, index, name, &named, samples),
             (None, Item::Query(_)) => block_above.and_then(|block| missing_source(item, block)),
             (None, Item::Block(_)) => None,
         };
@@ -38,10 +45,16 @@ pub fn check(items: &[Item]) -> Vec<(usize, Problem)> {
     problems
 }
 
-fn wrong_source(item: &Item, index: usize, name: &str, named: &Named<'_>) -> Option<Problem> {
+fn wrong_source(
+    item: &Item,
+    index: usize,
+    name: &str,
+    named: &Named<'_>,
+    samples: &[&str],
+) -> Option<Problem> {
     let (title, help) = match named.get(name) {
         None => {
-            let mut names: Vec<_> = named.keys().copied().collect();
+            let mut names: Vec<_> = named.keys().chain(samples).copied().collect();
             names.sort_unstable();
             (format!("no block in this chapter is named `{name}`"), suggest(name, names))
         }

@@ -110,7 +110,11 @@ impl Parser<'_> {
             let setting = match step.command() {
                 None if matches!(step.action, Action::Bail(true)) => name(),
                 Some(Command::Sql(sql)) => connection_pragma(sql),
-                _ if step.is_shell_command(".mode") && imports_after(index) => None,
+                _ if [".mode", ".separator"].iter().any(|name| step.is_shell_command(name))
+                    && imports_after(index) =>
+                {
+                    None
+                }
                 Some(Command::Parameter(Parameter::Set { .. })) => name(),
                 Some(command) if command.effect() == Effect::Setting => name(),
                 _ => None,

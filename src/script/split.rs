@@ -1,5 +1,7 @@
 //! Cuts a script into labels, commands and statements.
 
+use std::ops::Range;
+
 use super::commands::{self, Extent};
 use super::lex::{self, Token};
 use super::words;
@@ -9,6 +11,8 @@ pub enum PieceKind {
     Label(String),
     Command,
     Statement,
+    /// Several INSERTs.
+    Batch,
 }
 
 #[derive(Debug)]
@@ -43,10 +47,31 @@ pub fn newlines(text: &str) -> usize {
     text.bytes().filter(|&byte| byte == b'\n').count()
 }
 
+/// Where each statement of a text that holds nothing else lies.
+pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (at, ..) = lex::tokens(&text[next..])
+            .find(|(_, token, own)| token.is_significant() && *own != ";")?;
+        let start = next + at;
+        next = start + statement_length(&text[start..]);
+        Some(start..next)
+    })
+}
+
 pub fn split(text: &str) -> Pieces<'_> {
+    split_with(text, false)
+}
+
+pub fn split_with(text: &str, batches: bool) -> Pieces<'_> {
+    /// A batch is sent again after each error in it, so it must not be large.
+    const LONGEST_BATCH: usize = 1 << 15;
+    let is_insert =
+        |sql: &str| sql.get(..6).is_some_and(|word| word.eq_ignore_ascii_case("insert"));
     let mut script = Pieces { pieces: Vec::new(), below: Vec::new() };
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
+    let mut last_start = 0;
     while let Some((token, own)) = lex::first(rest) {
         let is_shell_comment = starts_line && own == "#";
         let mut taken = own;
@@ -77,8 +102,34 @@ pub fn split(text: &str) -> Pieces<'_> {
                 follows_code = !matches!(kind, PieceKind::Label(_));
                 let above =
                     if follows_code { std::mem::take(&mut script.below) } else { Vec::new() };
-                let (text, beside) = (taken.trim_end(), Vec::new());
-                script.pieces.push(Piece { kind, text, line, column, starts_line, above, beside });
+                let end = text.len() - rest.len() + taken.trim_end().len();
+                let joins = |last: &&mut Piece<'_>| {
+                    batches
+                        && kind == PieceKind::Statement
+                        && is_insert(taken)
+                        && is_insert(last.text)
+                        && !matches!(last.kind, PieceKind::Label(_))
+                        && last.text.len() < LONGEST_BATCH
+                        && !above.iter().any(|comment| comment.starts_with('#'))
+                };
+                match script.pieces.last_mut().filter(joins) {
+                    Some(last) => {
+                        (last.kind, last.text) = (PieceKind::Batch, &text[last_start..end])
+                    }
+                    None => {
+                        last_start = text.len() - rest.len();
+                        let (text, beside) = (taken.trim_end(), Vec::new());
+                        script.pieces.push(Piece {
+                            kind,
+                            text,
+                            line,
+                            column,
+                            starts_line,
+                            above,
+                            beside,
+                        });
+                    }
+                }
                 (starts_line, is_blank) = (starts_line && !follows_code, false);
             }
         }

@@ -24,7 +24,7 @@ proptest! {
     fn parsing_never_panics_and_points_inside_the_block(options in text(4), body in text(30)) {
         let fence = |kind| Found::Fence(Fence { line: 1, recognition: Recognition::Exact(kind), options: options.clone(), text: body.clone() });
         let found = [Found::Query(body.clone(), 1), fence(Kind::Run), fence(Kind::Race), fence(Kind::Bench)];
-        let chapter = parse_chapter(found.iter(), Context { vocabulary: &Shell, files: &Inputs::default(), limits: &Limits::default() });
+        let chapter = parse_chapter(found.iter(), Context { samples: &[], vocabulary: &Shell, files: &Inputs::default(), limits: &Limits::default() });
         prop_assert_eq!(chapter.items.len(), found.len());
         for problem in chapter.problems {
             prop_assert!(problem.place.line <= 2 + body.matches('\n').count(), "{problem:?}");

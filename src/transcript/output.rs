@@ -62,6 +62,8 @@ pub struct Table {
     pub hide_header: bool,
     /// `.nullvalue`
     pub null_text: Option<String>,
+    /// `.width`, where a negative one aligns right and 0 is as wide as need be.
+    pub widths: Vec<i16>,
 }
 
 impl Table {
@@ -115,6 +117,8 @@ pub struct Output {
     pub parameter: Option<(String, Value)>,
     pub error: Option<Error>,
     pub cost: Option<Cost>,
+    /// Of a batch of statements, the one that gave all this.
+    pub part: Option<std::ops::Range<usize>>,
 }
 
 impl Output {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{block, each, repository, steps};
+use crate::support::{Book, block, each, repository, steps};
 
 fn cases(folder: &str) -> Vec<(String, Value)> {
     let read = |entry: std::io::Result<std::fs::DirEntry>| {
@@ -57,9 +57,21 @@ fn races_agree_with_real_shell_processes() {
 
 #[test]
 fn scripts_print_what_the_shell_prints() {
-    for (name, case) in cases("tests/cases/run") {
+    for (name, case) in [cases("tests/cases/run"), cases("tests/cases/shell")].concat() {
         let info = if case["errors"] == json!([]) { "sql-run" } else { "sql-run error" };
-        let steps = steps(&block(info, case["script"].as_str().unwrap()));
+        let book = Book::new(&block(info, case["script"].as_str().unwrap()));
+        let beside = |field| {
+            case[field]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(name, text)| (format!("src/{name}"), text.as_str().unwrap()))
+        };
+        beside("files").for_each(|(path, text)| _ = book.write(&path, text));
+        beside("databases").for_each(|(path, sql)| _ = book.database(&path, sql));
+        let before = book.files();
+        let steps = book.steps();
+        assert!(book.files() == before, "{name} changed the author's files");
         let text: String = steps.iter().filter_map(|step| step["text"].as_str()).collect();
         let errors: Vec<_> =
             steps.iter().map(|step| step["error"].clone()).filter(Value::is_object).collect();

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block};
 
 /// `None` on a machine without Python, where these tests have nothing to run. CI must have it.
-fn book(chapter: &str, settings: &str) -> Option<Book> {
+pub fn book(chapter: &str, settings: &str) -> Option<Book> {
     let has_python = std::process::Command::new("python3")
         .args(["-c", "import sqlite3"])
         .output()

@@ -110,7 +110,7 @@ fn bless_leaves_other_peoples_files_alone() {
 fn a_write_that_fails_leaves_the_old_snapshot_whole() {
     let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();
     let old = book.read(SNAPSHOT);
-    book.write(CHAPTER, block("sql-run", "SELECT hex(zeroblob(9000));"));
+    book.write(CHAPTER, block("sql-run", &"SELECT hex(zeroblob(400));".repeat(20)));
     let mut cramped = book.program("sh");
     cramped.args(["-c", "trap '' XFSZ; ulimit -f 4; exec \"$0\" bless", crate::support::PROGRAM]);
     book.finish(&mut cramped, "").fails(&[SNAPSHOT, "make room"]);

@@ -72,6 +72,26 @@ impl Book {
         self
     }
 
+    /// Makes a database as another program would, and leaves it open.
+    pub fn database(&self, path: &str, sql: &str) -> rusqlite::Connection {
+        self.write(path, "");
+        let connection = rusqlite::Connection::open(self.path(path)).unwrap();
+        connection.execute_batch(sql).unwrap();
+        connection
+    }
+
+    /// Every file in the book's folder, with its bytes.
+    pub fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
+        let entries = walkdir::WalkDir::new(self.path(""))
+            .sort_by_file_name()
+            .into_iter()
+            .map(Result::unwrap);
+        entries
+            .filter(|entry| entry.file_type().is_file())
+            .map(|entry| (entry.path().into(), fs::read(entry.path()).unwrap()))
+            .collect()
+    }
+
     #[track_caller]
     pub fn read(&self, path: &str) -> String {
         fs::read_to_string(self.path(path)).unwrap()
@@ -113,7 +133,8 @@ impl Book {
     pub fn finish(&self, command: &mut Command, input: &str) -> Ran {
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        let ran = Ran::wait_for(child);
+        let mut ran = Ran::wait_for(child);
+        ran.stderr = ran.stderr.replace(self.folder.path().to_str().unwrap(), "[FOLDER]");
         self.assert_no_scratch();
         ran
     }

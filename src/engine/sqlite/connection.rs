@@ -1,7 +1,7 @@
 //! The coordinator's end of a connection that a worker process holds.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -9,6 +9,7 @@ use anyhow::{Result, bail};
 use super::protocol::{Opening, Reply, Request};
 use crate::engine::{Answer, Connection, Job, Location, Profile, Spent, Status};
 use crate::limits::Limits;
+use crate::process::lock;
 use crate::process::pool::{Pool, Worker};
 
 pub struct Workers {
@@ -38,20 +39,28 @@ pub struct WorkerConnection {
     workers: Arc<Workers>,
     /// A benchmark's case gets a process of its own.
     is_reusable: bool,
+    /// Where it has the database to itself, the file that it opens is the one that others get.
+    leads: Option<Arc<Mutex<Location>>>,
     status: Status,
     /// Real time that the current job has taken, over all its retries.
     job_time: Duration,
 }
 
 impl WorkerConnection {
-    pub fn open(workers: &Arc<Workers>, location: Location, profile: Profile) -> Result<Self> {
-        let is_reusable = !profile.measuring;
+    pub fn open(
+        workers: &Arc<Workers>,
+        place: &Arc<Mutex<Location>>,
+        profile: Profile,
+    ) -> Result<Self> {
+        let (is_reusable, location) = (!profile.measuring, lock(place).clone());
+        let leads = profile.is_alone.then(|| Arc::clone(place));
         let mut worker = if is_reusable { workers.pool.take()? } else { workers.pool.start()? };
         worker.queue(&Request::Open(Opening { location, profile, limits: workers.limits }));
         Ok(Self {
             worker,
             workers: Arc::clone(workers),
             is_reusable,
+            leads,
             status: Status::default(),
             job_time: Duration::ZERO,
         })
@@ -71,6 +80,10 @@ impl Connection for WorkerConnection {
             self.job_time += asked.elapsed();
             return match reply {
                 Ok(Reply::Heartbeat) => continue,
+                Ok(Reply::Opened(file)) => {
+                    self.leads.iter().for_each(|location| lock(location).main.clone_from(&file));
+                    continue;
+                }
                 Ok(Reply::Done(output, status)) => {
                     (self.status, self.job_time) = (status, Duration::ZERO);
                     Answer::Done(output)

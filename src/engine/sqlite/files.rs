@@ -1,11 +1,13 @@
 //! Copies the files of a database.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::originals::{self, JOURNAL_SUFFIXES, make_placeholder, original_of};
+use crate::inputs::DATABASE_HEADER;
 use crate::process::scratch::no_room;
 
 /// Copies files that may be in use, and names the databases that came with a journal or a log.
@@ -13,18 +15,55 @@ pub fn copy_live(source: &Path, target: &Path) -> Result<Vec<String>> {
     let mut names = names_in(source)?;
     names.retain(|name| !name.ends_with("-shm"));
     for name in &names {
-        fs::copy(source.join(name), target.join(name)).with_context(|| no_room(target))?;
+        let (file, copy) = (source.join(name), target.join(name));
+        match original_of(&file) {
+            Some(original) => make_placeholder(&original, &copy),
+            None => originals::copy(&file, &copy),
+        }
+        .with_context(|| no_room(target))?;
     }
     let journalled = names
         .iter()
-        .filter_map(|name| name.strip_suffix("-wal").or_else(|| name.strip_suffix("-journal")));
+        .filter_map(|name| JOURNAL_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix)));
     Ok(journalled
         .filter(|database| names.iter().any(|name| name == database))
         .map(String::from)
         .collect())
 }
 
-/// Makes `target` hold exactly the files of `source`. No process may have either open.
+/// The file that holds the bytes of this one.
+fn contents(file: PathBuf) -> PathBuf {
+    original_of(&file).unwrap_or(file)
+}
+
+/// Fills `target` with placeholders for the databases of `source`, which must never change again.
+pub fn lend(source: &Path, target: &Path) -> Result<()> {
+    let lend = |name: &String| {
+        let (file, copy) = (contents(source.join(name)), target.join(name));
+        let mut header = [0; DATABASE_HEADER.len()];
+        let is_database =
+            File::open(&file)?.read_exact(&mut header).is_ok() && header == DATABASE_HEADER;
+        if is_database { make_placeholder(&file, &copy) } else { originals::copy(&file, &copy) }
+    };
+    names_in(source)?.iter().try_for_each(lend).with_context(|| no_room(target))
+}
+
+/// Gives each file that came from a subfolder its own path again, as a link.
+pub fn link_paths(folder: &Path) -> Result<()> {
+    for name in names_in(folder)? {
+        let path = PathBuf::from(originals::shown_name(&name));
+        let stays_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+        if let Some(parent) =
+            path.parent().filter(|parent| stays_inside && *parent != Path::new(""))
+        {
+            fs::create_dir_all(folder.join(parent))?;
+            std::os::unix::fs::symlink(folder.join(&name), folder.join(&path))?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes `target` hold exactly the files of `source`, with placeholders filled in. No process may have either open.
 pub fn mirror(source: &Path, target: &Path) -> Result<()> {
     let names = names_in(source)?;
     let mirror = || -> Result<()> {
@@ -35,7 +74,7 @@ pub fn mirror(source: &Path, target: &Path) -> Result<()> {
             // Truncating first would make ext4 flush the new contents to the disk.
             let mut copy =
                 File::options().write(true).create(true).truncate(false).open(target.join(name))?;
-            let length = io::copy(&mut File::open(source.join(name))?, &mut copy)?;
+            let length = io::copy(&mut File::open(contents(source.join(name)))?, &mut copy)?;
             if copy.metadata()?.len() != length {
                 copy.set_len(length)?;
             }

@@ -5,9 +5,11 @@ mod connection;
 mod ffi;
 mod files;
 mod locks;
+mod originals;
 mod protocol;
 pub mod worker;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
@@ -17,6 +19,7 @@ pub use rusqlite::version;
 pub use worker::Shell;
 
 use super::{Connection, Location, Profile, Storage};
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::process::pool::Pool;
@@ -50,15 +53,42 @@ impl Sqlite {
         Ok(self.storage(self.0.scratch.folder()?, DEFAULT_FILE.into(), false))
     }
 
-    /// An exact copy that is on the disk already, so that a benchmark does not pay for that.
-    pub fn flushed_copy(&self, original: &Location, folder: Folder) -> Result<Box<dyn Storage>> {
-        files::mirror(&original.folder, folder.path())?;
-        files::flush(folder.path())?;
+    /// A private copy of one of the author's databases. The inner error is the file's fault.
+    pub fn adopt(&self, path: &Path, inputs: &Inputs) -> Result<std::io::Result<Box<dyn Storage>>> {
+        let folder = self.0.scratch.folder()?;
+        let adopted = originals::adopt(
+            path,
+            &folder.path().join(DEFAULT_FILE),
+            inputs,
+            &self.0.workers.limits,
+        );
+        Ok(adopted.map(|()| self.storage(folder, DEFAULT_FILE.into(), false)))
+    }
+
+    /// A copy that costs nothing until it is written, as do its own copies. The original must
+    /// outlive them all, and never change.
+    pub fn lazy_copy(&self, original: &Location) -> Result<Box<dyn Storage>> {
+        let folder = self.0.scratch.folder()?;
+        files::lend(&original.folder, folder.path())?;
         Ok(self.storage(folder, original.main.clone(), false))
     }
 
+    /// An exact copy that another program can use, with each file under the author's name for it.
+    pub fn plain_copy(&self, original: &Location, folder: Folder) -> Result<Box<dyn Storage>> {
+        files::mirror(&original.folder, folder.path())?;
+        files::link_paths(folder.path())?;
+        Ok(self.storage(folder, original.main.clone(), false))
+    }
+
+    /// Likewise, and on the disk already, so that a benchmark does not pay for that.
+    pub fn flushed_copy(&self, original: &Location, folder: Folder) -> Result<Box<dyn Storage>> {
+        let path = folder.path().to_owned();
+        let copy = self.plain_copy(original, folder)?;
+        files::flush(&path).map(|()| copy)
+    }
+
     fn storage(&self, folder: Folder, main: String, is_reusable: bool) -> Box<dyn Storage> {
-        let location = Location { folder: folder.path().into(), main };
+        let location = Arc::new(Mutex::new(Location { folder: folder.path().into(), main }));
         Box::new(Files { folder: Some(folder), location, is_reusable, engine: self.clone() })
     }
 }
@@ -66,7 +96,8 @@ impl Sqlite {
 struct Files {
     /// `None` only while it is being dropped.
     folder: Option<Folder>,
-    location: Location,
+    /// `.open` changes it.
+    location: Arc<Mutex<Location>>,
     is_reusable: bool,
     engine: Sqlite,
 }
@@ -77,11 +108,7 @@ impl Storage for Files {
     }
 
     fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>> {
-        Ok(Box::new(WorkerConnection::open(
-            &self.engine.0.workers,
-            self.location.clone(),
-            profile,
-        )?))
+        Ok(Box::new(WorkerConnection::open(&self.engine.0.workers, &self.location, profile)?))
     }
 
     /// It is made here because closing a file in the worker would drop the worker's POSIX locks.
@@ -89,22 +116,24 @@ impl Storage for Files {
     /// too, and SQLite then recovers from them as it would after a crash.
     fn committed_copy(&self) -> Result<Box<dyn Storage>> {
         let folder = self.engine.0.scratch.folder()?;
-        let journalled = files::copy_live(&self.location.folder, folder.path())?;
+        let source = lock(&self.location).clone();
+        let journalled = files::copy_live(&source.folder, folder.path())?;
         if !journalled.is_empty() {
             self.engine.0.workers.recover(folder.path(), journalled)?;
         }
-        Ok(self.engine.storage(folder, self.location.main.clone(), false))
+        Ok(self.engine.storage(folder, source.main, false))
     }
 
     fn exact_copy(&self) -> Result<Box<dyn Storage>> {
         let spare = lock(&self.engine.0.spare_folders).pop();
         let folder = spare.map_or_else(|| self.engine.0.scratch.folder(), Ok)?;
-        files::mirror(&self.location.folder, folder.path())?;
-        Ok(self.engine.storage(folder, self.location.main.clone(), true))
+        let source = lock(&self.location).clone();
+        files::mirror(&source.folder, folder.path())?;
+        Ok(self.engine.storage(folder, source.main, true))
     }
 
     fn location(&self) -> Option<Location> {
-        Some(self.location.clone())
+        Some(lock(&self.location).clone())
     }
 }
 

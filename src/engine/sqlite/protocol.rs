@@ -11,7 +11,7 @@ use crate::transcript::Output;
 
 pub const ROLE: &str = "__worker";
 
-/// While a benchmark's `.repeat` makes progress, it says so about this often.
+/// While a step of many statements makes progress, it says so about this often.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
@@ -49,4 +49,6 @@ pub enum Reply {
     /// The job goes on after a [`Request::Wake`].
     Sleeping(Duration, Status),
     Heartbeat,
+    /// `.open` has moved the connection to this file.
+    Opened(String),
 }

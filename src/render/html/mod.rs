@@ -76,7 +76,7 @@ impl Html<'_> {
             Shown::NotRun(recorded) => html! {
                 (self.code(view.source, view.language))
                 @if let Some(text) = recorded {
-                    (self.output(html! { div.sqlite-result { (result::printed(text.as_bytes())) } }))
+                    (self.output(html! { div.sqlite-result { (self.printed(text.as_bytes())) } }))
                 }
             },
         }
@@ -90,7 +90,7 @@ impl Html<'_> {
                 (self.code(view.source, view.language))
                 @if !run.printed.is_empty() || run.error.is_some() {
                     (self.output(html! { div.sqlite-result {
-                        (result::printed(&run.printed))
+                        (self.printed(&run.printed))
                         @if let Some(error) = &run.error { (self.error(error)) }
                     } }))
                 }

@@ -4,6 +4,7 @@ use maud::{Markup, Render, html};
 
 use super::Html;
 use crate::render::escape::{self, Glyph};
+use crate::render::listing;
 use crate::transcript::{
     Code, Contention, Error, Output, PlanNode, StepResult, Table, Trace, Value,
 };
@@ -43,13 +44,13 @@ impl Html<'_> {
 
     fn outputs(self, output: &Output) -> Markup {
         html! {
-            @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) {
-                (self.table(table))
-            }
             @if !output.plan.is_empty() {
                 div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) }
             }
-            (printed(&output.text))
+            @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) {
+                (self.table(table))
+            }
+            (self.printed(&output.text))
             @match &output.table {
                 Some(table) if table.more > 0 => div.sqlite-note {
                     "… " (self.words.more(table.more))
@@ -82,8 +83,21 @@ impl Html<'_> {
 
     fn table(self, table: &Table) -> Markup {
         let number = |is_number: bool| is_number.then_some("sqlite-number");
-        let numeric: Vec<_> =
-            (0..table.columns.len()).map(|column| table.is_numeric(column)).collect();
+        let numeric: Vec<_> = (0..table.columns.len())
+            .map(|column| {
+                table.is_numeric(column) || table.widths.get(column).is_some_and(|width| *width < 0)
+            })
+            .collect();
+        let width = |column: usize| {
+            let width = table
+                .widths
+                .get(column)
+                .map(|width| width.unsigned_abs())
+                .filter(|width| *width > 0)?;
+            Some(format!(
+                "min-width:{width}ch;max-width:{width}ch;white-space:pre-wrap;overflow-wrap:anywhere"
+            ))
+        };
         self.scroller(
             self.words.result,
             html! {
@@ -100,8 +114,8 @@ impl Html<'_> {
                     tbody {
                         @for row in &table.rows {
                             tr {
-                                @for (value, is_numeric) in row.iter().zip(&numeric) {
-                                    td class=[number(*is_numeric || value.is_number())] {
+                                @for (column, value) in row.iter().enumerate() {
+                                    td class=[number(numeric[column] || value.is_number())] style=[width(column)] {
                                         (self.value(value, table.null_text.as_deref()))
                                     }
                                 }
@@ -113,7 +127,31 @@ impl Html<'_> {
         )
     }
 
+    fn cut_mark(self, bytes: usize) -> Markup {
+        html! { "… " span.sqlite-special { (self.words.cut(bytes)) } }
+    }
+
+    pub(super) fn printed(self, text: &[u8]) -> Markup {
+        let text = escape::without_crlf(text);
+        html! {
+            @if !text.is_empty() {
+                pre.sqlite-text tabindex="0" {
+                    samp {
+                        @for (index, (line, length)) in listing::printed_lines(&text).enumerate() {
+                            @if index > 0 { "\n" }
+                            (marked(line, "\t"))
+                            @if let Some(length) = length { (self.cut_mark(length)) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
     fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
+        if let Some((start, length)) = listing::cut_short(value) {
+            return html! { div.sqlite-cut { (self.value(&start, None)) (self.cut_mark(length)) } };
+        }
         html! {
             @match value {
                 Value::Null => span.sqlite-special { (escape::line(null_text.unwrap_or("NULL"))) },
@@ -151,17 +189,6 @@ impl Html<'_> {
 /// A sign that repeats what the words beside it say.
 pub(super) fn icon(sign: &str) -> Markup {
     html! { span aria-hidden="true" { (sign) " " } }
-}
-
-pub(super) fn printed(text: &[u8]) -> Markup {
-    let text = escape::without_crlf(text);
-    html! {
-        @if !text.is_empty() {
-            pre.sqlite-text tabindex="0" {
-                samp { (marked(text.strip_suffix(b"\n").unwrap_or(&text), "\n\t")) }
-            }
-        }
-    }
 }
 
 fn marked(bytes: &[u8], keep: &str) -> Markup {

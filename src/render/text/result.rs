@@ -1,7 +1,7 @@
 //! What one step gave: rows, text, a plan, an error.
 
 use super::{LAYOUT, Text, note};
-use crate::render::escape;
+use crate::render::{escape, listing};
 use crate::transcript::{Error, Output, PlanNode, StepResult, Table, Trace, Value};
 
 impl Text<'_> {
@@ -22,12 +22,12 @@ impl Text<'_> {
 
     fn output(&self, output: &Output) -> String {
         let mut text = String::new();
-        text.extend(
-            output.table.as_ref().filter(|table| !table.printed).map(|table| self.table(table)),
-        );
         if !output.plan.is_empty() {
             text += &escape::lines(PlanNode::draw(&output.plan));
         }
+        text.extend(
+            output.table.as_ref().filter(|table| !table.printed).map(|table| self.table(table)),
+        );
         text += &self.printed(&output.text);
         if let Some(table) = output.table.as_ref().filter(|table| table.printed) {
             text += &self.table_end(table);
@@ -43,11 +43,19 @@ impl Text<'_> {
     }
 
     pub(super) fn printed(&self, bytes: &[u8]) -> String {
-        let mut bytes = escape::without_crlf(bytes);
-        if bytes.last().is_some_and(|last| *last != b'\n') {
-            bytes.push(b'\n');
+        let bytes = escape::without_crlf(bytes);
+        let line = |(line, length): (&[u8], Option<usize>)| {
+            format!("{}{}\n", escape::lines(line), self.cut_mark(length))
+        };
+        if bytes.is_empty() {
+            String::new()
+        } else {
+            listing::printed_lines(&bytes).map(line).collect()
         }
-        escape::lines(bytes)
+    }
+
+    fn cut_mark(&self, length: Option<usize>) -> String {
+        length.map(|length| format!("… [{}]", self.words.cut(length))).unwrap_or_default()
     }
 
     pub(super) fn error(&self, error: &Error) -> String {
@@ -62,7 +70,10 @@ impl Text<'_> {
     fn table(&self, table: &Table) -> String {
         let cell = |value: &Value| match (value, &table.null_text) {
             (Value::Null, Some(text)) => escape::line(text),
-            _ => escape::cell(value),
+            _ => match listing::cut_short(value) {
+                Some((start, length)) => escape::cell(&start) + &self.cut_mark(Some(length)),
+                None => escape::cell(value),
+            },
         };
         let header = (!table.hide_header).then(|| table.columns.iter().map(escape::line).collect());
         let rows = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();

@@ -22,6 +22,7 @@ words! {
     no_rows: "no rows", "ninguna fila";
     one_more_row: "and 1 more row", "y 1 fila más";
     more_rows: "and {} more rows", "y {} filas más";
+    cut_short: "cut short: {} bytes in all", "recortado: {} bytes en total";
     empty_text: "empty text", "texto vacío";
     query_plan: "Query plan", "Plan de consulta";
     cost: "waited {} ms, VM steps: {}, syncs: {}", "esperó {} ms, pasos de la VM: {}, sincronizaciones: {}";

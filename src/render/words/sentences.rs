@@ -14,6 +14,10 @@ impl Words {
         counted(rows, self.one_more_row, self.more_rows)
     }
 
+    pub fn cut(&self, bytes: usize) -> String {
+        fill(self.cut_short, &[&bytes])
+    }
+
     pub fn costs(&self, cost: Cost) -> String {
         fill(self.cost, &[&cost.waited_ms, &cost.vm_steps, &cost.syncs])
     }

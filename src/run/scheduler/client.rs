@@ -73,6 +73,7 @@ impl Client {
                     self.connections_made,
                 ),
                 measuring: self.measuring,
+                is_alone: !matches!(self.actor, Actor::Client(_)),
                 parameters: history.parameters.clone(),
                 inputs: context.inputs.clone(),
             })?);

@@ -2,6 +2,7 @@
 //!
 //! Only one process runs at any moment, so a script always runs the same way.
 
+mod batch;
 mod blocking;
 mod client;
 mod clock;
@@ -87,6 +88,9 @@ impl<'r> Scheduler<'r> {
             self.trace.not_run.push((actor, source));
             return Ok(());
         }
+        if let Action::Batch(script) = &step.action {
+            return self.run_batch(actor, script, &source);
+        }
         let index = self.begin(actor, source);
         match &step.action {
             Action::Work(_) => {
@@ -99,7 +103,7 @@ impl<'r> Scheduler<'r> {
             Action::Bail(on) => self.clients[client].bails = *on,
             Action::Kill => self.end(client, index, Ending::Killed)?,
             Action::Quit => self.end(client, index, Ending::Quit)?,
-            Action::Read(_) | Action::Vary(..) | Action::Sleep(_) => {}
+            Action::Batch(_) | Action::Read(_) | Action::Vary(..) | Action::Sleep(_) => {}
         }
         self.record(client, index, Phase::Ran);
         if let Action::Sleep(ms) = step.action {

@@ -1,9 +1,9 @@
 //! The text that a snapshot holds of a block: every cell with its type, and nothing that differs
 //! between runs. Its words are its own, and stay as they are whatever the page comes to say.
 
-use super::Format;
 use super::layout::{Layout, indented, prefixed};
 use super::spelling::{exact_lines, line, lines, literal};
+use super::{Format, digest};
 use crate::transcript::{
     Actor, Benchmark, Cause, Content, Contention, Ending, Error, Exploration, Form, Held, Lock,
     Output, Phase, PlanNode, Run, Source, StepResult, Table, Trace, Value,
@@ -137,9 +137,24 @@ impl Format {
         text
     }
 
+    /// A long value is covered by its start and a digest.
+    fn cell(self, value: &Value) -> String {
+        const LONGEST: usize = 1000;
+        let (text, bytes) = (literal(value), value.as_bytes().unwrap_or_default());
+        if self == Self::One || bytes.len() <= LONGEST {
+            return text;
+        }
+        let start: String = text.chars().take(40).collect();
+        format!("{start}… [{} bytes, with the digest {}]", bytes.len(), digest::of_bytes(&bytes))
+    }
+
     fn table(self, table: &Table) -> String {
         let header = table.columns.iter().map(line).collect();
-        let rows = table.rows.iter().map(|row| row.iter().map(literal).collect()).collect();
+        let rows = table
+            .rows
+            .iter()
+            .map(|row| row.iter().map(|value| self.cell(value)).collect())
+            .collect();
         let mut text = LAYOUT.grid(Some(header), rows, |column| table.is_numeric(column));
         match &table.more_digest {
             Some(digest) => {
@@ -153,6 +168,10 @@ impl Format {
         }
         if self != Self::One {
             text.extend(table.hide_header.then(|| note("shown without its header")));
+            text.extend(
+                (!table.widths.is_empty())
+                    .then(|| note(&format!("shown with the widths {:?}", table.widths))),
+            );
             let null =
                 table.null_text.as_ref().map(|null| literal(&Value::Text(null.clone().into())));
             text.extend(null.map(|null| note(&format!("NULL is shown as {null}"))));

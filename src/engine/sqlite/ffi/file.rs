@@ -6,11 +6,14 @@
 
 use std::ffi::{c_int, c_void};
 use std::io::{Error, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::slice;
 
 use rusqlite::ffi::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file, sqlite3_io_methods};
 
 use super::state::{Trouble, vfs_state};
 use crate::engine::sqlite::locks::{Holding, Level, Refusal, Slots, Wanted};
+use crate::engine::sqlite::originals::forget_original;
 
 /// A multiple of 8, so that the inner file is aligned on 32-bit targets too.
 pub const HEADER_SIZE: usize = size_of::<sqlite3_file>().next_multiple_of(8);
@@ -79,9 +82,9 @@ macro_rules! forward {
 static METHODS: sqlite3_io_methods = sqlite3_io_methods {
     iVersion: 3,
     xClose: Some(close),
-    xRead: forward!(xRead(buffer: *mut c_void, length: c_int, offset: i64)),
+    xRead: Some(read),
     xWrite: Some(write),
-    xTruncate: forward!(xTruncate(size: i64)),
+    xTruncate: Some(truncate),
     xSync: Some(sync),
     xFileSize: forward!(xFileSize(size: *mut i64)),
     xLock: Some(lock),
@@ -94,7 +97,7 @@ static METHODS: sqlite3_io_methods = sqlite3_io_methods {
     xShmLock: Some(shm_lock),
     xShmBarrier: Some(shm_barrier),
     xShmUnmap: Some(shm_unmap),
-    xFetch: forward!(xFetch(offset: i64, length: c_int, page: *mut *mut c_void)),
+    xFetch: Some(fetch),
     xUnfetch: forward!(xUnfetch(offset: i64, page: *mut c_void)),
 };
 
@@ -113,6 +116,70 @@ unsafe extern "C" fn close(handle: *mut sqlite3_file) -> c_int {
     real!(handle.xClose())
 }
 
+unsafe extern "C" fn read(
+    handle: *mut sqlite3_file,
+    buffer: *mut c_void,
+    length: c_int,
+    offset: i64,
+) -> c_int {
+    let code = real!(handle.xRead(buffer, length, offset));
+    if code != SQLITE_OK && code != ffi::SQLITE_IOERR_SHORT_READ {
+        return code;
+    }
+    // SAFETY: the buffer has `length` bytes, and after either of those codes all are initialised.
+    let bytes = unsafe { slice::from_raw_parts_mut(buffer.cast::<u8>(), length as usize) };
+    match vfs_state().original(handle.addr()) {
+        Some((_, original)) if original.read_at(bytes, offset as u64).is_err() => {
+            ffi::SQLITE_IOERR_READ
+        }
+        _ => code,
+    }
+}
+
+/// Maps nothing of a placeholder, and SQLite then reads instead.
+unsafe extern "C" fn fetch(
+    handle: *mut sqlite3_file,
+    offset: i64,
+    length: c_int,
+    page: *mut *mut c_void,
+) -> c_int {
+    if vfs_state().original(handle.addr()).is_none() {
+        return real!(handle.xFetch(offset, length, page));
+    }
+    // SAFETY: `page` is writable.
+    unsafe { *page = std::ptr::null_mut() };
+    SQLITE_OK
+}
+
+/// Fills a placeholder in before its first change. That goes through SQLite's own descriptor,
+/// because closing another would drop its locks.
+fn fill(handle: *mut sqlite3_file) -> Result<(), c_int> {
+    let Some((name, original)) = vfs_state().original(handle.addr()) else { return Ok(()) };
+    let (mut buffer, mut offset) = (vec![0_u8; 1 << 16], 0);
+    while let length @ 1.. =
+        original.read_at(&mut buffer, offset).map_err(|_| ffi::SQLITE_IOERR_READ)?
+    {
+        match noting_full_disk(real!(handle.xWrite(
+            buffer.as_ptr().cast(),
+            length as c_int,
+            offset as i64
+        ))) {
+            SQLITE_OK => offset += length as u64,
+            code => return Err(code),
+        }
+    }
+    vfs_state().originals.remove(&name);
+    forget_original(name.as_ref());
+    Ok(())
+}
+
+unsafe extern "C" fn truncate(handle: *mut sqlite3_file, size: i64) -> c_int {
+    if let Err(code) = fill(handle) {
+        return code;
+    }
+    real!(handle.xTruncate(size))
+}
+
 unsafe extern "C" fn write(
     handle: *mut sqlite3_file,
     bytes: *const c_void,
@@ -121,6 +188,9 @@ unsafe extern "C" fn write(
 ) -> c_int {
     if !vfs_state().admit_write(handle.addr(), offset as u64, length as u64) {
         return ffi::SQLITE_FULL;
+    }
+    if let Err(code) = fill(handle) {
+        return code;
     }
     noting_full_disk(real!(handle.xWrite(bytes, length, offset)))
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod file;
+mod names;
 pub mod series;
 pub mod state;
 pub mod statement;
@@ -12,6 +13,8 @@ pub mod vfs;
 use std::ffi::{CString, c_int};
 
 use rusqlite::{Connection, ffi};
+
+use statement::Failure;
 
 /// Whether SQLite considers `sql` to end with a finished statement.
 pub fn is_complete(sql: &str) -> bool {
@@ -59,8 +62,38 @@ pub fn schemas_being_written(connection: &Connection) -> Vec<String> {
     (0..).map_while(|index| connection.db_name(index).ok()).filter(is_written).collect()
 }
 
+/// Whether the connection is in the middle of reading or writing its main database.
+pub fn is_reading(connection: &Connection) -> bool {
+    // SAFETY: the connection is open and the name is NUL-terminated.
+    unsafe { ffi::sqlite3_txn_state(connection.handle(), c"main".as_ptr()) > ffi::SQLITE_TXN_NONE }
+}
+
 pub fn is_keyword(word: &str) -> bool {
     let Ok(length) = word.len().try_into() else { return false };
     // SAFETY: the pointer is readable for `length` bytes.
     unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) != 0 }
+}
+
+/// Copies one database over another, as the shell's `.backup` and `.restore` do.
+pub fn copy_database(from: (&Connection, &str), to: (&Connection, &str)) -> Result<(), Failure> {
+    let name =
+        |name: &str| CString::new(name).map_err(|_| Failure::new("a name cannot hold a NUL"));
+    let (source, target) = (name(from.1)?, name(to.1)?);
+    // SAFETY: both connections are open, the names are NUL-terminated, and the backup is finished
+    // exactly once, before either is used again.
+    let code = unsafe {
+        let backup = ffi::sqlite3_backup_init(
+            to.0.handle(),
+            target.as_ptr(),
+            from.0.handle(),
+            source.as_ptr(),
+        );
+        if backup.is_null() {
+            return Err(Failure::latest(to.0));
+        }
+        let code = ffi::sqlite3_backup_step(backup, -1);
+        ffi::sqlite3_backup_finish(backup);
+        code
+    };
+    if code == ffi::SQLITE_DONE { Ok(()) } else { Err(Failure::of_code(code)) }
 }

@@ -1,17 +1,21 @@
 //! What the VFS knows about this process: its clock, its open files, its I/O. All safe code.
 
+use std::collections::HashMap;
+use std::fs::File;
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use crate::engine::sqlite::locks::{Holding, Refusal};
+use crate::engine::sqlite::originals::shown_name;
 use crate::engine::{Spent, Status};
+use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::transcript::{Code, Error, Held, Lock};
 
 /// Why a file operation failed, where SQLite's own error would not say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
+    Input(Error),
     OverQuota,
     DiskFull,
 }
@@ -19,6 +23,7 @@ pub enum Trouble {
 impl Trouble {
     pub fn into_error(self, limits: &Limits) -> Error {
         match self {
+            Self::Input(error) => error,
             Self::OverQuota => limits.disk_error(),
             Self::DiskFull => {
                 let folder = std::env::current_dir().unwrap_or_default();
@@ -37,8 +42,14 @@ pub struct VfsState {
     pub now_ms: i64,
     /// Whether syncs are performed and new files counted, as a benchmark needs.
     pub measuring: bool,
-    /// How many bytes the working folder may hold.
-    pub quota: u64,
+    pub limits: Limits,
+    /// Where the author's own files are.
+    pub author: Arc<Inputs>,
+    /// Whether a database that is opened now is one to create, and never a copy of the author's.
+    pub creates: bool,
+    pub is_alone: bool,
+    /// For each placeholder that is open, by its name.
+    pub originals: HashMap<String, Arc<File>>,
     /// The seed of SQLite's own generator.
     pub entropy: [u8; 32],
     /// The file that the connection calls `main`.
@@ -72,7 +83,7 @@ impl VfsState {
             match holding.shown() {
                 Lock::None => {}
                 lock if holding.file == self.main => held.main = held.main.max(lock),
-                lock => held.attached.push((holding.file.clone(), lock)),
+                lock => held.attached.push((shown_name(&holding.file), lock)),
             }
         }
         Status {
@@ -85,6 +96,13 @@ impl VfsState {
 
     pub(super) fn holding(&mut self, file: usize) -> Option<&mut Holding> {
         self.databases.iter_mut().find(|(key, _)| *key == file).map(|(_, holding)| holding)
+    }
+
+    /// The name and the original of an open file that is still a placeholder.
+    pub(super) fn original(&self, file: usize) -> Option<(String, Arc<File>)> {
+        let (_, holding) =
+            self.databases.iter().find(|(key, _)| *key == file && !self.originals.is_empty())?;
+        Some((holding.file.clone(), Arc::clone(self.originals.get(&holding.file)?)))
     }
 
     pub(super) fn forget(&mut self, file: usize) {
@@ -100,11 +118,12 @@ impl VfsState {
             *size = (offset + length).max(*size);
         }
         // Listing the folder on every write would show in a benchmark.
-        let due = self.unmeasured >= (self.quota / 16).min(1 << 20);
+        let due = self.unmeasured >= (self.limits.disk_bytes() / 16).min(1 << 20);
         if due {
             self.unmeasured = 0;
         }
-        let admitted = offset + length <= self.quota && !(due && self.bytes_used() > self.quota);
+        let admitted = offset + length <= self.limits.disk_bytes()
+            && !(due && self.bytes_used() > self.limits.disk_bytes());
         if !admitted {
             self.trouble = Some(Trouble::OverQuota);
         }

@@ -20,7 +20,14 @@ impl Failure {
         Self { extended_code: ffi::SQLITE_ERROR, message: message.into() }
     }
 
-    fn latest(connection: &Connection) -> Self {
+    /// With SQLite's own message for the code.
+    pub fn of_code(extended_code: c_int) -> Self {
+        // SAFETY: the result is a static string.
+        let message = unsafe { lossy(ffi::sqlite3_errstr(extended_code)) };
+        Self { extended_code, message: message.unwrap_or_default().into_owned() }
+    }
+
+    pub(super) fn latest(connection: &Connection) -> Self {
         // SAFETY: the connection is open, and the message is copied before its next call.
         unsafe {
             let handle = connection.handle();

@@ -84,6 +84,10 @@ unsafe extern "C" fn open(
             Some(None) => return ffi::SQLITE_CANTOPEN,
             name => name.flatten(),
         };
+        let is_database = flags & ffi::SQLITE_OPEN_MAIN_DB != 0;
+        if name.is_some_and(|name| is_database && vfs_state().before_opening(name).is_err()) {
+            return file::noting_full_disk(ffi::SQLITE_CANTOPEN);
+        }
         let is_new =
             vfs_state().measuring && name.is_none_or(|name| std::fs::metadata(name).is_err());
         let code =
@@ -130,9 +134,9 @@ unsafe extern "C" fn full_pathname(
     capacity: c_int,
     full: *mut c_char,
 ) -> c_int {
-    // SAFETY: `full` has room for `capacity` bytes, and the name with its NUL is no longer.
+    // SAFETY: `path` is NUL-terminated. `full` has room for `capacity` bytes, and the name with its NUL is no longer.
     unsafe {
-        match confined(path) {
+        match CStr::from_ptr(path).to_str().ok().and_then(|path| vfs_state().database_named(path)) {
             Some(name) if name.len() < capacity as usize => {
                 ptr::copy(name.as_ptr().cast(), full, name.len());
                 *full.add(name.len()) = 0;

@@ -11,6 +11,9 @@ use crate::limits::Limits;
 use crate::transcript::Error;
 
 pub fn check(connection: &Connection) -> Result<(), Error> {
+    if connection.path().is_none_or(str::is_empty) {
+        return Err(Error::from(Failure::new("it is in memory")).hint("`.open` a file instead"));
+    }
     for schema in ffi::schemas_being_written(connection) {
         let name = quote_name(&schema);
         let has_file = strings(connection, "PRAGMA database_list", &[])?
@@ -21,7 +24,8 @@ pub fn check(connection: &Connection) -> Result<(), Error> {
         if has_file && matches!(mode.as_str(), "memory" | "off") {
             let reason =
                 format!("a write transaction is open under `journal_mode` {}", mode.to_uppercase());
-            return Err(Failure::new(reason).into());
+            return Err(Error::from(Failure::new(reason))
+                .hint("COMMIT or ROLLBACK first, or use a journal mode that keeps a file"));
         }
     }
     Ok(())

@@ -3,20 +3,22 @@
 use std::time::Duration;
 
 use super::session::Session;
-use super::{copies, shell};
+use super::{copies, hints, shell};
 use crate::engine::Job;
-use crate::engine::sqlite::ffi::state::vfs_state;
+use crate::engine::sqlite::ffi::{self, state::vfs_state};
 use crate::script::{Command, Parameter};
 use crate::transcript::{Error, Output};
-
-const CONFINED: &str = "SQL can only open files beside `main.db`, by a plain name such as 'side.db', and cannot load code";
 
 pub fn perform(session: &mut Session, job: &Job) -> Output {
     let mut output = Output::default();
     let result = match job {
         Job::Step { command, rows, shares_line } => {
             (session.settings.rows, session.settings.shares_line) = (*rows, *shares_line);
-            step(session, command, &mut output)
+            let was_redirected = session.settings.redirection.is_some();
+            let result = step(session, command, &mut output);
+            let written =
+                if was_redirected { session.settings.redirect(&mut output) } else { Ok(()) };
+            result.and(written)
         }
         Job::Value(sql) => session.value(sql, &mut output),
         Job::CheckCopy => copies::check(&session.connection),
@@ -28,12 +30,16 @@ pub fn perform(session: &mut Session, job: &Job) -> Output {
         (Err(error), None) if error.code.is_declared_by("SQLITE_NOMEM") => {
             Some(session.limits.memory_error())
         }
-        (Err(error), None) if was_refused || error.code.is_declared_by("SQLITE_CANTOPEN") => {
-            Some(error.hint(CONFINED))
-        }
-        (Err(error), None) => Some(error),
+        (Err(error), None) => Some(explain(error, session, was_refused)),
     };
     output
+}
+
+/// Looking for a hint must not show in the step's locks or counts.
+fn explain(error: Error, session: &Session, was_refused: bool) -> Error {
+    let may_ask = vfs_state().is_alone && session.connection.is_autocommit();
+    let may_ask = may_ask || ffi::is_reading(&session.connection);
+    hints::explain(error, &session.connection, was_refused, may_ask)
 }
 
 fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result<(), Error> {
@@ -41,6 +47,8 @@ fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result
     match command {
         Command::Sql(sql) => session.run_sql(sql, None, output)?,
         Command::Repeat { turns, sql } => session.run_sql(sql, Some(turns.clone()), output)?,
+        Command::Batch(sql) => session.run_batch(sql, output)?,
+        Command::ReadWritten(name) => session.read_written(name, output)?,
         Command::Assert(expression) => session.assert(expression)?,
         Command::Parameter(Parameter::Clear) => parameters.clear(),
         Command::Parameter(Parameter::Init) => {}

@@ -4,6 +4,7 @@ mod claims;
 mod copies;
 mod functions;
 mod guard;
+mod hints;
 mod jobs;
 mod parameters;
 mod parent;

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
-use super::functions::is_only_in_the_shell;
 use super::rows::shown_value;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 use crate::limits::Limits;
@@ -30,7 +29,7 @@ impl Parameters {
         connection: &'c Connection,
         sql: &str,
     ) -> Result<Statement<'c>, Failure> {
-        let mut statement = Statement::prepare(connection, sql).map_err(own_up)?;
+        let mut statement = Statement::prepare(connection, sql)?;
         for (index, name) in statement.parameters() {
             let value = match self.0.get(&name) {
                 None | Some(Value::Null) => continue,
@@ -104,13 +103,4 @@ impl Parameters {
         };
         self.0.iter().map(line).collect::<String>().into()
     }
-}
-
-/// An error that a reader's shell would not give says so.
-fn own_up(mut failure: Failure) -> Failure {
-    let missing = failure.message.strip_prefix("no such ").and_then(|rest| rest.split_once(": "));
-    if missing.is_some_and(|(kind, name)| kind != "column" && is_only_in_the_shell(name)) {
-        failure.message += "; the `sqlite3` shell has it, but mdbook-sqlite does not";
-    }
-    failure
 }

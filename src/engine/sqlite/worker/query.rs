@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
+use crate::engine::sqlite::ffi::is_keyword;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 
 pub fn string(statement: &mut Statement<'_>, column: i32) -> Result<String, Failure> {
@@ -33,4 +34,10 @@ pub fn strings(
 
 pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+pub fn quote_if_needed(name: &str) -> String {
+    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if is_plain && !is_keyword(name) { name.into() } else { quote_name(name) }
 }

@@ -1,7 +1,7 @@
 //! One connection, with the state that the `sqlite3` shell keeps beside it.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::rc::Rc;
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags};
@@ -9,16 +9,16 @@ use rusqlite::{Connection, OpenFlags};
 use super::functions::{self, Random};
 use super::guard::Guard;
 use super::parameters::Parameters;
+use super::parent;
 use super::shell::Settings;
 use super::shell::switches::{self, Restoring};
 use crate::engine::sqlite::ffi::{self, state::vfs_state};
-use crate::engine::sqlite::protocol::Opening;
-use crate::inputs::Inputs;
+use crate::engine::sqlite::protocol::{Opening, Reply};
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
 
 pub struct Session {
-    pub connection: Connection,
+    pub connection: Rc<Connection>,
     pub restoring: Restoring,
     pub parameters: Parameters,
     // The rest outlasts a connection.
@@ -26,7 +26,6 @@ pub struct Session {
     pub random: Random,
     pub limits: Limits,
     pub measuring: bool,
-    pub inputs: Arc<Inputs>,
     pub settings: Settings,
 }
 
@@ -35,11 +34,13 @@ impl Session {
         enter(&location.folder, &limits)?;
         let mut state = vfs_state();
         (state.measuring, state.entropy) = (profile.measuring, profile.seed);
+        (state.author, state.is_alone) = (profile.inputs, profile.is_alone);
         drop(state);
         ffi::forget_seed();
         let (random, guard) = (Random::new(profile.seed), Guard::default());
-        let connection = connect(&location.main, OpenFlags::default(), &random, &guard, &limits)
-            .map_err(|error| cannot_open(&location.folder.join(&location.main), &error))?;
+        let connection =
+            creating(|| connect(&location.main, OpenFlags::default(), &random, &guard, &limits))
+                .map_err(|error| cannot_open(&location.folder.join(&location.main), &error))?;
         Ok(Self {
             connection,
             restoring: Restoring::No,
@@ -48,17 +49,59 @@ impl Session {
             random,
             limits,
             measuring: profile.measuring,
-            inputs: profile.inputs,
+
             settings: Settings::default(),
         })
     }
+
+    /// A file may get longer values than a page may.
+    pub fn output_limits(&self) -> Limits {
+        match self.settings.redirection {
+            Some(_) => Limits {
+                value_bytes: self.limits.memory_bytes().try_into().unwrap_or(usize::MAX),
+                ..self.limits
+            },
+            None => self.limits,
+        }
+    }
+
+    /// Closes the connection, and then opens another: on the file that `prepare` names, or failing
+    /// that in memory, as the shell does.
+    pub fn reopen(
+        &mut self,
+        flags: OpenFlags,
+        prepare: impl FnOnce() -> Result<String, Error>,
+    ) -> Result<(), Error> {
+        let open =
+            |file: &str, flags| connect(file, flags, &self.random, &self.guard, &self.limits);
+        self.connection = open(IN_MEMORY, OpenFlags::default())?;
+        self.restoring = Restoring::No;
+        self.parameters.clear();
+        let file = prepare()?;
+        self.connection = open(&file, flags)?;
+        if !matches!(file.as_str(), "" | IN_MEMORY) {
+            parent::send(&Reply::Opened(vfs_state().main.clone()));
+        }
+        Ok(())
+    }
+}
+
+pub const IN_MEMORY: &str = ":memory:";
+
+/// Any database that `work` opens is the scratch folder's own, and never a copy of the author's.
+pub fn creating<T>(work: impl FnOnce() -> T) -> T {
+    vfs_state().creates = true;
+    let result = work();
+    vfs_state().creates = false;
+    result
 }
 
 /// Makes `folder` the only one that SQLite can reach, under these limits.
 pub fn enter(folder: &Path, limits: &Limits) -> Result<(), Error> {
     std::env::set_current_dir(folder).map_err(|error| cannot_open(folder, &error))?;
     let mut state = vfs_state();
-    (state.measuring, state.quota) = (false, limits.disk_bytes());
+    (state.measuring, state.is_alone, state.limits) = (false, true, *limits);
+    state.originals.clear();
     drop(state);
     ffi::limit_heap(limits.memory_bytes());
     Ok(())
@@ -70,15 +113,15 @@ fn connect(
     random: &Random,
     guard: &Guard,
     limits: &Limits,
-) -> rusqlite::Result<Connection> {
+) -> rusqlite::Result<Rc<Connection>> {
     let mut connection = Connection::open_with_flags(file, flags)?;
-    vfs_state().main = file.into();
+    vfs_state().main = connection.path().unwrap_or_default().into();
     // rusqlite sets one, and the shell does not.
     connection.busy_timeout(Duration::ZERO)?;
     switches::set_as_the_shell(&connection);
     functions::register(&connection, random, limits)?;
     guard.install(&mut connection)?;
-    Ok(connection)
+    Ok(Rc::new(connection))
 }
 
 fn cannot_open(path: &Path, reason: &dyn std::fmt::Display) -> Error {

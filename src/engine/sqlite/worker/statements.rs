@@ -6,11 +6,13 @@ use std::time::Instant;
 use rusqlite::types::ValueRef;
 
 use super::rows::Collector;
-use super::session::Session;
+use super::session::{Session, creating};
 use super::{parent, plan};
 use crate::engine::sqlite::ffi::state::vfs_state;
 use crate::engine::sqlite::ffi::statement::Explain;
 use crate::engine::sqlite::protocol::{HEARTBEAT, Reply};
+use crate::inputs::unreadable;
+use crate::script::{lex, statements};
 use crate::transcript::{Cost, Error, Output};
 
 impl Session {
@@ -23,7 +25,10 @@ impl Session {
         output: &mut Output,
     ) -> Result<(), Error> {
         let mut vm_steps = 0;
-        let result = self.run_turns(sql, turns, &mut vm_steps, output);
+        let run = || self.run_turns(sql, turns, &mut vm_steps, output);
+        let is_vacuum =
+            lex::significant(sql).next().is_some_and(|word| word.eq_ignore_ascii_case("vacuum"));
+        let result = if is_vacuum { creating(run) } else { run() };
         self.restoring = self.restoring.after(sql, &self.connection);
         // The shell reports changes once for each line of input.
         if self.settings.shows_changes && !self.settings.shares_line && result.is_ok() {
@@ -39,6 +44,37 @@ impl Session {
         result
     }
 
+    /// Runs statements until one gives something, and says which that was.
+    pub fn run_batch(&mut self, script: &str, output: &mut Output) -> Result<(), Error> {
+        let mut last_heartbeat = Instant::now();
+        for range in statements(script) {
+            beat(&mut last_heartbeat);
+            let result = self.run_sql(&script[range.clone()], None, output);
+            if result.is_err() || !output.is_empty() {
+                output.part = Some(range);
+                return result;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a file that the chapter itself has written, such as a dump. It is one step, which
+    /// prints what its statements give and goes on after an error, as the shell does.
+    pub fn read_written(&mut self, name: &str, output: &mut Output) -> Result<(), Error> {
+        let bytes = vfs_state().read_file(name, true).map_err(|error| unreadable(name, &error))?;
+        let (script, mut first_error) = (String::from_utf8_lossy(&bytes), Ok(()));
+        let (mut last_heartbeat, rows) =
+            (Instant::now(), std::mem::replace(&mut self.settings.rows, usize::MAX));
+        for range in statements(&script) {
+            beat(&mut last_heartbeat);
+            let mut own = Output::default();
+            first_error = first_error.and(self.run_sql(&script[range], None, &mut own));
+            output.text.extend(self.settings.style.take_as_text(&mut own));
+        }
+        self.settings.rows = rows;
+        first_error
+    }
+
     fn run_turns(
         &self,
         sql: &str,
@@ -51,11 +87,17 @@ impl Session {
             output.plan = plan::read(&mut statement)?;
             return Ok(());
         }
-        let mut collector = Collector::new(
-            &statement,
-            (!self.measuring).then_some(self.settings.rows),
-            &self.limits,
-        );
+        if self.settings.shows_plans && statement.explain() == Explain::No {
+            output.plan = plan::read(
+                &mut self
+                    .parameters
+                    .prepare(&self.connection, &format!("EXPLAIN QUERY PLAN {sql}"))?,
+            )?;
+        }
+        let rows =
+            if self.settings.redirection.is_some() { usize::MAX } else { self.settings.rows };
+        let limits = self.output_limits();
+        let mut collector = Collector::new(&statement, (!self.measuring).then_some(rows), &limits);
         let counter = turns
             .as_ref()
             .and_then(|_| statement.parameters().into_iter().find(|(_, name)| name == ":i"));
@@ -65,10 +107,7 @@ impl Session {
             if let Some((index, _)) = counter {
                 statement.bind(index, ValueRef::Integer(count.cast_signed()))?;
             }
-            if last_heartbeat.is_some_and(|last| last.elapsed() >= HEARTBEAT) {
-                parent::send(&Reply::Heartbeat);
-                last_heartbeat = Some(Instant::now());
-            }
+            last_heartbeat.iter_mut().for_each(beat);
             let result = collector.drain(&mut statement);
             *vm_steps += statement.take_vm_steps();
             result
@@ -77,5 +116,13 @@ impl Session {
             self.settings.style.present(table, statement.explain(), output);
         }
         result
+    }
+}
+
+/// The time limit is for one statement, so a step of many says now and then that it is getting on.
+fn beat(last: &mut Instant) {
+    if last.elapsed() >= HEARTBEAT {
+        parent::send(&Reply::Heartbeat);
+        *last = Instant::now();
     }
 }

@@ -3,11 +3,16 @@
 mod random;
 mod regexp;
 
-use rusqlite::functions::FunctionFlags;
+use std::io::ErrorKind;
+
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::{Connection, Error, Result, ffi};
 
 pub use random::Random;
 
+use crate::engine::sqlite::ffi::state::{Trouble, vfs_state};
+use crate::engine::sqlite::ffi::value::text;
+use crate::inputs::unreadable;
 use crate::limits::Limits;
 
 /// Usable in indexes, generated columns and CHECK constraints, like the real ones.
@@ -18,6 +23,8 @@ const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
 pub fn register(connection: &Connection, random: &Random, limits: &Limits) -> Result<()> {
     random.register(connection, limits)?;
     regexp::register(connection)?;
+    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY;
+    connection.create_scalar_function(c"readfile", 1, flags, read_file)?;
     crate::engine::sqlite::ffi::series::register(connection)
 }
 
@@ -33,6 +40,20 @@ pub fn is_only_in_the_shell(name: &str) -> bool {
     let is_shape =
         name.get(.."geopoly".len()).is_some_and(|start| start.eq_ignore_ascii_case("geopoly"));
     is_shape || LACKING.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+/// As in the shell, a file that does not exist is NULL.
+fn read_file(context: &mut Context<'_>) -> Result<Option<Vec<u8>>> {
+    let Some(name) = text(&mut context[0]) else { return Ok(None) };
+    let mut state = vfs_state();
+    match state.read_file(&name, false) {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => {
+            state.trouble = Some(Trouble::Input(unreadable(&name, &error)));
+            Err(plain_failure(ffi::SQLITE_IOERR))
+        }
+    }
 }
 
 /// An error with the code `SQLITE_ERROR`.

@@ -1,20 +1,26 @@
 //! The commands that list things: `.tables`, `.indexes`, `.schema` and `.files`.
 
-use rusqlite::Connection;
+use rusqlite::{Connection, TransactionState};
 use unicode_width::UnicodeWidthStr;
 
+use super::indent::indent;
+use crate::engine::sqlite::ffi::is_complete;
 use crate::engine::sqlite::ffi::statement::Failure;
-use crate::engine::sqlite::ffi::{is_complete, is_keyword};
-use crate::engine::sqlite::worker::query::{quote_name, strings};
+use crate::engine::sqlite::originals::shown_name;
+use crate::engine::sqlite::worker::query::{quote_if_needed, quote_name, strings};
 use crate::transcript::{Output, Table, Value};
 
 const NOT_SYSTEM: &str = r"name NOT LIKE 'sqlite\_%' ESCAPE '\'";
 
 pub fn tables(connection: &Connection, pattern: Option<&str>) -> Result<Vec<u8>, Failure> {
-    let sql = format!(
-        "SELECT name FROM pragma_table_list WHERE schema = ?2 AND {NOT_SYSTEM} AND name LIKE ?1"
-    );
-    names(connection, &sql, pattern.unwrap_or("%"))
+    // The stored schema also has the tables that a dump has added behind this connection's back.
+    let sql = |schema: &str| {
+        format!(
+            "SELECT name, ?2 FROM {}.sqlite_schema WHERE type IN ('table', 'view') AND {NOT_SYSTEM} AND name LIKE ?1",
+            quote_name(schema)
+        )
+    };
+    names(connection, sql, pattern.unwrap_or("%"))
 }
 
 /// Which indexes `.indexes` lists.
@@ -35,7 +41,7 @@ pub fn indexes(connection: &Connection, wanted: &Indexes) -> Result<Vec<u8>, Fai
          AND (NOT {expressions_only}
               OR EXISTS (SELECT 1 FROM pragma_index_xinfo(i.name, t.schema) WHERE cid = -2))"
     );
-    names(connection, &sql, &format!("%{}%", pattern.as_deref().unwrap_or_default()))
+    names(connection, |_| sql.clone(), &format!("%{}%", pattern.as_deref().unwrap_or_default()))
 }
 
 fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
@@ -46,11 +52,15 @@ fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
 }
 
 /// Runs a query for names once for each schema, with the pattern as `?1` and the schema as `?2`.
-fn names(connection: &Connection, sql: &str, pattern: &str) -> Result<Vec<u8>, Failure> {
+fn names(
+    connection: &Connection,
+    sql: impl Fn(&str) -> String,
+    pattern: &str,
+) -> Result<Vec<u8>, Failure> {
     let mut names = Vec::new();
     for schema in schemas(connection)? {
         let prefix = if schema == "main" { String::new() } else { format!("{schema}.") };
-        let rows = strings(connection, sql, &[pattern, &schema])?;
+        let rows = strings(connection, &sql(&schema), &[pattern, &schema])?;
         names.extend(rows.iter().map(|row| format!("{prefix}{}", row[0])));
     }
     names.sort();
@@ -87,6 +97,7 @@ pub fn schema(
     connection: &Connection,
     pattern: Option<&str>,
     system: bool,
+    indents: bool,
 ) -> Result<Vec<u8>, Failure> {
     let mut text = String::new();
     let system_table = "SELECT column1 FROM (VALUES ('sqlite_schema'), ('sqlite_temp_schema'))
@@ -106,7 +117,12 @@ pub fn schema(
             quote_name(&schema)
         );
         for row in strings(connection, &sql, &[pattern, &schema])? {
-            text += &definition(connection, &schema, &row[0], &row[1]);
+            text += &definition(
+                connection,
+                &schema,
+                &row[0],
+                &if indents { indent(&row[1]) } else { row[1].clone() },
+            );
         }
     }
     Ok(text.into())
@@ -134,14 +150,31 @@ fn definition(connection: &Connection, schema: &str, name: &str, sql: &str) -> S
             text += &format!("\n/* {prefix}{}({}) */", quote_if_needed(name), columns.join(","));
         }
     }
-    let ends_in_comment = !is_complete(&format!("{text};"));
-    text + if ends_in_comment { "\n;\n" } else { ";\n" }
+    terminated(text)
 }
 
-fn quote_if_needed(name: &str) -> String {
-    let is_plain = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_plain && !is_keyword(name) { name.into() } else { quote_name(name) }
+pub fn terminated(sql: String) -> String {
+    let ends_in_comment = !is_complete(&format!("{sql};"));
+    sql + if ends_in_comment { "\n;\n" } else { ";\n" }
+}
+
+pub fn databases(connection: &Connection) -> Result<Vec<u8>, Failure> {
+    let line = |row: &Vec<String>| {
+        let file = if row[2].is_empty() { "\"\"".into() } else { shown_name(&row[2]) };
+        let access =
+            if connection.is_readonly(row[1].as_str()).unwrap_or(false) { "r/o" } else { "r/w" };
+        let state = match connection.transaction_state(Some(row[1].as_str())) {
+            Ok(TransactionState::Read) => " read-txn",
+            Ok(TransactionState::Write) => " write-txn",
+            _ => "",
+        };
+        format!("{}: {file} {access}{state}\n", row[1])
+    };
+    Ok(strings(connection, "PRAGMA database_list", &[])?
+        .iter()
+        .map(line)
+        .collect::<String>()
+        .into())
 }
 
 /// Opens no file: closing one would drop this process's locks on it.
@@ -149,7 +182,10 @@ pub fn files() -> Output {
     let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
     let mut files: Vec<_> = entries
         .filter_map(|entry| {
-            Some((entry.file_name().into_string().ok()?, entry.metadata().ok()?.len()))
+            Some((
+                shown_name(entry.file_name().to_str()?),
+                entry.metadata().ok().filter(|file| file.is_file())?.len(),
+            ))
         })
         .collect();
     files.sort();

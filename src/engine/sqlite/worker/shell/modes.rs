@@ -2,15 +2,19 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::drawing::{Frame, draw};
 use crate::engine::sqlite::ffi::statement::Explain;
+use crate::engine::sqlite::worker::query::quote_if_needed;
 use crate::problem::suggest;
 use crate::script::Mistake;
-use crate::transcript::{Output, Table, Value};
+use crate::transcript::{Output, PlanNode, Table, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Mode {
+    /// The page draws a table, and a file gets a list.
     #[default]
-    Table,
+    Unset,
+    Table(Frame),
     Text(TextMode),
 }
 
@@ -22,14 +26,16 @@ pub enum TextMode {
     Json,
     Line,
     Quote,
+    Insert,
 }
 
-const MODES: [(&str, Mode); 10] = [
-    ("box", Mode::Table),
-    ("column", Mode::Table),
-    ("markdown", Mode::Table),
-    ("table", Mode::Table),
+const MODES: [(&str, Mode); 11] = [
+    ("box", Mode::Table(Frame::Box)),
+    ("column", Mode::Table(Frame::Column)),
+    ("markdown", Mode::Table(Frame::Markdown)),
+    ("table", Mode::Table(Frame::Table)),
     ("csv", Mode::Text(TextMode::Csv)),
+    ("insert", Mode::Text(TextMode::Insert)),
     ("json", Mode::Text(TextMode::Json)),
     ("line", Mode::Text(TextMode::Line)),
     ("list", Mode::Text(TextMode::List)),
@@ -39,8 +45,10 @@ const MODES: [(&str, Mode); 10] = [
 
 impl Mode {
     pub fn named(word: &str) -> Result<Self, Mistake> {
-        let mode =
+        let exact =
             MODES.iter().find(|(name, _)| *name == word || word.strip_suffix('s') == Some(name));
+        let mut begun = MODES.iter().filter(|(name, _)| name.starts_with(word));
+        let mode = exact.or_else(|| begun.next().filter(|_| begun.next().is_none()));
         mode.map(|(_, mode)| *mode).ok_or_else(|| {
             Mistake(
                 format!("the mode `{word}` is not supported"),
@@ -57,18 +65,54 @@ pub struct Style {
     pub null_text: Option<String>,
     /// What `.import` splits at by default.
     pub import_separator: u8,
+    /// `.separator`: between columns, and after each row.
+    separators: (Option<String>, Option<String>),
+    /// The table that `.mode insert` names.
+    table: String,
+    pub widths: Vec<i16>,
 }
 
 impl Default for Style {
     fn default() -> Self {
-        Self { mode: Mode::Table, headers: None, null_text: None, import_separator: b',' }
+        Self {
+            mode: Mode::Unset,
+            headers: None,
+            null_text: None,
+            import_separator: b',',
+            separators: (None, None),
+            table: String::new(),
+            widths: Vec::new(),
+        }
     }
 }
 
 impl Style {
-    pub fn set_mode(&mut self, mode: Mode) {
-        self.mode = mode;
-        self.null_text = None;
+    pub fn set_separators(&mut self, column: String, row: Option<String>) {
+        if let [byte] = column.as_bytes() {
+            self.import_separator = *byte;
+        }
+        self.separators = (Some(column), row.or(self.separators.1.take()));
+    }
+
+    /// All that an output shows but its error, as the shell would print it.
+    pub fn take_as_text(&self, output: &mut Output) -> Vec<u8> {
+        let plan = std::mem::take(&mut output.plan);
+        let plan = if plan.is_empty() { String::new() } else { PlanNode::draw(&plan) };
+        let table = output.table.take().filter(|table| !table.printed && !table.rows.is_empty());
+        let table = table.map(|table| match self.mode {
+            Mode::Table(frame) => draw(&table, frame).into(),
+            _ => self.separated(&table, TextMode::List),
+        });
+        [plan.into(), table.unwrap_or_default(), std::mem::take(&mut output.text)].concat()
+    }
+
+    fn column_separator(&self, mode: TextMode) -> Vec<u8> {
+        self.separators.0.clone().map_or_else(|| vec![separator(mode)], String::into_bytes)
+    }
+
+    pub fn set_mode(&mut self, mode: Mode, table: Option<&str>) {
+        (self.mode, self.table) = (mode, table.unwrap_or("tab").into());
+        (self.null_text, self.separators) = (None, (None, None));
         if let Mode::Text(
             mode @ (TextMode::List | TextMode::Csv | TextMode::Tabs | TextMode::Quote),
         ) = mode
@@ -86,12 +130,14 @@ impl Style {
                     _ if table.rows.is_empty() => Vec::new(),
                     TextMode::Json => self.json(&table),
                     TextMode::Line => self.lines(&table),
+                    TextMode::Insert => self.inserts(&table),
                     _ => self.separated(&table, mode),
                 };
             }
             _ => {
                 table.hide_header = self.headers == Some(false);
                 table.null_text.clone_from(&self.null_text);
+                table.widths.clone_from(&self.widths);
             }
         }
         output.table = Some(table);
@@ -103,10 +149,30 @@ impl Style {
         let header = (self.headers == Some(true)).then_some(&names);
         let line = |row: &Vec<Value>| {
             let cells: Vec<_> = row.iter().map(|value| self.cell(value, mode)).collect();
-            let end: &[u8] = if mode == TextMode::Csv { b"\r\n" } else { b"\n" };
-            [cells.join(&separator(mode)).as_slice(), end].concat()
+            let end = self.separators.1.as_deref().unwrap_or(if mode == TextMode::Csv {
+                "\r\n"
+            } else {
+                "\n"
+            });
+            wrap("", &cells.join(self.column_separator(mode).as_slice()), end)
         };
         header.into_iter().chain(&table.rows).flat_map(line).collect()
+    }
+
+    fn inserts(&self, table: &Table) -> Vec<u8> {
+        let mut target = quote_if_needed(&self.table);
+        if self.headers == Some(true) {
+            target += &format!(
+                "({})",
+                table
+                    .columns
+                    .iter()
+                    .map(|name| quote_if_needed(name))
+                    .collect::<Vec<_>>()
+                    .join(",")
+            );
+        }
+        table.rows.iter().flat_map(|row| insert(&target, row)).collect()
     }
 
     fn json(&self, table: &Table) -> Vec<u8> {
@@ -125,12 +191,13 @@ impl Style {
 
     fn lines(&self, table: &Table) -> Vec<u8> {
         let width = table.columns.iter().map(|name| name.width()).max().unwrap_or(0);
-        let continuation = format!("\n{}", " ".repeat(width + 2));
+        let separator = self.separators.0.as_deref().unwrap_or(": ");
+        let continuation = format!("\n{}", " ".repeat(width + separator.width()));
         let line = |(name, value): (&String, &Value)| {
             let cell = self.cell(value, TextMode::Line);
             let cell =
                 replace(cell.strip_suffix(b"\n").unwrap_or(&cell), b'\n', continuation.as_bytes());
-            wrap(&format!("{}{name}: ", " ".repeat(width - name.width())), &cell, "\n")
+            wrap(&format!("{}{name}{separator}", " ".repeat(width - name.width())), &cell, "\n")
         };
         let record =
             |row: &Vec<Value>| table.columns.iter().zip(row).flat_map(line).collect::<Vec<u8>>();
@@ -157,10 +224,10 @@ impl Style {
                 "\"",
             ),
             (TextMode::Json, _) => json_string(text),
-            (TextMode::Quote, Value::Blob(blob)) => format!("x'{}'", hex::encode(blob)).into(),
-            (TextMode::Quote, _) => sql_string(text),
+            (TextMode::Quote | TextMode::Insert, Value::Blob(_)) => sql_literal(value),
+            (TextMode::Quote | TextMode::Insert, _) => sql_string(text),
             (TextMode::Csv | TextMode::Tabs, _) => {
-                caret_controls(&csv_field(text, separator(mode)))
+                caret_controls(&csv_field(text, &self.column_separator(mode)))
             }
             (TextMode::List | TextMode::Line, _) => caret_controls(text),
         }
@@ -183,9 +250,10 @@ fn replace(bytes: &[u8], old: u8, new: &[u8]) -> Vec<u8> {
     bytes.split(|&byte| byte == old).collect::<Vec<_>>().join(new)
 }
 
-fn csv_field(text: &[u8], separator: u8) -> Vec<u8> {
-    let is_special =
-        |&byte: &u8| byte <= b' ' || byte >= 0x7f || [b'"', b'\'', separator].contains(&byte);
+fn csv_field(text: &[u8], separator: &[u8]) -> Vec<u8> {
+    let is_special = |&byte: &u8| {
+        byte <= b' ' || byte >= 0x7f || [b'"', b'\''].contains(&byte) || separator.contains(&byte)
+    };
     if text.is_empty() || text.iter().any(is_special) {
         wrap("\"", &replace(text, b'"', b"\"\""), "\"")
     } else {
@@ -237,4 +305,25 @@ fn sql_string(text: &[u8]) -> Vec<u8> {
     } else {
         wrap("'", &text, "'")
     }
+}
+
+/// A value as SQL that gives it back.
+fn sql_literal(value: &Value) -> Vec<u8> {
+    match value {
+        Value::Null => "NULL".into(),
+        Value::Real(number, _) if number.is_infinite() => {
+            format!("{}9.0e+999", if *number < 0.0 { "-" } else { "" }).into()
+        }
+        Value::Integer(_) | Value::Real(..) => value.as_bytes().unwrap_or_default().into(),
+        Value::Text(text) => sql_string(text),
+        Value::Blob(blob) => format!("x'{}'", hex::encode(blob)).into(),
+    }
+}
+
+pub fn insert(target: &str, row: &[Value]) -> Vec<u8> {
+    wrap(
+        &format!("INSERT INTO {target} VALUES("),
+        &row.iter().map(sql_literal).collect::<Vec<_>>().join(&b','),
+        ");\n",
+    )
 }

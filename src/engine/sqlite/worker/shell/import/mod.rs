@@ -12,6 +12,7 @@ use crate::engine::sqlite::ffi::state::vfs_state;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 use crate::engine::sqlite::worker::query::{quote_name, strings};
 use crate::engine::sqlite::worker::session::Session;
+use crate::inputs::unreadable;
 use crate::transcript::{Code, Error};
 use csv_file::{CsvFile, Row};
 
@@ -20,14 +21,9 @@ pub fn run(session: &Session, import: &Import) -> Result<(), Error> {
     let refuse = |message: String| Error::new(Code::Import, message).hint("nothing was imported");
     let bytes = match &import.inline {
         Some(rows) => rows.clone().into(),
-        None => {
-            let path = session.inputs.path_of(&import.name);
-            vfs_state().inputs.push(path.clone());
-            session
-                .inputs
-                .read(&path, &session.limits)
-                .map_err(|error| crate::inputs::unreadable(&import.name, &error))?
-        }
+        None => vfs_state()
+            .read_file(&import.name, true)
+            .map_err(|error| unreadable(&import.name, &error))?,
     };
     let file =
         CsvFile::new(import, &bytes, session.settings.style.import_separator).map_err(refuse)?;

@@ -1,0 +1,109 @@
+//! Which file a name in the author's SQL means. All safe code.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use super::state::{Trouble, VfsState};
+use crate::engine::sqlite::originals::{self, JOURNAL_SUFFIXES, scratch_name, with_suffix};
+use crate::inputs::{refuse_database, unreadable};
+use crate::transcript::Error;
+
+impl VfsState {
+    /// The scratch file for a database, which is a private copy if the author has one of that
+    /// name. `None` if it cannot be opened.
+    pub fn database_named(&mut self, path: &str) -> Option<String> {
+        let name = scratch_name(path);
+        let is_plain = !name.contains("%2F");
+        if matches!(name.as_str(), "" | "..") {
+            return None;
+        }
+        if self.creates || fs::symlink_metadata(&name).is_ok() {
+            return (stays_inside(path) || Path::new(&name).exists()).then_some(name);
+        }
+        let original = self.author.path_of(path);
+        self.inputs.push(original.clone());
+        if !original.exists() {
+            return is_plain.then_some(name);
+        }
+        self.inputs.extend(JOURNAL_SUFFIXES.map(|suffix| with_suffix(&original, suffix)));
+        let adopted = originals::adopt(&original, name.as_ref(), &self.author, &self.limits);
+        adopted
+            .map_err(|error| self.trouble = Some(Trouble::Input(unreadable(path, &error))))
+            .ok()
+            .map(|()| name)
+    }
+
+    /// Gets ready to read a placeholder through its original. With other connections about, one of
+    /// them might fill it in unseen, so it is filled now.
+    pub(super) fn before_opening(&mut self, name: &str) -> io::Result<()> {
+        let Some(original) = originals::original_of(name.as_ref()) else { return Ok(()) };
+        if self.is_alone {
+            self.originals.insert(name.into(), File::open(original)?.into());
+        } else {
+            originals::copy(&original, name.as_ref())?;
+            originals::forget_original(name.as_ref());
+        }
+        Ok(())
+    }
+
+    /// A file that the chapter has written, or else the author's.
+    pub fn read_file(&mut self, path: &str, is_text: bool) -> io::Result<Vec<u8>> {
+        let name = scratch_name(path);
+        if !Path::new(&name).is_file() {
+            let original = self.author.path_of(path);
+            self.inputs.push(original.clone());
+            let read = if is_text {
+                crate::inputs::Inputs::read_text
+            } else {
+                crate::inputs::Inputs::read
+            };
+            return read(&self.author, &original, &self.limits);
+        }
+        self.refuse_open(&name)?;
+        let file = originals::original_of(name.as_ref()).unwrap_or_else(|| name.into());
+        if file.metadata()?.len() > self.limits.memory_bytes() {
+            return Err(io::Error::other(self.limits.memory_error().message));
+        }
+        let bytes = fs::read(file)?;
+        if is_text {
+            refuse_database(&bytes)?;
+        }
+        Ok(bytes)
+    }
+
+    /// Makes an empty scratch file, in place of any of that name and its journals.
+    pub fn create_file(&mut self, path: &str) -> Result<File, Error> {
+        let name = scratch_name(path);
+        let create = || {
+            if !stays_inside(path) {
+                return Err(io::Error::other("a book can write only below its chapter's folder"));
+            }
+            self.refuse_open(&name)?;
+            for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
+                _ = fs::remove_file(format!("{name}{suffix}"));
+            }
+            originals::forget_original(name.as_ref());
+            File::create_new(&name)
+        };
+        let file = create();
+        self.originals.remove(&name);
+        file.map_err(|error| {
+            Error::new(crate::transcript::Code::Input, format!("cannot write `{path}`: {error}"))
+                .hint("choose another name")
+        })
+    }
+
+    /// Closing a file drops all of a process's POSIX locks on it, SQLite's included.
+    fn refuse_open(&self, name: &str) -> io::Result<()> {
+        let database = name.strip_suffix("-shm").unwrap_or(name);
+        if self.databases.iter().any(|(_, holding)| holding.file == database) {
+            return Err(io::Error::other("it is a database that this connection has open"));
+        }
+        Ok(())
+    }
+}
+
+fn stays_inside(path: &str) -> bool {
+    !path.starts_with('/') && path.split('/').all(|part| part != "..")
+}

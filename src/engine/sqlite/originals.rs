@@ -1,0 +1,103 @@
+//! Private copies of the author's databases.
+//!
+//! A copy starts as a *placeholder*: a sparse file of the right length, with a link beside it that
+//! names the original. The VFS reads through the link until the first write, and fills the file in
+//! then. So a chapter that only reads a large sample never pays for copying it, and locks still
+//! fall on a file of its own.
+
+use std::fs::{self, File};
+use std::io::{Error, Read, Result};
+use std::path::{Path, PathBuf};
+
+use crate::inputs::{self, Inputs};
+use crate::limits::Limits;
+
+const LINK_SUFFIX: &str = "-original";
+pub const JOURNAL_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
+
+/// A scratch folder has no subfolders, so a path becomes one name there.
+pub fn scratch_name(path: &str) -> String {
+    path.split('/').filter(|part| *part != ".").collect::<Vec<_>>().join("%2F")
+}
+
+pub fn shown_name(scratch_name: &str) -> String {
+    scratch_name.replace("%2F", "/")
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// The file that a placeholder stands for. `None` for any other file.
+pub fn original_of(file: &Path) -> Option<PathBuf> {
+    fs::read_link(with_suffix(file, LINK_SUFFIX)).ok()
+}
+
+pub fn make_placeholder(original: &Path, file: &Path) -> Result<()> {
+    File::create(file)?.set_len(original.metadata()?.len())?;
+    std::os::unix::fs::symlink(original, with_suffix(file, LINK_SUFFIX))
+}
+
+/// Notes that a placeholder has been filled in, or is gone.
+pub fn forget_original(file: &Path) {
+    _ = fs::remove_file(with_suffix(file, LINK_SUFFIX));
+}
+
+/// The copy can be written, whatever the original's permissions.
+pub fn copy(original: &Path, file: &Path) -> Result<()> {
+    std::io::copy(&mut File::open(original)?, &mut File::create(file)?).map(drop)
+}
+
+/// Makes `file` a private copy of the author's database at `path`, with any journal or log.
+pub fn adopt(path: &Path, file: &Path, inputs: &Inputs, limits: &Limits) -> Result<()> {
+    let size = inputs.admit(path)?;
+    if size > limits.disk_bytes() {
+        return Err(Error::other(limits.disk_error().message));
+    }
+    let original = path.canonicalize()?;
+    let journals = JOURNAL_SUFFIXES.map(|suffix| (suffix, with_suffix(&original, suffix)));
+    let journals: Vec<_> = journals.into_iter().filter(|(_, journal)| journal.exists()).collect();
+    let mut header = Vec::new();
+    File::open(&original)?.take(100).read_to_end(&mut header)?;
+    check(&header, size, journals.is_empty())?;
+    if journals.is_empty() {
+        return make_placeholder(&original, file);
+    }
+    // Whoever has it open may write at any time, so nothing is read later than it must be.
+    copy(&original, file)?;
+    journals.iter().try_for_each(|(suffix, journal)| {
+        inputs.admit(journal)?;
+        copy(journal, &with_suffix(file, suffix))
+    })
+}
+
+/// Names what SQLite would call only "not a database" or "malformed".
+fn check(header: &[u8], size: u64, is_whole: bool) -> Result<()> {
+    inputs::refuse_pointer(header)?;
+    if header.is_empty() {
+        return Ok(());
+    }
+    if !header.starts_with(inputs::DATABASE_HEADER) {
+        return Err(Error::other(
+            "it is not a SQLite database; for SQL use `.read`, and for CSV `.import`",
+        ));
+    }
+    let number = |start: usize, length: usize| {
+        header.iter().skip(start).take(length).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    };
+    let page_size = if number(16, 2) == 1 { 65_536 } else { number(16, 2) };
+    // Old versions left the page count stale, and then these two counters differ.
+    let pages = if is_whole && number(24, 4) == number(92, 4) { number(28, 4) } else { 1 };
+    if !page_size.is_power_of_two() || page_size < 512 {
+        return Err(Error::other("it is corrupt: its header is damaged"));
+    }
+    if size < pages * page_size {
+        return Err(Error::other(format!(
+            "it is corrupt: it should have {} bytes, and has only {size}",
+            pages * page_size
+        )));
+    }
+    Ok(())
+}

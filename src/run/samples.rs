@@ -1,0 +1,140 @@
+//! The databases that `book.toml` names. Each is built once, when a chapter first needs it.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::database::Database;
+use super::scheduler::Scheduler;
+use super::{Context, Halt, Runner, judge};
+use crate::engine::sqlite::Shell;
+use crate::engine::{Job, Storage};
+use crate::inputs::{Inputs, unreadable};
+use crate::problem::{Place, Problem};
+use crate::process::lock;
+use crate::script::{self, Command};
+use crate::transcript::{Actor, Error, Value};
+
+/// How `book.toml` says to make one.
+#[derive(Clone, Debug, Serialize)]
+pub struct Recipe {
+    pub place: Place,
+    /// A database to start from, and scripts to run on it, as written there.
+    pub database: Option<String>,
+    pub scripts: Vec<String>,
+}
+
+pub struct Sample {
+    /// What chapters copy, and the files that those copies read until they are written.
+    built: Result<(Database, Box<dyn Storage>), Vec<Problem>>,
+    files_read: BTreeSet<PathBuf>,
+}
+
+impl Context<'_> {
+    /// A copy of the named database, if the book has one.
+    pub(super) fn sample(&self, name: &str) -> Option<Result<Database, Halt>> {
+        let (recipe, cell) =
+            self.runner.config.databases.get(name).zip(self.runner.samples.get(name))?;
+        let sample = cell.get_or_init(|| {
+            let mut files_read = BTreeSet::new();
+            let built = build(self.runner, recipe, &mut files_read).map_err(|halt| match halt {
+                Halt::Problems(problems) => problems,
+                Halt::Fatal(error) => vec![Problem {
+                    is_accidental: true,
+                    ..Problem::new(&recipe.place, format!("{error:#}"))
+                }],
+                Halt::NotRun(_) => Vec::new(),
+            });
+            Sample { built, files_read }
+        });
+        lock(&self.files_read).extend(sample.files_read.iter().cloned());
+        Some(match &sample.built {
+            Ok((database, _)) => database.committed_copy().map_err(Halt::from),
+            Err(problems) => Err(Halt::Problems(problems.clone())),
+        })
+    }
+}
+
+fn build(
+    runner: &Runner,
+    recipe: &Recipe,
+    files_read: &mut BTreeSet<PathBuf>,
+) -> Result<(Database, Box<dyn Storage>), Halt> {
+    let root = &runner.config.root;
+    let inputs = |bases| Inputs { bases, allowed: runner.config.readable.clone() };
+    let mut database = match &recipe.database {
+        None => Database::new(runner.sqlite.empty()?),
+        Some(name) => {
+            files_read.extend(["", "-wal"].map(|suffix| root.join(format!("{name}{suffix}"))));
+            adopt(&Context::new(runner, inputs(vec![root.clone()])), name, &recipe.place)?
+        }
+    };
+    for name in &recipe.scripts {
+        // A script finds files beside itself, or else from book.toml.
+        let path = root.join(name);
+        let context =
+            Context::new(runner, inputs(vec![path.parent().unwrap_or(root).into(), root.clone()]));
+        let parsing = script::Context {
+            vocabulary: &Shell,
+            files: &context.inputs,
+            limits: &runner.config.limits,
+            samples: &[],
+        };
+        files_read.insert(path.clone());
+        context.inputs.admit(&path).map_err(|error| refusal(name, &error, &recipe.place))?;
+        let own_name = path.file_name().and_then(|name| name.to_str());
+        let (steps, parsed) = script::parse_file(own_name.unwrap_or(name), &recipe.place, parsing);
+        files_read.extend(parsed);
+        let mut scheduler = Scheduler::solo(&context, database);
+        scheduler.rows = 0;
+        scheduler.run_all(Actor::Setup, &steps.map_err(Halt::Problems)?)?;
+        files_read.append(&mut lock(&context.files_read));
+        if let Some((step, error)) = scheduler.take_trace().errors().next() {
+            let help = error
+                .hint
+                .as_deref()
+                .unwrap_or("a script that builds a database must run without an error");
+            return Err(judge::raised(&step.source.place, error).help(help).into());
+        }
+        database = scheduler.database;
+    }
+    let location = database.storage.location().expect("a sample is a SQLite database");
+    Ok((database.with_storage(runner.sqlite.lazy_copy(&location)?), database.storage))
+}
+
+/// A private copy of the author's file, recovered and found to be sound.
+fn adopt(context: &Context<'_>, name: &str, place: &Place) -> Result<Database, Halt> {
+    let storage = context.runner.sqlite.adopt(&context.inputs.path_of(name), &context.inputs)?;
+    let mut scheduler = Scheduler::solo(
+        context,
+        Database::new(storage.map_err(|error| refusal(name, &error, place))?),
+    );
+    let command = Arc::new(Command::Sql("PRAGMA quick_check(1)".into()));
+    let output = scheduler.ask(Job::Step { command, rows: 1, shares_line: false })?;
+    scheduler.close_all()?;
+    let answer =
+        output.table.and_then(|table| table.rows.concat().first().and_then(Value::to_text));
+    let is_damage = |error: &Error| {
+        ["SQLITE_CORRUPT", "SQLITE_NOTADB"].iter().any(|code| error.code.is_declared_by(code))
+    };
+    match output
+        .error
+        .filter(is_damage)
+        .map(|error| error.message)
+        .or(answer.filter(|answer| answer != "ok"))
+    {
+        None => Ok(scheduler.database),
+        Some(complaint) => {
+            let reason = format!("it is corrupt: {}", complaint.lines().last().unwrap_or_default());
+            Err(refusal(name, &std::io::Error::other(reason), place).into())
+        }
+    }
+}
+
+fn refusal(name: &str, reason: &std::io::Error, place: &Place) -> Problem {
+    Problem::new(place, unreadable(name, reason).message)
+        .focus(name)
+        .help("mend the file, or its path from book.toml")
+}
