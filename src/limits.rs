@@ -17,7 +17,9 @@ pub struct Limits {
     pub value_bytes: usize,
     pub clients: usize,
     pub read_depth: usize,
-    pub orders: u64,
+    /// For `explore`. `None` where the book does not say.
+    pub orders: Option<u64>,
+    pub states: Option<usize>,
 }
 
 impl Default for Limits {
@@ -29,7 +31,8 @@ impl Default for Limits {
             value_bytes: 65_536,
             clients: 16,
             read_depth: 16,
-            orders: 100_000,
+            orders: None,
+            states: None,
         }
     }
 }

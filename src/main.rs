@@ -8,6 +8,7 @@ compile_error!("mdbook-sqlite needs POSIX locks and signals; on Windows, use WSL
 mod book;
 mod cli;
 mod engine;
+mod fingerprint;
 mod inputs;
 mod limits;
 mod problem;

@@ -93,13 +93,14 @@ fn compare(item: &Item, product: &Product, snapshot: &Snapshot) -> Option<(Findi
         Item::Block(_) => ("block", None),
         Item::Query(query) => ("value", Some(query.sql.as_str().into())),
     };
-    let (finding, title, recorded) = match snapshot.get(&entry.id) {
-        Some(recorded) if recorded.output == entry.output => return None,
-        Some(recorded) => (
-            Finding::Drift,
-            format!("the output of this {noun} has changed"),
-            recorded.output.clone(),
-        ),
+    let (finding, title, recorded) = match snapshot
+        .get(&entry.id)
+        .map(|recorded| snapshot.format().comparable(&recorded.output))
+    {
+        Some(recorded) if recorded == entry.output => return None,
+        Some(recorded) => {
+            (Finding::Drift, format!("the output of this {noun} has changed"), recorded)
+        }
         None => (Finding::Unrecorded, format!("this {noun} has no snapshot yet"), String::new()),
     };
     let problem = Problem { focus, ..Problem::new(item.place(), title) };

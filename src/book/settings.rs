@@ -31,6 +31,7 @@ const OURS: &[&str] = &[
     "max-clients",
     "max-read-depth",
     "max-orders",
+    "max-states",
 ];
 const MDBOOKS: [&str; 5] = ["command", "before", "after", "optional", "renderers"];
 
@@ -187,7 +188,8 @@ impl Settings {
                 limits.read_depth =
                     count::<u8>(value).map_err(|_| "a whole number from 1 to 255")?.into()
             }
-            "max-orders" => limits.orders = count(value)?,
+            "max-orders" => limits.orders = Some(count(value)?),
+            "max-states" => limits.states = Some(count(value)?),
             _ => return Err(None),
         }
         Ok(())

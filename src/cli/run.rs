@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{Exit, summary};
 use crate::book::project::Project;
@@ -82,27 +81,31 @@ fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io:
 }
 
 fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> {
-    let (mut blocks, mut values) = (Vec::new(), Vec::new());
+    let mut chapter =
+        json::Chapter { sqlite: sqlite::version(), blocks: Vec::new(), values: Vec::new() };
     for (item, line, result) in results {
         match (item, &result.product) {
             (Item::Block(block), product) => {
-                let runs = if let Product::Block(transcript) = product {
-                    transcript.iter().map(json::run).collect()
+                let runs = if let Product::Block(runs) = product {
+                    runs.iter().map(json::run).collect()
                 } else {
                     Vec::new()
                 };
-                let (kind, name) = (block.kind.short_name(), &block.options.name);
-                blocks.push(json!({ "kind": kind, "line": line, "name": name, "runs": runs }));
+                chapter.blocks.push(json::Block {
+                    kind: block.kind.short_name(),
+                    line: *line,
+                    name: item.name(),
+                    runs,
+                });
             }
-            (Item::Query(query), Product::Value(value)) => {
-                values.push(json!({ "line": line, "sql": query.sql, "value": value.to_text() }))
-            }
+            (Item::Query(query), Product::Value(value)) => chapter.values.push(json::ProseValue {
+                line: *line,
+                sql: &query.sql,
+                value: value.to_text(),
+            }),
             (Item::Query(_), _) => {}
         }
     }
-    serde_json::to_writer(
-        &mut *output,
-        &json!({ "sqlite": sqlite::version(), "blocks": blocks, "values": values }),
-    )?;
+    serde_json::to_writer(&mut *output, &chapter)?;
     writeln!(output)
 }

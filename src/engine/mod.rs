@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
 use crate::script::Command;
 use crate::snapshot::format::random::Seed;
@@ -27,6 +28,10 @@ pub trait Storage: Send + Sync {
 
     /// A copy that no connection could tell from this one, which must have none open.
     fn exact_copy(&self) -> Result<Box<dyn Storage>>;
+
+    /// Of all that its connections share. `None` where that cannot be seen, and so no two states
+    /// can be taken for the same.
+    fn fingerprint(&self) -> Result<Option<Fingerprint>>;
 
     /// `None` where the database is not a folder of files.
     fn location(&self) -> Option<Location>;
@@ -54,13 +59,23 @@ pub trait Connection: Send {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Profile {
     pub seed: Seed,
-    /// A benchmark's case: sync for real, and spend no time on rows.
-    pub measuring: bool,
+    pub watch: Watch,
     /// No other connection is open while this one is.
     pub is_alone: bool,
     /// Bound from the start, with their prefixes.
     pub parameters: Vec<(String, f64)>,
     pub inputs: Arc<Inputs>,
+}
+
+/// What a connection is watched for, besides its answers.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Watch {
+    #[default]
+    Nothing,
+    /// A benchmark's case: sync for real, and spend no time on rows.
+    Cost,
+    /// Whatever it could remember: see [`Status::given`].
+    Inputs,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -91,6 +106,8 @@ pub struct Status {
     pub holds: Vec<Locks>,
     /// The locks of others that would explain its latest refusal.
     pub hindered_by: Vec<Locks>,
+    /// All that it has been given from outside since its last answer: pages, sizes, the time.
+    pub given: Fingerprint,
     /// By the last job.
     pub spent: Spent,
     /// The author's files that the last job looked for.
@@ -98,7 +115,7 @@ pub struct Status {
 }
 
 /// Some locks on one thing. What each bit means is the engine's own affair.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Locks {
     pub resource: String,
     pub bits: u32,

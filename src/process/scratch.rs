@@ -31,6 +31,19 @@ impl Scratch {
         Ok(Self { root, janitor, folders_made: AtomicU64::new(0) })
     }
 
+    /// In `TMPDIR` if that is set, and else in memory if there is plenty. A commit creates and deletes
+    /// a journal, which on a disk's file system costs more than its SQL.
+    pub fn temporary(bytes_needed: u64) -> Result<Self> {
+        const MEMORY: &str = "/dev/shm";
+        let has_room = || {
+            rustix::fs::statvfs(MEMORY)
+                .is_ok_and(|memory| memory.f_bavail.saturating_mul(memory.f_frsize) >= bytes_needed)
+        };
+        let in_memory = (std::env::var_os("TMPDIR").is_none() && has_room())
+            .then(|| Self::new(MEMORY.as_ref()).ok());
+        in_memory.flatten().map_or_else(|| Self::new(&std::env::temp_dir()), Ok)
+    }
+
     /// Removes what is left in `parent` if a janitor was killed too. Nobody may be using one there.
     pub fn sweep(parent: &Path) {
         for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {

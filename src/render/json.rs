@@ -1,10 +1,33 @@
-//! The runs of a block in `run --format json`. Scripts rely on these names.
+//! `run --format json`. Scripts rely on these names.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::transcript::{self, CaseResult, Cost, Lock, Output, PlanNode, PythonRun, Trace, Value};
+
+#[derive(Serialize)]
+pub struct Chapter<'a> {
+    pub sqlite: &'a str,
+    pub blocks: Vec<Block<'a>>,
+    pub values: Vec<ProseValue<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Block<'a> {
+    pub kind: &'a str,
+    pub line: usize,
+    pub name: Option<&'a str>,
+    pub runs: Vec<Run<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct ProseValue<'a> {
+    pub line: usize,
+    pub sql: &'a str,
+    pub value: Option<String>,
+}
 
 #[derive(Serialize)]
 pub struct Run<'a> {
@@ -19,6 +42,7 @@ enum Content<'a> {
     Once(Steps<'a>),
     Explored {
         outcomes: Vec<Outcome<'a>>,
+        states: Option<usize>,
     },
     Measured {
         results: &'a [CaseResult],
@@ -35,7 +59,8 @@ enum Content<'a> {
 
 #[derive(Serialize)]
 struct Outcome<'a> {
-    orders: u64,
+    /// A whole number of any size.
+    orders: Box<RawValue>,
     #[serde(flatten)]
     example: Steps<'a>,
 }
@@ -65,6 +90,7 @@ struct StepObject<'a> {
     finished_after: Option<usize>,
     lock: &'static str,
     in_transaction: bool,
+    open_query: bool,
     parameter: Option<Parameter<'a>>,
     cost: Option<Cost>,
 }
@@ -86,9 +112,10 @@ pub fn run(run: &transcript::Run) -> Run<'_> {
         transcript::Content::Script(trace) | transcript::Content::Race(trace) => {
             Content::Once(steps(trace))
         }
-        transcript::Content::Explore(all) => {
-            Content::Explored { outcomes: all.outcomes.iter().map(outcome).collect() }
-        }
+        transcript::Content::Explore(all) => Content::Explored {
+            outcomes: all.outcomes.iter().map(outcome).collect(),
+            states: all.states,
+        },
         transcript::Content::Bench(benchmark) => Content::Measured {
             results: &benchmark.measurement.cases,
             finally: steps(&benchmark.finally),
@@ -102,7 +129,10 @@ pub fn run(run: &transcript::Run) -> Run<'_> {
 }
 
 fn outcome(outcome: &transcript::Outcome) -> Outcome<'_> {
-    Outcome { orders: outcome.orders, example: steps(&outcome.trace) }
+    Outcome {
+        orders: RawValue::from_string(outcome.orders.to_string()).expect("digits are JSON"),
+        example: steps(&outcome.trace),
+    }
 }
 
 fn steps(trace: &Trace) -> Steps<'_> {
@@ -129,6 +159,7 @@ fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a
         finished_after: step.wait.map(|wait| wait.finished_after),
         lock: step.held.main.name(),
         in_transaction: step.held.in_transaction,
+        open_query: step.held.has_open_query,
         parameter: (output.parameter.as_ref())
             .map(|(name, value)| Parameter { name, value: value.to_text() }),
         cost: output.cost,

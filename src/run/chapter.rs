@@ -150,16 +150,16 @@ impl<'a> State<'a> {
                 Ok((transcript, is_wanted.then(|| self.copy_of_live(block)).transpose()?))
             }
             _ if block.is_broken => Err(NotRun::Broken.into()),
-            Body::Race(variants) if block.options.explore => {
+            Body::Race(variants) if let Some(timing) = block.options.explore => {
                 variants.iter().try_for_each(|(_, sections)| {
-                    explore::count_orders(context, block, sections).map(drop)
+                    explore::Budget::of(block, sections, &context.runner.config.limits).map(drop)
                 })?;
                 let mut runs = Vec::new();
                 for (bindings, sections) in variants {
                     let database = self.start(block)?;
                     let engine = database.storage.version();
                     let content =
-                        Content::Explore(explore::run(context, block, sections, database)?);
+                        Content::Explore(explore::run(context, block, sections, timing, database)?);
                     runs.push(Run { bindings: bindings.clone(), engine, content });
                 }
                 Ok((runs, None))

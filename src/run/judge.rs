@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::problem::{Detail, Place, Problem};
 use crate::script::{Block, Expectation, Kind, quote_label};
 use crate::transcript::{
-    Actor, Code, Content, Error, Form, PythonRun, Run, StepResult, Trace, describe,
+    Actor, Code, Content, Contention, Error, Form, PythonRun, Run, StepResult, Trace, describe,
 };
 
 pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
@@ -26,7 +26,7 @@ pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
             {
                 let mut problem = raised(&step.source.place, error).help(advice(error));
                 problem.title += &in_variant(bindings);
-                problems.push(if block.options.explore {
+                problems.push(if block.options.explore.is_some() {
                     problem.detail(as_script(trace))
                 } else {
                     problem
@@ -138,20 +138,36 @@ pub fn advice(Error { code, hint, .. }: &Error) -> String {
 
 /// An order, as the text of a plain race that runs it again.
 fn as_script(trace: &Trace) -> Detail {
+    let label = |step: &StepResult| {
+        let name = trace.label(step.actor).filter(|_| step.actor != Actor::Setup);
+        name.map(|name| format!("{}: ", quote_label(name))).unwrap_or_default()
+    };
     let line = |step: &StepResult| {
-        let label = trace.label(step.actor).filter(|_| step.actor != Actor::Setup);
-        let label = label.map(|name| format!("{}: ", quote_label(name))).unwrap_or_default();
+        let label = label(step);
         let source = &step.source;
-        let is_unfinished = matches!(source.form, Form::Sql | Form::Repeat(..) | Form::Turn(_))
-            && !source.text.ends_with(';');
+        let is_unfinished = source.form.ends_in_statement() && !source.text.ends_with(';');
         let counter = match source.form {
             Form::Turn(number) => format!("{label}.parameter set :i {number}\n"),
             _ => String::new(),
         };
         format!("{counter}{label}{}{}\n", source.text, if is_unfinished { ";" } else { "" })
     };
-    let script =
-        trace.steps.iter().filter(|step| step.source.form != Form::Read).map(line).collect();
+    let mut script = String::new();
+    for (index, step) in trace.steps.iter().enumerate() {
+        script.extend((step.source.form != Form::Read).then(|| line(step)));
+        // Any step of a waiting client has its wait run out first.
+        let times_out_here = |waiter: &&StepResult| {
+            waiter.contention == Contention::TimedOut
+                && waiter.wait.is_some_and(|wait| wait.finished_after == index)
+        };
+        script.extend(
+            trace
+                .steps
+                .iter()
+                .filter(times_out_here)
+                .map(|waiter| format!("{}.sleep 0\n", label(waiter))),
+        );
+    }
     Detail::Script(
         "in this order, which you can paste into a plain `sql-race` block".into(),
         script,

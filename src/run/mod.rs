@@ -57,7 +57,9 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(config: Config) -> anyhow::Result<Self> {
-        let scratch = Arc::new(Scratch::new(&std::env::temp_dir())?);
+        /// Each chapter that is running has a database, and perhaps a copy or two.
+        const DATABASES_AT_ONCE: u64 = 12;
+        let scratch = Arc::new(Scratch::temporary(DATABASES_AT_ONCE * config.limits.disk_bytes())?);
         Ok(Self {
             samples: config.databases.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
             sqlite: Sqlite::new(config.limits, Arc::clone(&scratch)),

@@ -37,6 +37,12 @@ pub enum Command {
         sql: String,
     },
     Assert(String),
+    /// Takes some rows of a new statement, or of the one that is open.
+    Fetch {
+        rows: u64,
+        sql: Option<String>,
+    },
+    Finish,
     /// Statements from a large file, which are run until one of them gives something.
     Batch(String),
     /// A `.read` of a file that the chapter writes, and so is not there to be parsed.

@@ -21,6 +21,7 @@ pub enum Extent {
     Line,
     /// To the first line end at which every parenthesis is closed.
     Expression,
+    /// A count, and then a statement.
     Statement,
 }
 
@@ -38,6 +39,12 @@ const COMMANDS: &[(Usage, Extent, Parse)] = &[
     (Usage(".bail on|off", ".bai"), Extent::Line, |arguments| arguments.switch().map(Action::Bail)),
     (Usage(".exit [CODE]", ".ex"), Extent::Line, |arguments| {
         arguments.flags_and_word([]).map(|_| Action::Quit)
+    }),
+    (Usage(".fetch N [STATEMENT]", ".fetch"), Extent::Statement, |arguments| {
+        count_and_statement(arguments).map(|(rows, sql)| Command::Fetch { rows, sql }.into())
+    }),
+    (Usage(".finish", ".finish"), Extent::Line, |arguments| {
+        arguments.exactly().map(|[]| Command::Finish.into())
     }),
     (Usage(".kill", ".kill"), Extent::Line, |arguments| arguments.exactly().map(|[]| Action::Kill)),
     (

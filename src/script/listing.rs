@@ -48,13 +48,17 @@ pub fn source(
             }
             Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
             Command::Shell(command) if command.name == ".files" => Form::Files,
+            Command::Fetch { rows, sql } => {
+                Form::Fetch(*rows, sql.as_ref().map(|sql| listed(sql, true)))
+            }
+            Command::Finish => Form::Finish,
             Command::Sql(_) => Form::Sql,
             _ => Form::Shell,
         },
         Action::Read(_) => Form::Read,
         Action::Bail(_) | Action::Quit | Action::Vary(..) => Form::Shell,
     };
-    let is_sql = matches!(form, Form::Sql | Form::Repeat(..));
+    let is_sql = form.ends_in_statement();
     Source {
         place,
         text: piece.text.into(),

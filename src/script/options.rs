@@ -5,7 +5,7 @@ use semver::{Version, VersionReq};
 use super::commands::Vocabulary;
 use super::kind::{Kind, is_separator};
 use crate::problem::{Place, Problem, closest, suggest};
-use crate::transcript::Code;
+use crate::transcript::{Code, Timing};
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -17,7 +17,7 @@ pub struct Options {
     pub reveal: bool,
     pub rows: Option<usize>,
     pub sqlite: Option<VersionReq>,
-    pub explore: bool,
+    pub explore: Option<Timing>,
     pub runs: Option<u32>,
 }
 
@@ -48,7 +48,7 @@ const FORMS: [(&str, &str); 10] = [
     ("reveal", "`reveal`, with no value"),
     ("rows", "`rows=N`, with a whole number"),
     ("sqlite", "a version requirement, such as `sqlite=\">=3.35\"`"),
-    ("explore", "`explore`, with no value"),
+    ("explore", "`explore` or `explore=timeouts`"),
     ("runs", "`runs=N`, with a whole number from 1"),
 ];
 
@@ -127,7 +127,10 @@ impl Options {
             ("sqlite", Some(versions)) => {
                 self.sqlite = Some(versions.parse().map_err(|_| malformed())?)
             }
-            ("explore", None) => self.explore = true,
+            ("explore", None) => self.explore = Some(Timing::Instant),
+            ("explore", Some(what)) if what.eq_ignore_ascii_case("timeouts") => {
+                self.explore = Some(Timing::AnyTimeout)
+            }
             ("runs", Some(count)) => {
                 self.runs =
                     Some(count.parse().ok().filter(|runs| *runs > 0).ok_or_else(malformed)?);

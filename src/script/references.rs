@@ -88,7 +88,8 @@ fn missing_source(value: &Item, above: &Block) -> Option<Problem> {
 fn leaves_one_database(block: &Block) -> bool {
     match &block.body {
         Body::Race(variants) => {
-            !block.options.explore && variants.iter().all(|(bindings, _)| bindings.is_empty())
+            block.options.explore.is_none()
+                && variants.iter().all(|(bindings, _)| bindings.is_empty())
         }
         _ => true,
     }

@@ -173,6 +173,10 @@ fn statement_length(text: &str) -> usize {
 fn command_length(text: &str) -> usize {
     let line = first_line(text);
     match commands::extent(line) {
+        // `.fetch N` stands alone, and the line below it is the next step.
+        Extent::Statement if line.starts_with(".fetch") && lex::significant(line).count() <= 3 => {
+            line.len()
+        }
         Extent::Statement => statement_length(text),
         Extent::Expression => expression_length(text).unwrap_or(line.len()),
         Extent::Line => {

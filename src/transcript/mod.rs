@@ -8,6 +8,7 @@ mod trace;
 
 use std::sync::Arc;
 
+use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
 pub use error::{Cause, Code, EngineCode, Error};
@@ -73,18 +74,30 @@ pub struct Exploration {
     pub digest: String,
     /// Whether any client waited in any order.
     pub waited: bool,
+    pub timing: Timing,
+    /// How many distinct states the orders pass through. `None` where each order was run whole.
+    pub states: Option<usize>,
+}
+
+/// What an exploration assumes about time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Timing {
+    /// Steps take no time; only `.sleep` does.
+    Instant,
+    /// Any wait may also time out at any point.
+    AnyTimeout,
 }
 
 impl Exploration {
-    pub fn orders(&self) -> u64 {
-        self.outcomes.iter().map(|outcome| outcome.orders).sum()
+    pub fn orders(&self) -> BigUint {
+        self.outcomes.iter().map(|outcome| &outcome.orders).sum()
     }
 }
 
 /// The orders that end alike, and one of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
-    pub orders: u64,
+    pub orders: BigUint,
     pub trace: Trace,
 }
 

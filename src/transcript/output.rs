@@ -28,6 +28,16 @@ pub enum Cell<'a> {
 }
 
 impl Value {
+    pub fn cell(&self) -> Cell<'_> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(number) => Cell::Integer(*number),
+            Self::Real(number, _) => Cell::Real(*number),
+            Self::Text(bytes) => Cell::Text(bytes),
+            Self::Blob(bytes) => Cell::Blob(bytes),
+        }
+    }
+
     /// The value as SQLite turns it into text. `None` for NULL.
     pub fn as_bytes(&self) -> Option<Cow<'_, [u8]>> {
         Some(match self {

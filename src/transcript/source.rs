@@ -48,6 +48,9 @@ pub enum Form {
     Repeat(Repeat),
     /// One turn of a `.repeat` under `explore`, with its number.
     Turn(u64),
+    /// With the number of rows, and the listing of the statement if it begins one.
+    Fetch(u64, Option<String>),
+    Finish,
     /// With the expression.
     Assert(String),
     Sleep(u64),
@@ -62,4 +65,10 @@ pub struct Repeat {
     pub listing: String,
     /// Whether the statement uses `:i`.
     pub counts: bool,
+}
+
+impl Form {
+    pub fn ends_in_statement(&self) -> bool {
+        matches!(self, Self::Sql | Self::Repeat(_) | Self::Turn(_) | Self::Fetch(_, Some(_)))
+    }
 }

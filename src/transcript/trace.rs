@@ -16,7 +16,9 @@ pub enum Actor {
     Finally,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub enum Lock {
     #[default]
     None,
@@ -43,12 +45,14 @@ impl Lock {
 }
 
 /// What a client holds.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Held {
     pub main: Lock,
     /// Locks on other files, by name.
     pub attached: Vec<(String, Lock)>,
     pub in_transaction: bool,
+    /// A statement that `.fetch` began has not ended.
+    pub has_open_query: bool,
 }
 
 impl Held {
@@ -181,16 +185,16 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Adds what happened next.
-    pub fn append(&mut self, mut later: Self) {
-        let shift = self.steps.len();
+    pub fn followed_by(&self, mut later: Self) -> Self {
+        let (mut whole, shift) = (self.clone(), self.steps.len());
         let waits = later.steps.iter_mut().filter_map(|step| step.wait.as_mut());
         waits.for_each(|wait| wait.finished_after += shift);
         later.moments.iter_mut().for_each(|moment| moment.step += shift);
-        self.steps.append(&mut later.steps);
-        self.moments.append(&mut later.moments);
-        self.not_run.append(&mut later.not_run);
-        self.contested |= later.contested;
+        whole.steps.append(&mut later.steps);
+        whole.moments.append(&mut later.moments);
+        whole.not_run.append(&mut later.not_run);
+        whole.contested |= later.contested;
+        whole
     }
 
     pub fn steps_of(&self, actor: Actor) -> impl Iterator<Item = &StepResult> {

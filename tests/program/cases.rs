@@ -19,7 +19,7 @@ fn cases(folder: &str) -> Vec<(String, Value)> {
 
 #[test]
 fn races_agree_with_real_shell_processes() {
-    for (name, case) in cases("tests/cases/race") {
+    for (name, case) in [cases("tests/cases/race"), cases("tests/cases/cursor")].concat() {
         let wanted = case["steps"].as_array().unwrap();
         let turn = |step: &Value| {
             format!("\n{}: {}", step["client"].as_str().unwrap(), step["sql"].as_str().unwrap())

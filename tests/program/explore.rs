@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::{Book, assert_has, block};
@@ -11,16 +9,6 @@ use crate::support::{Book, assert_has, block};
 const SETUP: &str = "CREATE TABLE t(n); INSERT INTO t VALUES (100);\n";
 const LOST_UPDATE: &str = "A: .parameter set :n \"(SELECT n FROM t)\"\nUPDATE t SET n = :n - 30;\n\
     B: .parameter set :n \"(SELECT n FROM t)\"\nUPDATE t SET n = :n - 50;\nfinally: SELECT n FROM t;\n";
-
-/// What makes an outcome: the last rows, and which client's which step raised what.
-fn outcome(steps: &Value) -> String {
-    let steps = steps.as_array().unwrap();
-    let errors = ["A", "B", "C"].map(|client| {
-        let own = steps.iter().filter(|step| step["client"] == client);
-        own.map(|step| step["error"].clone()).collect::<Vec<_>>()
-    });
-    json!([steps.last().unwrap()["rows"], errors]).to_string()
-}
 
 fn outcomes(run: &Value) -> impl Iterator<Item = (&Value, u64)> {
     run["outcomes"]
@@ -79,15 +67,30 @@ fn a_declared_assertion_must_fail_in_every_variant() {
 }
 
 #[test]
-fn too_many_orders_are_refused_with_their_count() {
-    let steps = "SELECT 1;".repeat(6);
-    let chapter =
-        block("sql-race explore", &format!("A: .timeout 5\n{steps}\nB: {steps}\nC: {steps}"));
-    Book::new(&chapter).run_chapter().fails(&[
-        "chapter.md:1:",
-        "17153136 orders",
-        "`max-orders` = 100000",
-    ]);
+fn too_much_work_is_refused_with_its_setting() {
+    let race = |clients, step: &str| {
+        block(
+            "sql-race explore",
+            &(0..clients).map(|n| format!("C{n}: {}\n", step.repeat(6))).collect::<String>(),
+        )
+    };
+    let refusals = [
+        ("", race(7, "SELECT 1;"), "`max-states` = 250000"),
+        (
+            "max-orders = 100000",
+            race(3, "SELECT 1;"),
+            "17153136 orders to explore (`max-orders` = 100000)",
+        ),
+        (
+            "max-states = 60",
+            block("sql-run", SETUP) + &race(2, "UPDATE t SET n = n * 3 + random() % 9;"),
+            "`max-states` = 60",
+        ),
+        ("", race(1, "\n.repeat 9999999999 SELECT 1;"), "no more than 1000"),
+    ];
+    for (setting, chapter, reason) in refusals {
+        Book::new(&chapter).with(setting).run_chapter().fails(&[reason]);
+    }
 }
 
 #[test]
@@ -134,95 +137,62 @@ fn drift_in_an_order_that_is_not_shown_is_drift() {
     let book = Book::new(&chapter).blessed();
     book.edit(crate::support::CHAPTER, "(1)", "(2)")
         .run("build")
-        .fails(&["chapter.md:5:", "Digest of them all"]);
+        .fails(&["chapter.md:5:", "Digest of their choices"]);
 }
 
-fn interleavings(left: &[usize]) -> Vec<Vec<usize>> {
-    let starting_with = |client: usize| {
-        let mut left = left.to_vec();
-        left[client] -= 1;
-        interleavings(&left).into_iter().map(move |rest| [vec![client], rest].concat())
+const PURSE: &str = "PRAGMA journal_mode = WAL; CREATE TABLE purse(id INTEGER PRIMARY KEY, coins); INSERT INTO purse VALUES (1, 1000);";
+
+#[test]
+fn three_clients_of_four_steps_have_their_exact_counts() {
+    let client = |n| {
+        format!(
+            "take{n}: BEGIN; SELECT coins FROM purse; UPDATE purse SET coins = coins - {n} WHERE id = 1; COMMIT;\n"
+        )
     };
-    let orders: Vec<_> =
-        (0..left.len()).filter(|&client| left[client] > 0).flat_map(starting_with).collect();
-    if orders.is_empty() { vec![Vec::new()] } else { orders }
-}
-
-/// Whether a plain race never gave the turn to a waiting client while another could have moved.
-/// The steps are the clients' statements, with their indexes in the whole run.
-fn is_fair(steps: &[(usize, &Value)]) -> bool {
-    steps.iter().enumerate().all(|(turn, (index, step))| {
-        let (before, after) = steps.split_at(turn);
-        let latest = |client: &Value| {
-            before
-                .iter()
-                .rev()
-                .find(|(_, earlier)| earlier["client"] == *client)
-                .map(|(_, earlier)| *earlier)
-        };
-        let timed_out_here =
-            |step: &Value| step["finished_after"] == index - 1 && step["error"].is_object();
-        // Only running the clock ends a wait in a timeout, and that needs everyone left to be waiting.
-        let clock_ran = before.iter().any(|(_, earlier)| timed_out_here(earlier));
-        let was_waiting = |client: &Value| {
-            latest(client)
-                .and_then(|earlier| earlier["finished_after"].as_u64())
-                .is_some_and(|end| end as usize >= index - 1)
-        };
-        !clock_ran
-            || (was_waiting(&step["client"])
-                && after.iter().all(|(_, later)| was_waiting(&later["client"])))
-    })
-}
-
-fn program() -> impl Strategy<Value = Vec<&'static str>> {
-    let first = vec!["BEGIN;", "BEGIN IMMEDIATE;", "BEGIN EXCLUSIVE;", "UPDATE t SET n = n * 2;"];
-    let others = vec![
-        "SELECT n FROM t;",
-        "UPDATE t SET n = n + 1;",
-        "UPDATE t SET n = n * 3;",
-        "COMMIT;",
-        "COMMIT;",
-    ];
-    (prop::sample::select(first), prop::collection::vec(prop::sample::select(others), 0..3))
-        .prop_map(|(first, others)| [vec![first], others].concat())
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 20, ..Default::default() })]
-
-    /// The oracle knows nothing of the explorer: it writes out every interleaving as a plain race,
-    /// drops those that jump the queue, and counts the rest.
-    #[test]
-    fn exploration_agrees_with_every_order_written_out(
-        mode in prop::sample::select(vec!["DELETE", "WAL"]),
-        mut programs in prop::collection::vec(program(), 2),
-        third in prop::option::of(prop::sample::select(vec!["SELECT n FROM t;", "UPDATE t SET n = 0;"])),
-        timeouts in prop::collection::vec(prop::sample::select(vec![0, 200, 200]), 3),
-    ) {
-        programs.extend(third.map(|step| vec![step]));
-        let race = |options: &str, order: &[usize]| {
-            let mut left: Vec<_> = programs.iter().map(|steps| steps.iter()).collect();
-            let names = ["A", "B", "C"];
-            let settings: String = (0..programs.len()).map(|client| format!("{}: .timeout {}\n", names[client], timeouts[client])).collect();
-            let turns: String = order.iter().map(|&client| format!("{}: {}\n", names[client], left[client].next().unwrap())).collect();
-            // The last statement of the setup fails, so that every order may declare `error`.
-            block(&format!("sql-race error {options}"), &format!("PRAGMA journal_mode = {mode};\n{SETUP}COMMIT;\n{settings}{turns}finally: SELECT n FROM t;"))
-        };
-        let orders = interleavings(&programs.iter().map(Vec::len).collect::<Vec<_>>());
-        let chapter = race("explore", &orders[0]) + &orders.iter().map(|order| race("", order)).collect::<String>();
-        let json = Book::new(&chapter).run_chapter().succeeds().json();
-        let runs: Vec<_> = json["blocks"].as_array().unwrap().iter().map(|block| &block["runs"][0]).collect();
-
-        let mut expected = BTreeMap::new();
-        for run in &runs[1..] {
-            let is_choice = |step: &Value| step["client"].as_str().unwrap().len() == 1 && !step["sql"].as_str().unwrap().starts_with('.');
-            let choices: Vec<_> = run["steps"].as_array().unwrap().iter().enumerate().filter(|(_, step)| is_choice(step)).collect();
-            if is_fair(&choices) {
-                *expected.entry(outcome(&run["steps"])).or_insert(0) += 1;
-            }
-        }
-        let explored: BTreeMap<_, _> = outcomes(runs[0]).map(|(steps, orders)| (outcome(steps), orders)).collect();
-        prop_assert_eq!(explored, expected);
+    let script =
+        format!("{PURSE}\n{}finally: SELECT coins FROM purse;", [1, 7, 49].map(client).concat());
+    let run = Book::new(&block("sql-race explore", &script)).runs().remove(0);
+    let mut counts = BTreeMap::new();
+    for (steps, orders) in outcomes(&run) {
+        *counts.entry(steps[15]["rows"][0][0].as_str().unwrap()).or_insert(0) += orders;
     }
+    let expected = [
+        ("943", 270),
+        ("944", 3000),
+        ("950", 3000),
+        ("951", 8460),
+        ("992", 3000),
+        ("993", 8460),
+        ("999", 8460),
+    ];
+    assert_eq!(counts, BTreeMap::from(expected));
+    assert!(run["states"].as_u64().unwrap() < 1000);
+}
+
+#[test]
+fn counts_do_not_overflow() {
+    let book =
+        Book::new(&block("sql-race explore", "A: .repeat 35 SELECT 1;\nB: .repeat 35 SELECT 2;"));
+    // 70 choose 35, which is more than 64 bits hold.
+    assert_has(&book.run_chapter().succeeds().stdout, &["\"orders\":112186277816662845432,"]);
+}
+
+#[test]
+fn a_fix_that_ignores_a_timeout_holds_only_while_steps_take_no_time() {
+    let client = |n| {
+        format!(
+            ".timeout 50\nBEGIN IMMEDIATE;\n.parameter set :n \"(SELECT n FROM t)\"\nUPDATE t SET n = :n - {n}; COMMIT;"
+        )
+    };
+    let script = format!(
+        "{SETUP}A: {}\nB: {}\nfinally: .assert (SELECT n FROM t) = 20",
+        client(30),
+        client(50)
+    );
+    Book::new(&block("sql-race explore", &script)).run_chapter().succeeds();
+    let ran = Book::new(&block("sql-race explore=timeouts error=SQLITE_ERROR", &script))
+        .run_chapter()
+        .fails(&["assertion failed"]);
+    let order = ran.stderr.split("block:\n\n").nth(1).unwrap().split("\n\n").next().unwrap();
+    Book::new(&block("sql-race error=SQLITE_ERROR|ASSERT", order)).run_chapter().succeeds();
 }

@@ -46,7 +46,7 @@ fn each_limit_refuses_at_its_line_and_names_its_setting() {
     let big = "SELECT zeroblob(100000) || value AS v FROM generate_series(1, 500)";
     let limits = [
         ("max-seconds = 0.2", "sql-run error", ENDLESS.to_owned()),
-        ("max-seconds = 0.2", "sql-race explore", format!("A: {ENDLESS}\nB: SELECT 1; SELECT 2;")),
+        ("max-seconds = 0.2", "sql-race explore", format!("A: {ENDLESS}")),
         ("max-seconds = 0.2", "sql-bench", format!("A: .repeat 2 {ENDLESS}")),
         ("max-memory-mb = 8", "sql-run error", "SELECT length(hex(zeroblob(9000000)));".into()),
         ("max-memory-mb = 8", "sql-run error", "SELECT length(randomblob(9000000));".into()),

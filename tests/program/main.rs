@@ -13,6 +13,7 @@ mod import;
 mod limits;
 mod manual;
 mod markdown;
+mod oracle;
 mod page;
 mod policy;
 mod proofs;

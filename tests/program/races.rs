@@ -141,3 +141,20 @@ fn vary_runs_each_value_and_points_out_the_difference() {
         + &block("sql-run from=many", "SELECT 1;");
     Book::new(&chapter).run_chapter().fails(&["leaves no single database"]);
 }
+
+#[test]
+fn a_query_stays_open_until_a_row_past_its_last_is_asked_for() {
+    let book = Book::new(&race(
+        "A: .fetch 1 SELECT n FROM t;\nB: DELETE FROM t;\nA: .fetch 1\nB: DELETE FROM t;\nA: .fetch 1",
+    ));
+    let turns = book.steps().split_off(2);
+    assert_eq!(each(&turns, "open_query"), json!([true, false, false, false, false]));
+    assert_eq!(json!([turns[1]["error"]["code"], turns[3]["error"]]), json!(["SQLITE_BUSY", null]));
+    assert_has(&book.html(), &["Reads 1 row of this query", "holds SHARED lock, query still open"]);
+    for (script, reason) in [
+        (".fetch 1", "no query is open"),
+        (".fetch 1 SELECT 1;\n.fetch 1 SELECT 2;", "open already"),
+    ] {
+        Book::new(&block("sql-run", script)).run_chapter().fails(&[reason]);
+    }
+}

@@ -11,6 +11,27 @@ fn snapshots_of_format_1_still_hold() {
         book.write(path, std::fs::read(repository("tests/format-1").join(path)).unwrap());
     }
     assert_has(&book.run("check").succeeds().stderr, &["checked 12 outputs"]);
+    let stored = book.read(SNAPSHOT);
+    book.run("build").succeeds();
+    assert_eq!(book.read(SNAPSHOT), stored);
+    for (old, new) in [("\n1 of 10 orders", "\n2 of 10 orders"), (":n = 2", ":n = 7")] {
+        book.edit(SNAPSHOT, old, new).run("check").fails(&["has changed"]);
+        book.write(SNAPSHOT, &stored);
+    }
+    let ran = book.run("bless").succeeds();
+    assert_lacks(&ran.stderr, &["note:"]);
+    let (old, new): (toml::Table, toml::Table) =
+        (stored.parse().unwrap(), book.read(SNAPSHOT).parse().unwrap());
+    let kept = |file: &toml::Table| {
+        file["entry"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| (entry["id"].clone(), entry.get("measured").cloned()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!((new["format"].as_integer(), kept(&new)), (Some(2), kept(&old)));
+    book.run("check").succeeds();
 }
 
 #[test]

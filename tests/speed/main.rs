@@ -1,14 +1,16 @@
 //! `cargo bench`: measures each ratio in the manual's "Speed" page, both sides in one run.
-//! Needs `sqlite3` and `python3` on PATH. An argument picks the measurements whose names hold it.
+//! Needs Linux, and `sqlite3` and `python3` on PATH. An argument picks the measurements whose names hold it.
 
 mod books;
+mod inputs;
+mod searches;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use books::{BLOCK, Book, PROGRAM, SETUP, output_of};
 
@@ -17,11 +19,15 @@ const RUNS: usize = 7;
 fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let measurements: [(&str, fn()); 6] = [
+    let measurements: [(&str, fn()); 10] = [
+        ("five", searches::five_clients),
+        ("dump", inputs::dump),
+        ("sample", inputs::sample),
+        ("copies", inputs::copies),
         ("book", book),
         ("scale", scale),
         ("memory", memory),
-        ("explore", explore),
+        ("explore", searches::explore),
         ("timeout", timeout),
         ("serve", serve),
     ];
@@ -62,7 +68,8 @@ fn report(what: &str, (small, large): (f64, f64), goal: &str, is_met: impl Fn(f6
 fn book() {
     let book = Book::of_blocks(100, 10, 1);
     let shell_per_block = || {
-        let folder = tempfile::tempdir().unwrap();
+        // In memory, so that the shell pays for no sync.
+        let folder = tempfile::tempdir_in("/dev/shm").unwrap();
         for (chapter, block) in
             (0..100).flat_map(|chapter| (0..10).map(move |block| (chapter, block)))
         {
@@ -100,19 +107,36 @@ fn scale() {
     }
 }
 
-fn memory() {
-    // The kernel keeps the peak of the largest process among a child and all that it waited for.
+/// The peak of the largest process among a command and all that it waited for, as the kernel keeps it.
+fn peak_mb(arguments: &[&str], folder: &Path, input: impl Into<Stdio>) -> String {
     const PEAK_MB: &str = "import resource, subprocess, sys\n\
-        subprocess.run(sys.argv[1], stdout=subprocess.DEVNULL, check=True)\n\
-        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (20 if sys.platform == 'darwin' else 10))";
+        subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)\n\
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)";
+    output_of(
+        Command::new("python3")
+            .args(["-c", PEAK_MB, PROGRAM])
+            .args(arguments)
+            .current_dir(folder)
+            .stdin(input),
+    )
+    .trim()
+    .into()
+}
+
+fn report_peak(what: &str, folder: &Path, most: u32) {
+    println!(
+        "{what:<52}{:>9} MB  (goal: at most {most})",
+        peak_mb(&["run", "chapter.md"], folder, Stdio::null())
+    );
+}
+
+fn memory() {
     for (chapters, blocks) in [(1000, 10), (1, 10_000)] {
         let book = Book::of_blocks(chapters, blocks, 1);
-        let peak =
-            output_of(Command::new("python3").args(["-c", PEAK_MB, PROGRAM]).stdin(book.input()));
+        let what = format!("Largest process, {chapters} x {blocks} blocks");
         println!(
-            "{:<52}{:>9} MB  (goal: at most 100)",
-            format!("Largest process, {chapters} x {blocks} blocks"),
-            peak.trim()
+            "{what:<52}{:>9} MB  (goal: at most 100)",
+            peak_mb(&[], Path::new("."), book.input())
         );
     }
 }
@@ -123,51 +147,6 @@ fn run(folder: &Path, info: &str, body: &str) -> Value {
     std::fs::write(&chapter, format!("```{info}\n{body}\n```\n")).unwrap();
     let json = output_of(Command::new(PROGRAM).args(["run", "--format", "json"]).arg(chapter));
     serde_json::from_str::<Value>(&json).unwrap()["blocks"][0]["runs"][0].take()
-}
-
-fn explore() {
-    let setup = format!("PRAGMA journal_mode = WAL;\n{SETUP}");
-    let (read, write) = (
-        "SELECT qty FROM stock WHERE item = 'bolt';",
-        "UPDATE stock SET qty = qty + 1 WHERE item = 'bolt';",
-    );
-    let clients = [
-        &["BEGIN;", read, write, "COMMIT;"][..],
-        &["BEGIN;", write, "COMMIT;"],
-        &[read, write, read],
-    ];
-    let labelled: String = ["A", "B", "C"]
-        .iter()
-        .zip(clients)
-        .map(|(name, steps)| format!("{name}: {}\n", steps.join("\n")))
-        .collect();
-    let folder = tempfile::tempdir().unwrap();
-    let ours = || {
-        let run =
-            run(folder.path(), "sql-race explore", &format!("{setup}{labelled}finally: {read}"));
-        let orders = run["outcomes"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|outcome| outcome["orders"].as_u64().unwrap());
-        assert_eq!(orders.sum::<u64>(), 4200);
-    };
-    let python = || {
-        let script = json!({ "setup": setup, "clients": clients, "finally": read }).to_string();
-        let orders = output_of(
-            Command::new("python3")
-                .args(["-c", include_str!("replay.py")])
-                .arg(folder.path())
-                .arg(script),
-        );
-        assert_eq!(orders.trim(), "4200");
-    };
-    report(
-        "4,200 orders: ours, one Python process",
-        side_by_side(ours, python),
-        "at least 1",
-        |ratio| ratio >= 1.0,
-    );
 }
 
 fn timeout() {

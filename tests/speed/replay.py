@@ -1,9 +1,10 @@
-"""The yardstick for `explore`: one process copies the file and replays each order.
+"""The yardstick for `explore`: one process copies the file and replays an order, again and again.
 
-usage: replay.py FOLDER SCRIPT_AS_JSON. Prints how many orders it ran.
+usage: replay.py FOLDER SCRIPT_AS_JSON.
 """
 import json
 import os
+import random
 import shutil
 import sqlite3
 import sys
@@ -19,20 +20,13 @@ def connect(path):
     return connection
 
 
-def orders(left):
-    if not any(left):
-        yield []
-    for client, count in enumerate(left):
-        if count:
-            for rest in orders(left[:client] + [count - 1] + left[client + 1:]):
-                yield [client] + rest
-
-
 setup = connect(start)
 setup.executescript(script["setup"])
 setup.close()
-count = 0
-for order in orders([len(steps) for steps in script["clients"]]):
+order = [client for client, steps in enumerate(script["clients"]) for _ in steps]
+random.seed(0)
+for _ in range(script["orders"]):
+    random.shuffle(order)
     shutil.copyfile(start, copy)
     clients = [(connect(copy), iter(steps)) for steps in script["clients"]]
     for client in order:
@@ -46,6 +40,4 @@ for order in orders([len(steps) for steps in script["clients"]]):
     last = connect(copy)
     last.execute(script["finally"]).fetchall()
     last.close()
-    count += 1
 os.remove(start)
-print(count)

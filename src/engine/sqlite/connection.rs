@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::protocol::{Opening, Reply, Request};
-use crate::engine::{Answer, Connection, Job, Location, Profile, Spent, Status};
+use crate::engine::{Answer, Connection, Job, Location, Profile, Spent, Status, Watch};
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::process::pool::{Pool, Worker};
@@ -52,7 +52,7 @@ impl WorkerConnection {
         place: &Arc<Mutex<Location>>,
         profile: Profile,
     ) -> Result<Self> {
-        let (is_reusable, location) = (!profile.measuring, lock(place).clone());
+        let (is_reusable, location) = (profile.watch != Watch::Cost, lock(place).clone());
         let leads = profile.is_alone.then(|| Arc::clone(place));
         let mut worker = if is_reusable { workers.pool.take()? } else { workers.pool.start()? };
         worker.queue(&Request::Open(Opening { location, profile, limits: workers.limits }));
@@ -91,6 +91,7 @@ impl Connection for WorkerConnection {
                 Ok(Reply::Sleeping(duration, mut status)) if self.job_time <= limits.time => {
                     // The VFS, which sends this, does not know.
                     status.held.in_transaction = self.status.held.in_transaction;
+                    status.held.has_open_query = self.status.held.has_open_query;
                     self.status = status;
                     Answer::Waiting(duration)
                 }

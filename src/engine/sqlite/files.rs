@@ -6,7 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::locks::WAL_INDEX_HEADER;
 use super::originals::{self, JOURNAL_SUFFIXES, make_placeholder, original_of};
+use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::DATABASE_HEADER;
 use crate::process::scratch::no_room;
 
@@ -83,6 +85,20 @@ pub fn mirror(source: &Path, target: &Path) -> Result<()> {
     };
 
     mirror().with_context(|| no_room(target))
+}
+
+/// Covers every byte, but for the hash tables of a WAL index, which follow from its log.
+pub fn fingerprint(folder: &Path) -> Result<Fingerprint> {
+    let mut names = names_in(folder)?;
+    names.sort();
+    let mut bytes = Vec::with_capacity(1 << 16);
+    let mut of_file = |name: &String| -> Result<Fingerprint> {
+        let length = if name.ends_with("-shm") { WAL_INDEX_HEADER as u64 } else { u64::MAX };
+        bytes.clear();
+        File::open(folder.join(name))?.take(length).read_to_end(&mut bytes)?;
+        Ok(fingerprint::of((name, fingerprint::of_bytes(&bytes))))
+    };
+    Ok(fingerprint::of(names.iter().map(&mut of_file).collect::<Result<Vec<_>>>()?))
 }
 
 /// Writes the files through to the disk.

@@ -3,6 +3,9 @@
 use crate::engine::Locks;
 use crate::transcript::Lock;
 
+/// How many bytes of a WAL index come before its hash tables: its header twice, and the read marks.
+pub const WAL_INDEX_HEADER: usize = 136;
+
 /// SQLite's five locks on a database file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -37,6 +40,11 @@ impl Slots {
     /// Slot 0 is the writer's.
     pub fn writes(self) -> bool {
         self.exclusive & 1 != 0
+    }
+
+    /// Slot 1 is the checkpointer's. Recovery takes it too, along with slot 2.
+    pub fn checkpoints(self) -> bool {
+        self.exclusive & 0b110 == 0b010
     }
 
     /// Slots 3 to 7 mark readers' snapshots.

@@ -19,6 +19,7 @@ pub use rusqlite::version;
 pub use worker::Shell;
 
 use super::{Connection, Location, Profile, Storage};
+use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::process::lock;
@@ -130,6 +131,11 @@ impl Storage for Files {
         let source = lock(&self.location).clone();
         files::mirror(&source.folder, folder.path())?;
         Ok(self.engine.storage(folder, source.main, true))
+    }
+
+    fn fingerprint(&self) -> Result<Option<Fingerprint>> {
+        let folder = lock(&self.location).folder.clone();
+        files::fingerprint(&folder).map(Some)
     }
 
     fn location(&self) -> Option<Location> {

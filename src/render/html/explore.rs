@@ -17,19 +17,20 @@ impl Html<'_> {
             }
             div.sqlite-summary {
                 strong { (self.words.summary(exploration)) "." }
-                @if let Some(assumption) = self.words.assumed(exploration) { " " (assumption) }
+                " " span.sqlite-note { (self.words.assumed(exploration)) }
             }
             @for outcome in &exploration.outcomes { (self.outcome(outcome, exploration)) }
         }
     }
 
     fn outcome(self, Outcome { orders, trace }: &Outcome, exploration: &Exploration) -> Markup {
-        let percent = 100.0 * *orders as f64 / exploration.orders() as f64;
+        let percent =
+            f64::from(u16::try_from(orders * 1000_u16 / exploration.orders()).unwrap_or(0)) / 10.0;
         let errors = trace.errors().filter(|(step, _)| step.actor != Actor::Setup);
         html! {
             div.sqlite-outcome {
                 div.sqlite-share {
-                    strong { (self.words.share_of(*orders, exploration)) }
+                    strong { (self.words.share_of(orders, exploration)) }
                     span.sqlite-meter aria-hidden="true" {
                         span style={ "width:" (format!("{percent:.1}")) "%" } {}
                     }

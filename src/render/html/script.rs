@@ -49,8 +49,8 @@ impl Html<'_> {
         let words = self.words;
         let comments = source.listing.lines().take_while(|line| !line.starts_with('.'));
         let comments = comments.collect::<Vec<_>>().join("\n");
-        // A `.repeat` lists its comments with its statement.
-        let has_comments = !comments.trim().is_empty() && !matches!(source.form, Form::Repeat(..));
+        // One that holds a statement lists its comments with that.
+        let has_comments = !comments.trim().is_empty() && !source.form.ends_in_statement();
         let own = |content: Markup| {
             html! {
                 @if self.shows_source {
@@ -68,6 +68,11 @@ impl Html<'_> {
                 }))
                 (self.code(listing, "sql"))
             },
+            Form::Fetch(rows, sql) => html! {
+                (own(html! { (words.fetches(*rows, sql.is_some())) }))
+                @if let Some(sql) = sql { (self.uncopyable(sql)) }
+            },
+            Form::Finish => own(html! { (words.finish) }),
             Form::Turn(_) => self.uncopyable(&source.listing),
             Form::Assert(expression) => own(
                 html! { (words.asserted) ": " code.language-sql { (escape::lines(expression)) } },

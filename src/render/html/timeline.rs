@@ -119,9 +119,9 @@ impl Html<'_> {
         let (lane, before) = (&lanes[*client], trace.held_before(index));
         let ended = before.as_ref().and_then(Rail::of).filter(|_| Rail::of(&lane.held).is_none());
         let is_waiting = lane.waits_for.is_some();
-        let change = before.map(|before| match before.in_transaction {
-            true => self.words.locks(&lane.held),
-            false => self.words.state(&lane.held),
+        let change = before.map(|before| {
+            let in_transaction = lane.held.in_transaction && !before.in_transaction;
+            self.words.state(&Held { in_transaction, ..lane.held.clone() })
         });
         html! {
             td.sqlite-acting.sqlite-waiting[is_waiting] {
@@ -165,7 +165,7 @@ impl Html<'_> {
                 (rail(client, Rail::of(&lane.held), false, lane.waits_for.is_some()))
                 @if in_the_way.contains(&client) {
                     div.sqlite-aside {
-                        (who(trace, client)) (lock_badge(&lane.held, &self.words.locks(&lane.held)))
+                        (who(trace, client)) (lock_badge(&lane.held, &self.words.state(&Held { in_transaction: false, ..lane.held.clone() })))
                     }
                 } @else if let Some(blockers) = &lane.waits_for {
                     div.sqlite-aside.sqlite-note {

@@ -114,9 +114,9 @@ impl Text<'_> {
 
     fn exploration(&self, exploration: &Exploration) -> String {
         let mut text = format!("{}\n", self.words.summary(exploration));
-        text.extend(self.words.assumed(exploration).map(|assumption| format!("{assumption}\n")));
+        text += &format!("{}\n", self.words.assumed(exploration));
         for outcome in &exploration.outcomes {
-            let share = self.words.share_of(outcome.orders, exploration);
+            let share = self.words.share_of(&outcome.orders, exploration);
             text += &format!("\n{share}. {}:\n{}", self.words.example, self.race(&outcome.trace));
         }
         text

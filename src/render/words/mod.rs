@@ -28,6 +28,12 @@ words! {
     cost: "waited {} ms, VM steps: {}, syncs: {}", "esperó {} ms, pasos de la VM: {}, sincronizaciones: {}";
     repeated: "Repeated {} times", "Repetido {} veces";
     counting: "for :i = 1, 2, …", "para :i = 1, 2, …";
+    fetch_one: "Reads 1 row", "Lee 1 fila";
+    fetch_some: "Reads {} rows", "Lee {} filas";
+    fetch_begins: "{} of this query, and no more", "{} de esta consulta, y nada más";
+    fetch_goes_on: "{} more of its query", "{} más de su consulta";
+    finish: "Closes its query", "Cierra su consulta";
+    open_query: "query still open", "consulta aún abierta";
     asserted: "Assert", "Comprobación";
     holds_true: "true", "se cumple";
     time_passes: "{} ms pass", "pasan {} ms";
@@ -74,11 +80,16 @@ words! {
     orders: "{} orders", "{} órdenes";
     one_outcome: "1 outcome", "1 desenlace";
     outcomes: "{} outcomes", "{} desenlaces";
-    explored: "Every order was run: {}, {}", "Se ejecutaron todos los órdenes: {}, {}";
+    thousands: ",", "\u{202f}";
+    explored: "Every order is covered: {}, {}", "Se cubren todos los órdenes: {}, {}";
+    each_run: "Each order was run.", "Se ejecutó cada orden.";
+    merged: "Orders that reach the same state go on alike, so each of the {} states was run once.", "Los órdenes que llegan al mismo estado siguen igual, así que cada uno de los {} estados se ejecutó una vez.";
     share: "{} of {}", "{} de {}";
     example: "One order that ends this way", "Un orden que acaba así";
+    instant_steps: "Steps are whole statements and take no time; only .sleep does.", "Los pasos son sentencias enteras y no llevan tiempo; solo lo lleva .sleep.";
     assumption: "A wait times out only when nothing else can run.", "Una espera solo agota su plazo cuando nada más puede ejecutarse.";
     assumption_with_sleep: "A wait times out only during a .sleep, or when nothing else can run.", "Una espera solo agota su plazo durante un .sleep o cuando nada más puede ejecutarse.";
+    any_timeout: "Steps are whole statements, and any wait may time out at any point.", "Los pasos son sentencias enteras, y cualquier espera puede agotar su plazo en cualquier momento.";
 
     case: "Case", "Caso";
     median: "Median (ms)", "Mediana (ms)";

@@ -1,8 +1,13 @@
 //! Says what a transcript holds, in our words.
 
+use std::fmt::Display;
+
+use num_bigint::BigUint;
+
 use super::{Words, fill};
 use crate::transcript::{
-    Cause, Contention, Cost, Ending, Exploration, Form, Held, Lock, Measurement, StepResult, Trace,
+    Cause, Contention, Cost, Ending, Exploration, Form, Held, Lock, Measurement, StepResult,
+    Timing, Trace,
 };
 
 fn counted(count: u64, one: &str, many: &str) -> String {
@@ -51,7 +56,35 @@ impl Words {
 
     pub fn state(&self, held: &Held) -> String {
         let locks = self.locks(held);
-        if held.in_transaction { format!("{locks}, {}", self.in_transaction) } else { locks }
+        let states =
+            [(held.in_transaction, self.in_transaction), (held.has_open_query, self.open_query)];
+        states
+            .iter()
+            .filter(|(holds, _)| *holds)
+            .fold(locks, |text, (_, state)| format!("{text}, {state}"))
+    }
+
+    pub fn fetches(&self, rows: u64, begins: bool) -> String {
+        fill(
+            if begins { self.fetch_begins } else { self.fetch_goes_on },
+            &[&counted(rows, self.fetch_one, self.fetch_some)],
+        )
+    }
+
+    /// With its digits in threes.
+    pub fn number(&self, number: &dyn Display) -> String {
+        let digits = number.to_string().into_bytes();
+        let groups: Vec<_> = digits.rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        groups.join(self.thousands)
+    }
+
+    fn order_count(&self, exploration: &Exploration) -> String {
+        let orders = exploration.orders();
+        if orders == 1_u8.into() {
+            self.one_order.into()
+        } else {
+            fill(self.orders, &[&self.number(&orders)])
+        }
     }
 
     pub fn wait(&self, trace: &Trace, blockers: &[usize]) -> String {
@@ -89,18 +122,19 @@ impl Words {
 
     pub fn summary(&self, exploration: &Exploration) -> String {
         let outcomes = counted(exploration.outcomes.len() as u64, self.one_outcome, self.outcomes);
-        fill(
-            self.explored,
-            &[&counted(exploration.orders(), self.one_order, self.orders), &outcomes],
-        )
+        fill(self.explored, &[&self.order_count(exploration), &outcomes])
     }
 
-    pub fn share_of(&self, orders: u64, exploration: &Exploration) -> String {
-        fill(self.share, &[&orders, &counted(exploration.orders(), self.one_order, self.orders)])
+    pub fn share_of(&self, orders: &BigUint, exploration: &Exploration) -> String {
+        fill(self.share, &[&self.number(orders), &self.order_count(exploration)])
     }
 
-    /// What an exploration assumed about time, where that mattered.
-    pub fn assumed(&self, exploration: &Exploration) -> Option<&'static str> {
+    /// How an exploration covered its orders, and what it assumed about time.
+    pub fn assumed(&self, exploration: &Exploration) -> String {
+        let method = exploration.states.map_or_else(
+            || self.each_run.into(),
+            |states| fill(self.merged, &[&self.number(&states)]),
+        );
         let sleeps = || {
             exploration
                 .outcomes
@@ -108,9 +142,15 @@ impl Words {
                 .flat_map(|outcome| &outcome.trace.steps)
                 .any(|step| matches!(step.source.form, Form::Sleep(_)))
         };
-        exploration
-            .waited
-            .then(|| if sleeps() { self.assumption_with_sleep } else { self.assumption })
+        let time = match exploration.timing {
+            Timing::AnyTimeout => vec![self.any_timeout],
+            Timing::Instant if !exploration.waited => vec![self.instant_steps],
+            Timing::Instant => vec![
+                self.instant_steps,
+                if sleeps() { self.assumption_with_sleep } else { self.assumption },
+            ],
+        };
+        format!("{method} {}", time.join(" "))
     }
 
     pub fn measured(&self, measurement: &Measurement) -> String {

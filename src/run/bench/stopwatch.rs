@@ -5,7 +5,7 @@ use std::fs::File;
 use indicatif::ProgressBar;
 
 use super::machine;
-use crate::engine::Spent;
+use crate::engine::{Spent, Watch};
 use crate::process::scratch::Scratch;
 use crate::run::database::Database;
 use crate::run::scheduler::Scheduler;
@@ -82,7 +82,7 @@ impl<'a> Stopwatch<'a> {
             .with_storage(context.runner.sqlite.flushed_copy(&start, self.scratch.folder()?)?);
         let mut scheduler = Scheduler::new(context, database, &sections.clients, None);
         let actor = Actor::Client(case);
-        scheduler.client(actor).measuring = true;
+        scheduler.client(actor).watch = Watch::Cost;
         let mut steps = sections.steps_of(case).peekable();
         while let Some(step) = steps.next_if(|step| step.is_preparation()) {
             scheduler.run(actor, step)?;

@@ -6,14 +6,21 @@ use anyhow::Result;
 
 use crate::run::scheduler::Scheduler;
 use crate::script::{Action, Step};
-use crate::transcript::Actor;
+use crate::transcript::{Actor, Timing};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Move {
+    pub client: u16,
+    /// Its wait runs out. Otherwise it takes its next step.
+    pub expires: bool,
+}
 
 /// How far a client has come in its own steps.
 #[derive(Clone, Default)]
-struct Progress {
-    next: usize,
+pub struct Progress {
+    pub next: usize,
     /// Of the next step, if that is a `.repeat`.
-    turns_begun: u64,
+    pub turns_begun: u64,
     /// When the next step ends, if that is a `.sleep` that a wait's end has interrupted.
     alarm: Option<Duration>,
 }
@@ -21,40 +28,41 @@ struct Progress {
 pub struct Order<'a> {
     pub scheduler: Scheduler<'a>,
     programs: &'a [Vec<&'a Step>],
-    progress: Vec<Progress>,
+    pub progress: Vec<Progress>,
+    timing: Timing,
 }
 
 impl<'a> Order<'a> {
-    pub fn new(scheduler: Scheduler<'a>, programs: &'a [Vec<&'a Step>]) -> Self {
-        Self { scheduler, programs, progress: vec![Progress::default(); programs.len()] }
+    pub fn new(scheduler: Scheduler<'a>, programs: &'a [Vec<&'a Step>], timing: Timing) -> Self {
+        Self { timing, scheduler, programs, progress: vec![Progress::default(); programs.len()] }
     }
 
-    fn steps_left(&self, client: usize) -> &'a [&'a Step] {
+    pub fn steps_left(&self, client: usize) -> &'a [&'a Step] {
         &self.programs[client][self.progress[client].next..]
     }
 
-    /// The clients that can move. While there are none but some wait, the clock runs.
-    pub fn moves(&mut self) -> Result<Vec<usize>> {
+    /// The moves that can be made. While there are none but some clients wait, the clock runs.
+    pub fn moves(&mut self) -> Result<Vec<Move>> {
         loop {
-            let (mut ready, mut some_wait) = (Vec::new(), false);
+            let (mut moves, mut some_wait) = (Vec::new(), false);
             for client in 0..self.programs.len() {
                 // A `.repeat` ends at its first error.
                 if self.progress[client].turns_begun > 0 && self.scheduler.has_just_failed(client) {
                     self.advance(client);
                 }
-                let steps = self.steps_left(client);
-                let state = self.scheduler.client(Actor::Client(client));
-                if state.is_stopped || !steps.iter().any(|step| step.is_choice()) {
-                    continue;
+                let (steps, state) = (self.steps_left(client), &self.scheduler.clients()[client]);
+                let has_choice = !state.is_stopped && steps.iter().any(|step| step.is_choice());
+                let waits = state.waiting.is_some();
+                if has_choice && (!waits || matches!(steps[0].action, Action::Kill)) {
+                    moves.push(Move { client: client as u16, expires: false });
                 }
-                if state.waiting.is_none() || matches!(steps[0].action, Action::Kill) {
-                    ready.push(client);
-                } else {
-                    some_wait = true;
+                if waits && self.timing == Timing::AnyTimeout {
+                    moves.push(Move { client: client as u16, expires: true });
                 }
+                some_wait |= has_choice && waits;
             }
-            if !ready.is_empty() || !some_wait {
-                return Ok(ready);
+            if !moves.is_empty() || !some_wait {
+                return Ok(moves);
             }
             self.scheduler.wait_out_one()?;
         }
@@ -62,15 +70,19 @@ impl<'a> Order<'a> {
 
     /// When the client's next choice ends, if that is a `.sleep`. It began as its last step ended,
     /// so the sleeps of several clients overlap.
-    fn alarm(&mut self, client: usize) -> Option<Duration> {
+    pub fn alarm(&self, client: usize) -> Option<Duration> {
         let choice = self.steps_left(client).iter().find(|step| step.is_choice())?;
         let Action::Sleep(ms) = choice.action else { return None };
-        let since = self.scheduler.client(Actor::Client(client)).idle_since;
+        let since = self.scheduler.clients()[client].idle_since;
         Some(self.progress[client].alarm.unwrap_or(since + Duration::from_millis(ms)))
     }
 
     /// Runs the client's next choice. Settings ride along with the choice that follows them.
-    pub fn make(&mut self, client: usize) -> Result<()> {
+    pub fn make(&mut self, Move { client, expires }: Move) -> Result<()> {
+        let client = usize::from(client);
+        if expires {
+            return self.scheduler.expire(client);
+        }
         let (actor, alarm) = (Actor::Client(client), self.alarm(client));
         for step in self.steps_left(client) {
             let progress = &mut self.progress[client];

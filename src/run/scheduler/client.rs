@@ -4,21 +4,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status};
+use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status, Watch};
+use crate::fingerprint::{self, Fingerprint};
 use crate::process::lock;
 use crate::run::Context;
 use crate::run::database::Database;
-use crate::snapshot::format::random;
+use crate::snapshot::format::{digest::Digester, random};
 use crate::transcript::{Actor, Held};
 
 pub struct Client {
     pub actor: Actor,
     /// Names its stream of random numbers.
     stream: String,
-    /// A benchmark's case.
-    pub measuring: bool,
+    pub watch: Watch,
+    /// Under [`Watch::Inputs`]: all that its connection has been given and has answered.
+    pub memory: Fingerprint,
     connection: Option<Box<dyn Connection>>,
-    connections_made: u32,
+    pub connections_made: u32,
     unanswered: usize,
     pub bails: bool,
     /// Its script is over, and the rest of its steps do not run.
@@ -43,7 +45,8 @@ impl Client {
         Self {
             actor,
             stream: stream.into(),
-            measuring: false,
+            watch: Watch::Nothing,
+            memory: 0,
             connection: None,
             connections_made: 0,
             unanswered: 0,
@@ -72,7 +75,7 @@ impl Client {
                     &self.stream,
                     self.connections_made,
                 ),
-                measuring: self.measuring,
+                watch: self.watch,
                 is_alone: !matches!(self.actor, Actor::Client(_)),
                 parameters: history.parameters.clone(),
                 inputs: context.inputs.clone(),
@@ -100,6 +103,14 @@ impl Client {
     /// Waits until the oldest unanswered job finishes, or has to wait.
     pub fn listen(&mut self, context: &Context<'_>) -> Answer {
         let answer = self.connected().listen();
+        if self.watch == Watch::Inputs {
+            let mut answered = Digester::default();
+            if let Answer::Done(output) = &answer {
+                answered.answer(output);
+            }
+            self.memory =
+                fingerprint::of((self.memory, self.connected().status().given, answered.finish()));
+        }
         match &answer {
             Answer::Done(_) => {
                 let status = self.connected().status();
@@ -115,7 +126,7 @@ impl Client {
     }
 
     pub fn kill(&mut self) {
-        (self.connection, self.unanswered, self.bails) = (None, 0, false);
+        (self.connection, self.unanswered, self.bails, self.memory) = (None, 0, false, 0);
     }
 
     /// Closes the connection, as a program does when it ends.

@@ -24,6 +24,14 @@ impl Scheduler<'_> {
         self.settle()
     }
 
+    /// Has one client's wait run out, while nobody else so much as retries.
+    pub fn expire(&mut self, client: usize) -> Result<()> {
+        while self.clients[client].waiting.is_some() {
+            self.wake(client)?;
+        }
+        self.settle()
+    }
+
     /// Retries each waiter that nobody blocks any more. A blocked one is left asleep: a retry that
     /// must fail would only use up its timeout, though no time was meant to pass.
     pub(super) fn settle(&mut self) -> Result<()> {

@@ -18,7 +18,7 @@ use super::database::Database;
 use crate::engine::{Answer, Job};
 use crate::script::{Action, Step};
 use crate::transcript::{Actor, Ending, Output, Phase, Source, StepResult, Trace};
-use client::Client;
+pub use client::Client;
 
 pub struct Scheduler<'r> {
     context: &'r Context<'r>,
@@ -69,6 +69,10 @@ impl<'r> Scheduler<'r> {
             Actor::Setup => clients + 1,
             Actor::Finally => clients + 2,
         }
+    }
+
+    pub fn clients(&self) -> &[Client] {
+        &self.clients[..self.trace.clients.len()]
     }
 
     pub fn client(&mut self, actor: Actor) -> &mut Client {
@@ -134,6 +138,10 @@ impl<'r> Scheduler<'r> {
         self.settle().map(|()| now >= alarm)
     }
 
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
     pub fn has_just_failed(&self, client: usize) -> bool {
         self.trace
             .steps_of(Actor::Client(client))
@@ -193,6 +201,20 @@ impl<'r> Scheduler<'r> {
             self.wait_out_one()?;
         }
         self.clients.iter_mut().try_for_each(Client::close)
+    }
+
+    /// Closes every connection as soon as it can be, where nothing more is wanted of them.
+    pub fn abandon(mut self) -> Result<()> {
+        loop {
+            self.clients
+                .iter_mut()
+                .filter(|client| client.waiting.is_none())
+                .try_for_each(Client::close)?;
+            if self.next_waiter(|_| true).is_none() {
+                return Ok(());
+            }
+            self.wait_out_one()?;
+        }
     }
 
     /// The steps so far. Those that follow make a new trace, and a stopped script may start again.

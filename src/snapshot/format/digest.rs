@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::transcript::Cell;
+use crate::transcript::{Cell, Error, Output, PlanNode, Trace, Value};
 
 pub type Hash = [u8; 32];
 
@@ -24,6 +24,60 @@ impl Digester {
         self.0.update(bytes);
     }
 
+    pub fn number(&mut self, number: u64) {
+        self.cell(Cell::Integer(number.cast_signed()));
+    }
+
+    pub fn bytes(&mut self, bytes: impl AsRef<[u8]>) {
+        self.cell(Cell::Blob(bytes.as_ref()));
+    }
+
+    /// Ends with a NULL and the number of items, so that neighbouring lists cannot be confused.
+    pub fn list<T>(
+        &mut self,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
+        let count = items.into_iter().map(|item| write(self, item)).count();
+        self.cell(Cell::Null);
+        self.number(count as u64);
+    }
+
+    pub fn error(&mut self, error: &Error) {
+        self.bytes(error.code.name());
+        self.bytes(&error.message);
+    }
+
+    /// What a step gave, apart from its cost.
+    pub fn answer(&mut self, output: &Output) {
+        self.list(&output.table, |digest, table| {
+            digest.list(&table.columns, Self::bytes);
+            digest.list(table.rows.iter().flatten().map(Value::cell), Self::cell);
+            digest.list(&table.more_digest, Self::bytes);
+        });
+        self.bytes(&output.text);
+        self.list((!output.plan.is_empty()).then(|| PlanNode::draw(&output.plan)), Self::bytes);
+        self.list(output.parameter.iter().map(|(_, value)| value.cell()), Self::cell);
+        self.list(&output.error, Self::error);
+    }
+
+    /// What happened from the moment at `first` on: one edge of the tree of choices.
+    pub fn moments(&mut self, trace: &Trace, first: usize) {
+        self.list(&trace.moments[first..], |digest, moment| {
+            let (step, lane) = (&trace.steps[moment.step], &moment.lanes[moment.client]);
+            digest.bytes(&trace.clients[moment.client]);
+            digest.bytes(lane.held.main.name());
+            digest.list(lane.waits_for.is_none().then_some(step), |digest, step| {
+                digest.answer(&step.output);
+                digest.list(
+                    step.output.cost.iter().flat_map(|cost| [cost.vm_steps, cost.syncs]),
+                    Self::number,
+                );
+                digest.list(step.wait.map(|wait| wait.ms), Self::number);
+            });
+        });
+    }
+
     pub fn finish(self) -> Hash {
         self.0.finalize().into()
     }
@@ -36,4 +90,12 @@ pub fn short(hash: &Hash) -> String {
 
 pub fn of_bytes(bytes: &[u8]) -> String {
     short(&Sha256::digest(bytes).into())
+}
+
+/// A node of the tree of choices, from each edge and the node that it leads to. It is the same
+/// whether or not equal states were merged.
+pub fn of_choices<'a>(edges: impl IntoIterator<Item = (&'a Hash, &'a Hash)>) -> Hash {
+    let mut digest = Digester::default();
+    digest.list(edges.into_iter().flat_map(|(edge, node)| [edge, node]), Digester::bytes);
+    digest.finish()
 }

@@ -17,6 +17,13 @@ impl Format {
         runs.iter().map(|run| self.run(run)).collect::<Vec<_>>().join("\n")
     }
 
+    /// The part of a stored text that can still be compared. Format 1 had a digest of each order
+    /// run whole, which a search that merges states cannot compute.
+    pub fn comparable(self, stored: &str) -> String {
+        let is_kept = |line: &&str| self != Self::One || !line.starts_with("Digest of them all: ");
+        stored.split_inclusive('\n').filter(is_kept).collect()
+    }
+
     fn run(self, run: &Run) -> String {
         let binding = |(name, value): &(String, String)| {
             format!("{name} = {}", if value.is_empty() { "\"\"" } else { value })
@@ -83,11 +90,14 @@ impl Format {
 
     fn exploration(self, exploration: &Exploration) -> String {
         let orders = counted(exploration.orders(), "order");
-        let outcomes = counted(exploration.outcomes.len() as u64, "outcome");
-        let mut text = format!(
-            "Every order was run: {orders}, {outcomes}\nDigest of them all: {}\n",
-            exploration.digest
-        );
+        let outcomes = counted(exploration.outcomes.len(), "outcome");
+        let mut text = match self {
+            Self::One => format!("Every order was run: {orders}, {outcomes}\n"),
+            Self::Two => format!(
+                "Every order: {orders}, {outcomes}\nDigest of their choices: {}\n",
+                exploration.digest
+            ),
+        };
         for outcome in &exploration.outcomes {
             text += &format!("\n{} of {orders}. One order that ends this way:\n", outcome.orders);
             text += &self.race(&outcome.trace);
@@ -180,8 +190,9 @@ impl Format {
     }
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
 fn note(text: &str) -> String {
@@ -270,5 +281,7 @@ fn held(held: &Held) -> String {
     let locks: Vec<_> = name(held.main).map(String::from).into_iter().chain(attached).collect();
     let locks =
         if locks.is_empty() { "no lock".into() } else { format!("holds {}", locks.join(", ")) };
-    locks + if held.in_transaction { ", in a transaction" } else { "" }
+    locks
+        + if held.in_transaction { ", in a transaction" } else { "" }
+        + if held.has_open_query { ", with a query open" } else { "" }
 }

@@ -1,32 +1,28 @@
-//! The file methods of our VFS: the default ones, with locks and I/O written in the state.
+//! The file methods of our VFS: the default ones, with locks and I/O noted in its state.
 //!
-//! A handle is a bare `sqlite3_file` that points to [`METHODS`], followed by the default VFS's
-//! own file. SQLite calls these methods only on a handle that [`adopt`] has set up, with arguments
-//! as the `sqlite3_io_methods` contract describes them. Every `unsafe` block relies on that.
+//! SQLite calls these only on a handle that [`adopt`] has set up, with arguments as the
+//! `sqlite3_io_methods` contract describes them. Every `unsafe` block relies on that.
 
 use std::ffi::{c_int, c_void};
-use std::io::{Error, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::slice;
 
 use rusqlite::ffi::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file, sqlite3_io_methods};
 
-use super::state::{Trouble, vfs_state};
-use crate::engine::sqlite::locks::{Holding, Level, Refusal, Slots, Wanted};
+use super::handle::{inner, note_refusal, noting_full_disk, real, update};
+use super::state::vfs_state;
+use super::wal_index::{shm_barrier, shm_lock, shm_map, shm_unmap};
+use crate::engine::Watch;
+use crate::engine::sqlite::locks::{Holding, Level, Wanted};
 use crate::engine::sqlite::originals::forget_original;
-
-/// A multiple of 8, so that the inner file is aligned on 32-bit targets too.
-pub const HEADER_SIZE: usize = size_of::<sqlite3_file>().next_multiple_of(8);
-
-pub fn inner(handle: *mut sqlite3_file) -> *mut sqlite3_file {
-    handle.wrapping_byte_add(HEADER_SIZE)
-}
+use crate::fingerprint;
 
 /// Takes over a handle. `name` is `None` for a temporary file.
 ///
 /// # Safety
 /// The default VFS has opened `inner(handle)`.
 pub unsafe fn adopt(handle: *mut sqlite3_file, name: Option<&str>, flags: c_int) {
+    vfs_state().names.extend(name.map(|name| (handle.addr(), name.into())));
     match name {
         None => vfs_state().temporaries.push((handle.addr(), 0)),
         Some(name) if flags & ffi::SQLITE_OPEN_MAIN_DB != 0 => {
@@ -43,30 +39,7 @@ pub unsafe fn adopt(handle: *mut sqlite3_file, name: Option<&str>, flags: c_int)
 pub fn count_sync() -> bool {
     let mut state = vfs_state();
     state.spent.syncs += 1;
-    state.measuring
-}
-
-/// Passes a result on. A full disk is the machine's fault, and must not pass for an SQL error.
-pub fn noting_full_disk(code: c_int) -> c_int {
-    let is_full = || {
-        matches!(Error::last_os_error().kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-    };
-    if code == ffi::SQLITE_FULL || (code != SQLITE_OK && is_full()) {
-        vfs_state().trouble = Some(Trouble::DiskFull);
-    }
-    code
-}
-
-/// Calls a method of the inner file, or gives `$absent` where it has none.
-macro_rules! real {
-    ($handle:ident.$method:ident($($argument:expr),*) else $absent:expr) => {{
-        let real = inner($handle);
-        // SAFETY: the inner file is open, and the arguments are passed on as they came.
-        unsafe { (*(*real).pMethods).$method.map_or($absent, |method| method(real, $($argument),*)) }
-    }};
-    ($handle:ident.$method:ident($($argument:expr),*)) => {
-        real!($handle.$method($($argument),*) else ffi::SQLITE_IOERR)
-    };
+    state.watch == Watch::Cost
 }
 
 /// A method that we have nothing to add to.
@@ -86,7 +59,7 @@ static METHODS: sqlite3_io_methods = sqlite3_io_methods {
     xWrite: Some(write),
     xTruncate: Some(truncate),
     xSync: Some(sync),
-    xFileSize: forward!(xFileSize(size: *mut i64)),
+    xFileSize: Some(file_size),
     xLock: Some(lock),
     xUnlock: Some(unlock),
     xCheckReservedLock: forward!(xCheckReservedLock(answer: *mut c_int)),
@@ -100,16 +73,6 @@ static METHODS: sqlite3_io_methods = sqlite3_io_methods {
     xFetch: Some(fetch),
     xUnfetch: forward!(xUnfetch(offset: i64, page: *mut c_void)),
 };
-
-fn update(handle: *mut sqlite3_file, change: impl FnOnce(&mut Holding)) {
-    vfs_state().holding(handle.addr()).map(change);
-}
-
-fn note_refusal(handle: *mut sqlite3_file, wanted: Wanted) {
-    let mut state = vfs_state();
-    let file = state.holding(handle.addr()).map(|holding| holding.file.clone());
-    state.refusal = file.map(|file| Refusal { file, wanted });
-}
 
 unsafe extern "C" fn close(handle: *mut sqlite3_file) -> c_int {
     vfs_state().forget(handle.addr());
@@ -128,22 +91,38 @@ unsafe extern "C" fn read(
     }
     // SAFETY: the buffer has `length` bytes, and after either of those codes all are initialised.
     let bytes = unsafe { slice::from_raw_parts_mut(buffer.cast::<u8>(), length as usize) };
-    match vfs_state().original(handle.addr()) {
-        Some((_, original)) if original.read_at(bytes, offset as u64).is_err() => {
-            ffi::SQLITE_IOERR_READ
-        }
-        _ => code,
+    let mut state = vfs_state();
+    if state
+        .original(handle.addr())
+        .is_some_and(|(_, original)| original.read_at(bytes, offset as u64).is_err())
+    {
+        return ffi::SQLITE_IOERR_READ;
     }
+    state.give_about(handle.addr(), || ("read", offset, fingerprint::of_bytes(bytes)));
+    code
 }
 
-/// Maps nothing of a placeholder, and SQLite then reads instead.
+unsafe extern "C" fn file_size(handle: *mut sqlite3_file, size: *mut i64) -> c_int {
+    let code = real!(handle.xFileSize(size));
+    let mut state = vfs_state();
+    // A journal's size only decides what is read of it.
+    if code == SQLITE_OK && state.holding(handle.addr()).is_some() {
+        // SAFETY: the default VFS has just written it.
+        state.give_about(handle.addr(), || ("size", unsafe { *size }));
+    }
+    code
+}
+
+/// Maps nothing of a placeholder, nor where reads are watched. SQLite then reads instead.
 unsafe extern "C" fn fetch(
     handle: *mut sqlite3_file,
     offset: i64,
     length: c_int,
     page: *mut *mut c_void,
 ) -> c_int {
-    if vfs_state().original(handle.addr()).is_none() {
+    let state = vfs_state();
+    if state.watch != Watch::Inputs && state.original(handle.addr()).is_none() {
+        drop(state);
         return real!(handle.xFetch(offset, length, page));
     }
     // SAFETY: `page` is writable.
@@ -192,6 +171,8 @@ unsafe extern "C" fn write(
     if let Err(code) = fill(handle) {
         return code;
     }
+    // Where it writes shows whether a log was begun anew.
+    vfs_state().give_about(handle.addr(), || ("write", offset));
     noting_full_disk(real!(handle.xWrite(bytes, length, offset)))
 }
 
@@ -221,53 +202,4 @@ unsafe extern "C" fn unlock(handle: *mut sqlite3_file, level: c_int) -> c_int {
     // SAFETY: the handle is open.
     unsafe { note_level(handle) };
     code
-}
-
-unsafe extern "C" fn shm_map(
-    handle: *mut sqlite3_file,
-    region: c_int,
-    size: c_int,
-    extend: c_int,
-    memory: *mut *mut c_void,
-) -> c_int {
-    update(handle, |holding| _ = holding.wal.get_or_insert_default());
-    noting_full_disk(real!(handle.xShmMap(region, size, extend, memory)))
-}
-
-unsafe extern "C" fn shm_lock(
-    handle: *mut sqlite3_file,
-    first: c_int,
-    count: c_int,
-    flags: c_int,
-) -> c_int {
-    let code = real!(handle.xShmLock(first, count, flags));
-    let mask = (((1_u32 << count) - 1) << first) as u8;
-    let asked = match flags & ffi::SQLITE_SHM_SHARED {
-        0 => Slots { shared: 0, exclusive: mask },
-        _ => Slots { shared: mask, exclusive: 0 },
-    };
-    match code {
-        SQLITE_BUSY => note_refusal(handle, Wanted::Wal(asked)),
-        SQLITE_OK => update(handle, |holding| {
-            let held = holding.wal.get_or_insert_default();
-            if flags & ffi::SQLITE_SHM_LOCK == 0 {
-                held.shared &= !mask;
-                held.exclusive &= !mask;
-            } else {
-                held.shared |= asked.shared;
-                held.exclusive |= asked.exclusive;
-            }
-        }),
-        _ => {}
-    }
-    code
-}
-
-unsafe extern "C" fn shm_barrier(handle: *mut sqlite3_file) {
-    real!(handle.xShmBarrier() else ())
-}
-
-unsafe extern "C" fn shm_unmap(handle: *mut sqlite3_file, delete: c_int) -> c_int {
-    update(handle, |holding| holding.wal = None);
-    real!(handle.xShmUnmap(delete))
 }

@@ -3,12 +3,14 @@
 #![allow(unsafe_code)]
 
 mod file;
+mod handle;
 mod names;
 pub mod series;
 pub mod state;
 pub mod statement;
 pub mod value;
 pub mod vfs;
+mod wal_index;
 
 use std::ffi::{CString, c_int};
 

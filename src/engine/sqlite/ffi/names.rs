@@ -66,6 +66,7 @@ impl VfsState {
             return Err(io::Error::other(self.limits.memory_error().message));
         }
         let bytes = fs::read(file)?;
+        self.give(|| (path, crate::fingerprint::of_bytes(&bytes)));
         if is_text {
             refuse_database(&bytes)?;
         }

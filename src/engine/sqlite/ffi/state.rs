@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::fs::File;
+use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use crate::engine::sqlite::locks::{Holding, Refusal};
 use crate::engine::sqlite::originals::shown_name;
-use crate::engine::{Spent, Status};
+use crate::engine::{Spent, Status, Watch};
+use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::process::lock;
@@ -40,8 +42,13 @@ impl Trouble {
 pub struct VfsState {
     /// What `'now'` is, in milliseconds since 1970.
     pub now_ms: i64,
-    /// Whether syncs are performed and new files counted, as a benchmark needs.
-    pub measuring: bool,
+    pub watch: Watch,
+    /// What the process has been given since its last answer, where that is watched.
+    pub(super) given: Vec<Fingerprint>,
+    /// The name of each open file that has one, by the address of its `sqlite3_file`.
+    pub(super) names: Vec<(usize, String)>,
+    /// Likewise, the address of each WAL index that is mapped.
+    pub(super) indexes: Vec<(usize, usize)>,
     pub limits: Limits,
     /// Where the author's own files are.
     pub author: Arc<Inputs>,
@@ -86,12 +93,41 @@ impl VfsState {
                 lock => held.attached.push((shown_name(&holding.file), lock)),
             }
         }
+        let holds = holdings().map(Holding::locks).collect();
+        // Nobody else runs between two answers, so asking twice, or in another order, tells nothing new.
+        self.given.sort_unstable();
+        self.given.dedup();
         Status {
+            given: if self.given.is_empty() {
+                0
+            } else {
+                fingerprint::of(std::mem::take(&mut self.given))
+            },
             held,
-            holds: holdings().map(Holding::locks).collect(),
+            holds,
             hindered_by: self.refusal.take().iter().map(Refusal::causes).collect(),
             ..Status::default()
         }
+    }
+
+    /// Notes something that the process has learnt, and so may remember.
+    pub(super) fn give<T: Hash>(&mut self, what: impl FnOnce() -> T) {
+        if self.watch == Watch::Inputs {
+            self.given.push(fingerprint::of(what()));
+        }
+    }
+
+    /// Likewise, about an open file. A temporary one is the process's own, and tells it nothing.
+    pub(super) fn give_about<T: Hash>(&mut self, file: usize, what: impl FnOnce() -> T) {
+        if self.watch == Watch::Inputs
+            && let Some(name) = self.name_of(file)
+        {
+            self.given.push(fingerprint::of((name, what())));
+        }
+    }
+
+    pub(super) fn name_of(&self, file: usize) -> Option<&str> {
+        self.names.iter().find(|(key, _)| *key == file).map(|(_, name)| name.as_str())
     }
 
     pub(super) fn holding(&mut self, file: usize) -> Option<&mut Holding> {
@@ -107,6 +143,7 @@ impl VfsState {
 
     pub(super) fn forget(&mut self, file: usize) {
         self.databases.retain(|(key, _)| *key != file);
+        self.names.retain(|(key, _)| *key != file);
         self.temporaries.retain(|(key, _)| *key != file);
     }
 

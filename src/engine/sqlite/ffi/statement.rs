@@ -3,7 +3,10 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int};
+use std::mem::ManuallyDrop;
+use std::ops::Deref;
 use std::ptr::{self, NonNull};
+use std::rc::Rc;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
@@ -51,7 +54,23 @@ pub enum Explain {
 /// that has not been finalized. SQLite answers an index that is out of range with NULL or an error.
 pub struct Statement<'c> {
     raw: NonNull<ffi::sqlite3_stmt>,
-    connection: &'c Connection,
+    connection: Owner<'c>,
+}
+
+enum Owner<'c> {
+    Borrowed(&'c Connection),
+    Shared(Rc<Connection>),
+}
+
+impl Deref for Owner<'_> {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        match self {
+            Self::Borrowed(connection) => connection,
+            Self::Shared(connection) => connection,
+        }
+    }
 }
 
 impl<'c> Statement<'c> {
@@ -68,10 +87,19 @@ impl<'c> Statement<'c> {
             return Err(Failure::latest(connection));
         }
         let raw = NonNull::new(raw).ok_or_else(|| Failure::new("no statement"))?;
-        let statement = Self { raw, connection };
+        let statement = Self { raw, connection: Owner::Borrowed(connection) };
         match sql.get(tail.addr() - start.addr()..).map(str::trim) {
             Some("") => Ok(statement),
             _ => Err(Failure::new("more than one statement")),
+        }
+    }
+
+    /// The same statement, which now keeps its connection open by itself.
+    pub fn keep(self, connection: &Rc<Connection>) -> Statement<'static> {
+        assert!(matches!(self.connection, Owner::Borrowed(own) if ptr::eq(own, &**connection)));
+        Statement {
+            raw: ManuallyDrop::new(self).raw,
+            connection: Owner::Shared(Rc::clone(connection)),
         }
     }
 
@@ -81,7 +109,7 @@ impl<'c> Statement<'c> {
         match unsafe { ffi::sqlite3_step(self.raw.as_ptr()) } {
             ffi::SQLITE_ROW => Ok(true),
             ffi::SQLITE_DONE => Ok(false),
-            _ => Err(Failure::latest(self.connection)),
+            _ => Err(Failure::latest(&self.connection)),
         }
     }
 
@@ -153,7 +181,7 @@ impl<'c> Statement<'c> {
                 ),
             }
         };
-        if code == ffi::SQLITE_OK { Ok(()) } else { Err(Failure::latest(self.connection)) }
+        if code == ffi::SQLITE_OK { Ok(()) } else { Err(Failure::latest(&self.connection)) }
     }
 
     pub fn column_count(&self) -> c_int {
@@ -199,7 +227,7 @@ impl<'c> Statement<'c> {
     unsafe fn bytes(&mut self, start: *const u8, index: c_int) -> Result<&[u8], Failure> {
         if start.is_null() {
             // An empty blob has no address either.
-            let failure = Failure::latest(self.connection);
+            let failure = Failure::latest(&self.connection);
             return if failure.extended_code == ffi::SQLITE_NOMEM { Err(failure) } else { Ok(&[]) };
         }
         // SAFETY: the bytes stay until the next call on the statement, which the borrow rules out.

@@ -12,7 +12,9 @@ use std::{ptr, slice};
 use rusqlite::ffi::{self, sqlite3_file, sqlite3_vfs};
 
 use super::file;
+use super::handle::{HEADER_SIZE, inner, noting_full_disk};
 use super::state::vfs_state;
+use crate::engine::Watch;
 
 static ON_SLEEP: OnceLock<fn(Duration)> = OnceLock::new();
 
@@ -35,7 +37,7 @@ pub fn install(on_sleep: fn(Duration)) {
         }
         let ours = sqlite3_vfs {
             iVersion: 2,
-            szOsFile: file::HEADER_SIZE as c_int + (*real).szOsFile,
+            szOsFile: HEADER_SIZE as c_int + (*real).szOsFile,
             pNext: ptr::null_mut(),
             zName: c"mdbook-sqlite".as_ptr(),
             pAppData: real.cast(),
@@ -86,12 +88,11 @@ unsafe extern "C" fn open(
         };
         let is_database = flags & ffi::SQLITE_OPEN_MAIN_DB != 0;
         if name.is_some_and(|name| is_database && vfs_state().before_opening(name).is_err()) {
-            return file::noting_full_disk(ffi::SQLITE_CANTOPEN);
+            return noting_full_disk(ffi::SQLITE_CANTOPEN);
         }
-        let is_new =
-            vfs_state().measuring && name.is_none_or(|name| std::fs::metadata(name).is_err());
-        let code =
-            file::noting_full_disk(real!(vfs.xOpen(path, file::inner(handle), flags, granted)));
+        let is_new = vfs_state().watch == Watch::Cost
+            && name.is_none_or(|name| std::fs::metadata(name).is_err());
+        let code = noting_full_disk(real!(vfs.xOpen(path, inner(handle), flags, granted)));
         if code == ffi::SQLITE_OK {
             vfs_state().spent.files_created += u64::from(is_new);
             file::adopt(handle, name, flags);
@@ -168,7 +169,9 @@ extern "C" fn sleep(_: *mut sqlite3_vfs, microseconds: c_int) -> c_int {
 
 unsafe extern "C" fn current_time(_: *mut sqlite3_vfs, julian_ms: *mut i64) -> c_int {
     const UNIX_EPOCH_JULIAN_MS: i64 = 210_866_760_000_000;
+    let now_ms = vfs_state().now_ms;
+    vfs_state().give(|| now_ms);
     // SAFETY: `julian_ms` is writable.
-    unsafe { *julian_ms = UNIX_EPOCH_JULIAN_MS.saturating_add(vfs_state().now_ms) };
+    unsafe { *julian_ms = UNIX_EPOCH_JULIAN_MS.saturating_add(now_ms) };
     ffi::SQLITE_OK
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::session::Session;
+use super::session::{Cursor, Session};
 use super::{copies, hints, shell};
 use crate::engine::Job;
 use crate::engine::sqlite::ffi::{self, state::vfs_state};
@@ -49,6 +49,8 @@ fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result
         Command::Repeat { turns, sql } => session.run_sql(sql, Some(turns.clone()), output)?,
         Command::Batch(sql) => session.run_batch(sql, output)?,
         Command::ReadWritten(name) => session.read_written(name, output)?,
+        Command::Fetch { rows, sql } => session.fetch(*rows, sql.as_deref(), output)?,
+        Command::Finish => session.cursor = Cursor::None,
         Command::Assert(expression) => session.assert(expression)?,
         Command::Parameter(Parameter::Clear) => parameters.clear(),
         Command::Parameter(Parameter::Init) => {}

@@ -2,6 +2,7 @@
 
 mod claims;
 mod copies;
+mod cursor;
 mod functions;
 mod guard;
 mod hints;
@@ -25,7 +26,7 @@ use super::ffi::vfs;
 use super::protocol::{Reply, Request};
 use crate::process::die;
 use crate::transcript::{Code, Error, Output};
-use session::Session;
+use session::{Cursor, Session};
 
 pub fn main() -> io::Result<()> {
     parent::join()?;
@@ -69,5 +70,7 @@ fn send_done(output: Output, started: Instant, session: Option<&Session>) {
         (std::mem::take(&mut state.spent), std::mem::take(&mut state.inputs));
     drop(state);
     (status.spent.time, status.held.in_transaction) = (time, in_transaction);
+    status.held.has_open_query =
+        session.is_some_and(|session| matches!(session.cursor, Cursor::Open(_)));
     parent::send(&Reply::Done(Box::new(output), status));
 }

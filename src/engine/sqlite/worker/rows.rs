@@ -35,8 +35,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn drain(&mut self, statement: &mut Statement<'_>) -> Result<(), Error> {
-        while statement.step()? {
+    /// Takes up to `count` rows, and says whether it got them all and so did not reach the end.
+    pub fn take(&mut self, statement: &mut Statement<'_>, count: u64) -> Result<bool, Error> {
+        for _ in 0..count {
+            if !statement.step()? {
+                return Ok(false);
+            }
             let columns = 0..statement.column_count();
             match self.keep {
                 None => {}
@@ -58,7 +62,7 @@ impl<'a> Collector<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn is_address(&self, statement: &mut Statement<'_>, column: i32) -> Result<bool, Failure> {

@@ -12,13 +12,23 @@ use super::parameters::Parameters;
 use super::parent;
 use super::shell::Settings;
 use super::shell::switches::{self, Restoring};
-use crate::engine::sqlite::ffi::{self, state::vfs_state};
+use crate::engine::Watch;
+use crate::engine::sqlite::ffi::{self, state::vfs_state, statement::Statement};
 use crate::engine::sqlite::protocol::{Opening, Reply};
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
 
+/// The query that `.fetch` began.
+pub enum Cursor {
+    None,
+    Open(Statement<'static>),
+    /// It ran out of rows, or failed.
+    Ended,
+}
+
 pub struct Session {
     pub connection: Rc<Connection>,
+    pub cursor: Cursor,
     pub restoring: Restoring,
     pub parameters: Parameters,
     // The rest outlasts a connection.
@@ -33,7 +43,7 @@ impl Session {
     pub fn open(Opening { location, profile, limits }: Opening) -> Result<Self, Error> {
         enter(&location.folder, &limits)?;
         let mut state = vfs_state();
-        (state.measuring, state.entropy) = (profile.measuring, profile.seed);
+        (state.watch, state.entropy) = (profile.watch, profile.seed);
         (state.author, state.is_alone) = (profile.inputs, profile.is_alone);
         drop(state);
         ffi::forget_seed();
@@ -43,12 +53,13 @@ impl Session {
                 .map_err(|error| cannot_open(&location.folder.join(&location.main), &error))?;
         Ok(Self {
             connection,
+            cursor: Cursor::None,
             restoring: Restoring::No,
             parameters: Parameters::from_numbers(profile.parameters),
             guard,
             random,
             limits,
-            measuring: profile.measuring,
+            measuring: profile.watch == Watch::Cost,
 
             settings: Settings::default(),
         })
@@ -74,6 +85,7 @@ impl Session {
     ) -> Result<(), Error> {
         let open =
             |file: &str, flags| connect(file, flags, &self.random, &self.guard, &self.limits);
+        self.cursor = Cursor::None;
         self.connection = open(IN_MEMORY, OpenFlags::default())?;
         self.restoring = Restoring::No;
         self.parameters.clear();
@@ -100,7 +112,7 @@ pub fn creating<T>(work: impl FnOnce() -> T) -> T {
 pub fn enter(folder: &Path, limits: &Limits) -> Result<(), Error> {
     std::env::set_current_dir(folder).map_err(|error| cannot_open(folder, &error))?;
     let mut state = vfs_state();
-    (state.measuring, state.is_alone, state.limits) = (false, true, *limits);
+    (state.watch, state.is_alone, state.limits) = (Watch::Nothing, true, *limits);
     state.originals.clear();
     drop(state);
     ffi::limit_heap(limits.memory_bytes());

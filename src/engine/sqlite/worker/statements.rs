@@ -108,7 +108,7 @@ impl Session {
                 statement.bind(index, ValueRef::Integer(count.cast_signed()))?;
             }
             last_heartbeat.iter_mut().for_each(beat);
-            let result = collector.drain(&mut statement);
+            let result = collector.take(&mut statement, u64::MAX).map(drop);
             *vm_steps += statement.take_vm_steps();
             result
         });

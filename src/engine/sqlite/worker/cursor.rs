@@ -1,0 +1,47 @@
+//! `.fetch`: a query that is read a few rows at a time, and stays open in between.
+
+use rusqlite::ffi::SQLITE_MISUSE;
+
+use super::rows::Collector;
+use super::session::{Cursor, Session};
+use crate::engine::sqlite::codes::code;
+use crate::transcript::{Error, Output};
+
+impl Session {
+    pub fn fetch(
+        &mut self,
+        count: u64,
+        sql: Option<&str>,
+        output: &mut Output,
+    ) -> Result<(), Error> {
+        let misuse = |message: &str, hint| Err(Error::new(code(SQLITE_MISUSE), message).hint(hint));
+        let mut statement = match (std::mem::replace(&mut self.cursor, Cursor::Ended), sql) {
+            (Cursor::Open(statement), None) => statement,
+            (Cursor::Ended, None) => return Ok(()),
+            (Cursor::None | Cursor::Ended, Some(sql)) => {
+                self.parameters.prepare(&self.connection, sql)?.keep(&self.connection)
+            }
+            (cursor @ Cursor::Open(_), Some(_)) => {
+                self.cursor = cursor;
+                return misuse(
+                    "a query is open already",
+                    "`.finish` it first: a client has one at a time",
+                );
+            }
+            (Cursor::None, None) => {
+                self.cursor = Cursor::None;
+                return misuse("no query is open", "begin one with `.fetch N STATEMENT`");
+            }
+        };
+        let mut collector = Collector::new(&statement, Some(self.settings.rows), &self.limits);
+        let taken = collector.take(&mut statement, count);
+        let (is_open, result) = (taken == Ok(true), taken.map(drop));
+        if let Some(table) = collector.finish(&statement, &result) {
+            self.settings.style.present(table, statement.explain(), output);
+        }
+        if is_open {
+            self.cursor = Cursor::Open(statement);
+        }
+        result
+    }
+}

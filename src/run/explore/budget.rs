@@ -1,0 +1,68 @@
+//! How much work an exploration may take.
+
+use num_bigint::BigUint;
+
+use crate::limits::Limits;
+use crate::problem::Problem;
+use crate::script::{Block, Sections};
+
+const DEFAULT_STATES: usize = 250_000;
+/// A race with no more orders than this needs no setting, however few of its states merge.
+const ALWAYS_ALLOWED_ORDERS: u64 = 100_000;
+/// Every state is reached by running its order from the start, so long orders cost dearly.
+const LONGEST_ORDER: u64 = 1_000;
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub states: usize,
+    /// How many ways there are for the clients to stand in their scripts.
+    pub positions: usize,
+}
+
+impl Budget {
+    /// Refuses at once a race that is plainly too large.
+    pub fn of(block: &Block, sections: &Sections, limits: &Limits) -> Result<Self, Problem> {
+        let choices = |client| {
+            let steps = sections.steps_of(client).filter(|step| step.is_choice());
+            steps.fold(0_u64, |sum, step| sum.saturating_add(step.turns().unwrap_or(1)))
+        };
+        let lengths: Vec<u64> = (0..sections.clients.len()).map(choices).collect();
+        let length = lengths.iter().fold(0_u64, |sum, length| sum.saturating_add(*length));
+        if length > LONGEST_ORDER {
+            return Err(refusal(
+                block,
+                format!(
+                    "this race has {length} steps, and no more than {LONGEST_ORDER} can be explored"
+                ),
+            ));
+        }
+        let turns = lengths.iter().flat_map(|length| 1..=*length).zip(1_u64..);
+        let orders = turns.fold(BigUint::from(1_u8), |orders, (own, all)| orders * all / own);
+        let is_small = orders <= limits.orders.unwrap_or(ALWAYS_ALLOWED_ORDERS).into();
+        if let Some(limit) = limits.orders.filter(|_| !is_small) {
+            return Err(refusal(
+                block,
+                format!("this race has {orders} orders to explore (`max-orders` = {limit})"),
+            ));
+        }
+        let states = limits.states.unwrap_or(if is_small { usize::MAX } else { DEFAULT_STATES });
+        let positions = lengths
+            .iter()
+            .fold(1_usize, |product, length| product.saturating_mul(*length as usize + 1));
+        let budget = Self { states, positions };
+        if positions > states { Err(budget.exceeded(block)) } else { Ok(budget) }
+    }
+
+    pub fn exceeded(self, block: &Block) -> Problem {
+        refusal(
+            block,
+            format!("this race has too many states to explore (`max-states` = {})", self.states),
+        )
+    }
+}
+
+fn refusal(block: &Block, title: String) -> Problem {
+    Problem::new(&block.place, title)
+        .focus("explore")
+        .help("move steps into the setup, use fewer clients, or raise the setting")
+}

@@ -1,0 +1,167 @@
+//! The states of a race and the moves between them, and what can be counted from those alone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use num_bigint::BigUint;
+
+use super::order::Move;
+use crate::fingerprint::Fingerprint;
+use crate::snapshot::format::digest::{self, Hash};
+
+/// The first node is the start. There is no cycle, since every move uses up a step or a wait.
+#[derive(Default)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    by_key: HashMap<Fingerprint, usize>,
+}
+
+pub struct Node {
+    pub key: Fingerprint,
+    /// How it was first reached.
+    parent: Option<(usize, Move)>,
+    /// The moves that nobody has taken on yet.
+    pub untried: Vec<Move>,
+    pub edges: Vec<Edge>,
+    /// Where no move is left: the rest of the order, which counts as one more edge.
+    pub ending: Option<Box<Ending>>,
+}
+
+pub struct Edge {
+    pub made: Move,
+    pub target: usize,
+    /// Of all that happened on the way.
+    pub digest: Hash,
+    pub has_wait: bool,
+}
+
+pub struct Ending {
+    pub outcome: Hash,
+    pub digest: Hash,
+}
+
+/// The least is the best order to show: one with a wait, since that explains why the outcome holds,
+/// and then the easiest to read.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Example {
+    lacks_wait: bool,
+    changes_of_client: usize,
+    pub moves: Vec<Move>,
+}
+
+/// The orders that lead somewhere.
+#[derive(Default)]
+struct Arrivals {
+    count: BigUint,
+    /// The best so far, of each kind that could yet overtake the others: by its last client and
+    /// whether it has had a wait.
+    best: BTreeMap<(Option<u16>, bool), Example>,
+}
+
+impl Arrivals {
+    fn offer(&mut self, example: Example) {
+        let kind = (example.moves.last().map(|made| made.client), example.lacks_wait);
+        if self.best.get(&kind).is_none_or(|best| example < *best) {
+            self.best.insert(kind, example);
+        }
+    }
+}
+
+impl Graph {
+    /// The node with this key, and whether it is new.
+    pub fn reach(
+        &mut self,
+        key: Fingerprint,
+        parent: Option<(usize, Move)>,
+        mut moves: Vec<Move>,
+    ) -> (usize, bool) {
+        let next = self.nodes.len();
+        let index = *self.by_key.entry(key).or_insert(next);
+        if index == next {
+            moves.reverse();
+            self.nodes.push(Node { key, parent, untried: moves, edges: Vec::new(), ending: None });
+        }
+        (index, index == next)
+    }
+
+    pub fn path_to(&self, node: usize) -> Vec<Move> {
+        let steps = std::iter::successors(self.nodes[node].parent, |(parent, _)| {
+            self.nodes[*parent].parent
+        });
+        let mut path: Vec<_> = steps.map(|(_, made)| made).collect();
+        path.reverse();
+        path
+    }
+
+    /// Each node comes after all that lead to it.
+    fn in_order(&self) -> Vec<usize> {
+        let mut waiting_for = vec![0_usize; self.nodes.len()];
+        self.nodes
+            .iter()
+            .flat_map(|node| &node.edges)
+            .for_each(|edge| waiting_for[edge.target] += 1);
+        let (mut order, mut next) = (vec![0], 0);
+        while let Some(&node) = order.get(next) {
+            for edge in &self.nodes[node].edges {
+                waiting_for[edge.target] -= 1;
+                order.extend((waiting_for[edge.target] == 0).then_some(edge.target));
+            }
+            next += 1;
+        }
+        order
+    }
+
+    pub fn has_wait(&self) -> bool {
+        self.nodes.iter().flat_map(|node| &node.edges).any(|edge| edge.has_wait)
+    }
+
+    /// How many orders end in each outcome, and the one to show, easiest first.
+    pub fn outcomes(&self) -> Vec<(BigUint, Example)> {
+        let mut start = Arrivals { count: 1_u8.into(), ..Arrivals::default() };
+        start.offer(Example { lacks_wait: true, changes_of_client: 0, moves: Vec::new() });
+        let (mut frontier, mut ends) =
+            (HashMap::from([(0, start)]), HashMap::<Hash, Arrivals>::new());
+        for index in self.in_order() {
+            let (node, here) = (&self.nodes[index], frontier.remove(&index).unwrap_or_default());
+            for edge in &node.edges {
+                let there = frontier.entry(edge.target).or_default();
+                there.count += &here.count;
+                for example in here.best.values() {
+                    let changes =
+                        example.moves.last().is_some_and(|last| last.client != edge.made.client);
+                    there.offer(Example {
+                        lacks_wait: example.lacks_wait && !edge.has_wait,
+                        changes_of_client: example.changes_of_client + usize::from(changes),
+                        moves: [&example.moves[..], &[edge.made]].concat(),
+                    });
+                }
+            }
+            if let Some(ending) = &node.ending {
+                let end = ends.entry(ending.outcome).or_default();
+                end.count += here.count;
+                here.best.into_values().for_each(|example| end.offer(example));
+            }
+        }
+        let mut outcomes: Vec<_> = ends
+            .into_values()
+            .filter_map(|end| Some((end.count, end.best.into_values().min()?)))
+            .collect();
+        outcomes.sort_by(|(_, one), (_, other)| {
+            (one.changes_of_client, &one.moves).cmp(&(other.changes_of_client, &other.moves))
+        });
+        outcomes
+    }
+
+    pub fn digest(&self) -> Hash {
+        let mut digests = vec![Hash::default(); self.nodes.len()];
+        for index in self.in_order().into_iter().rev() {
+            let node = &self.nodes[index];
+            let mut edges: Vec<_> = node.edges.iter().collect();
+            edges.sort_by_key(|edge| edge.made);
+            let ending = node.ending.iter().map(|ending| (&ending.digest, &ending.outcome));
+            digests[index] = digest::of_choices(
+                edges.iter().map(|edge| (&edge.digest, &digests[edge.target])).chain(ending),
+            );
+        }
+        digests[0]
+    }
+}

@@ -1,0 +1,275 @@
+//! `explore` against a brute force that knows nothing of states.
+//!
+//! The oracle writes each beginning of an order out as a plain race, sees from its result who can
+//! move next, and so grows every order whole. It shares no code with the search.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use crate::support::{Book, block};
+
+const NAMES: [&str; 3] = ["A", "B", "C"];
+/// It ends in an error, so that every race may declare one.
+const SETUP: &str = "CREATE TABLE t(n); INSERT INTO t VALUES (1), (2); ATTACH 'side.db' AS s; CREATE TABLE s.u(n); COMMIT;";
+const FINALLY: &str = "finally: ATTACH 'side.db' AS s; SELECT (SELECT group_concat(n) FROM t), (SELECT group_concat(n) FROM u);";
+
+/// A few steps each, which between them use all that a connection can remember. Each leaves a
+/// trace in the end, so a wrong merge changes an outcome.
+const PROGRAMS: [&[&str]; 24] = [
+    &["UPDATE t SET n = n + 1;"],
+    &["UPDATE t SET n = n * 3;"],
+    &["UPDATE t SET n = 5;", "UPDATE t SET n = 1;"],
+    &["DELETE FROM t WHERE n = 1;", "INSERT INTO t VALUES (1);"],
+    &["BEGIN;", "SELECT * FROM t;", "UPDATE t SET n = n + 7;", "COMMIT;"],
+    &["BEGIN IMMEDIATE;", "UPDATE t SET n = n * 2;", "COMMIT;"],
+    &["BEGIN EXCLUSIVE;", "ROLLBACK;"],
+    &["BEGIN;", "INSERT INTO t SELECT sum(n) FROM t;", ".kill"],
+    &["INSERT INTO t VALUES (4);", ".kill", "INSERT INTO t VALUES (random() % 99);"],
+    &[".parameter set :n \"(SELECT sum(n) FROM t)\"", "INSERT INTO t VALUES (:n);"],
+    &["CREATE TEMP TABLE m AS SELECT * FROM t;", "INSERT INTO t SELECT * FROM m;"],
+    &["UPDATE t SET n = n WHERE n > 2;", "INSERT INTO t VALUES (changes());"],
+    &["INSERT INTO t VALUES (8);", "UPDATE t SET n = last_insert_rowid();"],
+    &["SELECT 1 FROM t LIMIT 0;", "INSERT INTO t SELECT * FROM pragma_data_version;"],
+    &["SELECT count(random()) FROM t WHERE n > 2;", "INSERT INTO t VALUES (random() % 99);"],
+    &[".fetch 1 SELECT n FROM t;", "INSERT INTO t SELECT sum(n) FROM t;", ".finish"],
+    &[".fetch 1 SELECT n FROM t;", "ATTACH 'side.db' AS s;", "INSERT INTO u SELECT sum(n) FROM t;"],
+    &["ATTACH 'side.db' AS s;", "INSERT INTO u SELECT sum(n) FROM t;"],
+    &["PRAGMA wal_checkpoint(TRUNCATE);", "UPDATE t SET n = n - 1;"],
+    &["INSERT INTO t VALUES (3);", "PRAGMA wal_checkpoint;", ".quit"],
+    &["BEGIN IMMEDIATE;", ".sleep 25", "COMMIT;"],
+    &[".sleep 7", "INSERT INTO t VALUES (strftime('%f'));"],
+    &["CREATE TEMP TABLE c AS SELECT strftime('%f');", "INSERT INTO t SELECT * FROM c;"],
+    &[".repeat 2 UPDATE t SET n = n + :i;"],
+];
+
+#[derive(Debug)]
+struct Race {
+    mode: &'static str,
+    /// Each client's busy timeout and its steps.
+    clients: Vec<(u64, &'static [&'static str])>,
+    expires: bool,
+}
+
+/// The beginning of an order.
+#[derive(Clone, Default)]
+struct Prefix {
+    script: String,
+    /// For each client, how many of its steps are done, and when its sleep ends if it is in one.
+    done: [usize; 3],
+    alarms: [Option<u64>; 3],
+}
+
+/// How many orders reach each outcome.
+type Counts = BTreeMap<String, u64>;
+
+fn run(chapter: &str, without: &str) -> Vec<Value> {
+    let book = Book::new(chapter);
+    let ran = book.finish(
+        book.command("run src/chapter.md --format json").env("MDBOOK_SQLITE_KEY_WITHOUT", without),
+        "",
+    );
+    let json = ran.succeeds().json();
+    json["blocks"].as_array().unwrap().iter().map(|block| block["runs"][0].clone()).collect()
+}
+
+fn outcome(steps: &Value) -> String {
+    let steps = steps.as_array().unwrap();
+    let errors = NAMES.map(|client| {
+        let is_own = |step: &&Value| {
+            step["client"] == client && !step["sql"].as_str().unwrap().starts_with(".sleep")
+        };
+        let own =
+            steps.iter().filter(is_own).enumerate().filter(|(_, step)| step["error"].is_object());
+        own.map(|(rank, step)| (rank, &step["error"])).collect::<Vec<_>>()
+    });
+    json!([steps.last().unwrap()["rows"], errors]).to_string()
+}
+
+impl Race {
+    fn block(&self, options: &str, script: &str) -> String {
+        let timeouts = NAMES
+            .iter()
+            .zip(&self.clients)
+            .map(|(name, (ms, _))| format!("{name}: .timeout {ms}\n"));
+        let (mode, timeouts) = (self.mode, timeouts.collect::<String>());
+        block(
+            &format!("sql-race error {options}"),
+            &format!("PRAGMA journal_mode = {mode}; {SETUP}\n{timeouts}{script}{FINALLY}"),
+        )
+    }
+
+    fn explored(&self, without: &str) -> Counts {
+        let script = NAMES
+            .iter()
+            .zip(&self.clients)
+            .map(|(name, (_, steps))| format!("{name}: {}\n", steps.join("\n")));
+        let run = &run(
+            &self.block(
+                if self.expires { "explore=timeouts" } else { "explore" },
+                &script.collect::<String>(),
+            ),
+            without,
+        )[0];
+        run["outcomes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|each| (outcome(&each["steps"]), each["orders"].as_u64().unwrap()))
+            .collect()
+    }
+
+    /// A client's steps, with a repeat written out.
+    fn steps(&self, client: usize) -> Vec<String> {
+        let turns = |step: &&str| match step.strip_prefix(".repeat 2 ") {
+            Some(sql) => vec![sql.replace(":i", "1"), sql.replace(":i", "2")],
+            None => vec![(*step).to_owned()],
+        };
+        self.clients[client].1.iter().flat_map(turns).collect()
+    }
+
+    fn brute_force(&self) -> Counts {
+        // A bystander reads the clock, without touching the database, after every move.
+        const LOOK: &str = "Z: SELECT CAST(round(strftime('%f') * 1000) AS INTEGER);\n";
+        let (mut counts, mut level) =
+            (Counts::new(), vec![Prefix { script: LOOK.into(), ..Prefix::default() }]);
+        while !level.is_empty() {
+            let runs = run(
+                &level.iter().map(|prefix| self.block("", &prefix.script)).collect::<String>(),
+                "",
+            );
+            let mut next = Vec::new();
+            for (prefix, run) in level.iter().zip(&runs) {
+                let longer = self.extend(prefix, run["steps"].as_array().unwrap());
+                if longer.is_empty() {
+                    *counts.entry(outcome(&run["steps"])).or_default() += 1;
+                }
+                next.extend(
+                    longer
+                        .into_iter()
+                        .map(|prefix| Prefix { script: prefix.script + LOOK, ..prefix }),
+                );
+            }
+            level = next;
+        }
+        counts
+    }
+
+    /// Each way to go on from a beginning, given what it did when it was run to its end.
+    fn extend(&self, prefix: &Prefix, steps: &[Value]) -> Vec<Prefix> {
+        let look = steps.iter().rposition(|step| step["client"] == "Z").unwrap();
+        let time_before = |index: usize| {
+            let look = steps[..index].iter().rfind(|step| step["client"] == "Z");
+            look.map_or(0, |step| step["rows"][0][0].as_str().unwrap().parse::<u64>().unwrap())
+        };
+        let now = time_before(look + 1);
+        let last =
+            |client: usize| steps.iter().rposition(|step| step["client"] == NAMES[client]).unwrap();
+        let ends = |client: usize| {
+            time_before(last(client)) + steps[last(client)]["waited_ms"].as_u64().unwrap()
+        };
+        let waits = |client: usize| steps[last(client)]["finished_after"] == look;
+        let clients = || 0..self.clients.len();
+        let first_to_end = clients()
+            .filter(|&client| waits(client))
+            .min_by_key(|&client| (ends(client), last(client)));
+        let with = |client: usize, step: &str| Prefix {
+            script: format!("{}{}: {step}\n", prefix.script, NAMES[client]),
+            ..prefix.clone()
+        };
+        let (mut longer, mut some_wait) = (Vec::new(), false);
+        for client in clients() {
+            let (own, mut done) = (self.steps(client), prefix.done[client]);
+            let is_repeat = self.clients[client].1[0].starts_with(".repeat");
+            if is_repeat && !waits(client) && steps[last(client)]["error"].is_object() {
+                done = own.len();
+            }
+            if waits(client) && self.expires {
+                longer.push(with(client, ".sleep 0"));
+            }
+            let Some(step) = own.get(done) else { continue };
+            if waits(client) && step != ".kill" {
+                some_wait = true;
+                continue;
+            }
+            let mut next = with(client, step);
+            if let Some(ms) = step.strip_prefix(".sleep ") {
+                let alarm = prefix.alarms[client]
+                    .unwrap_or(ends(client) + ms.parse::<u64>().unwrap())
+                    .max(now);
+                let until = first_to_end.map_or(alarm, |waiter| ends(waiter).clamp(now, alarm));
+                next = with(client, &format!(".sleep {}", until - now));
+                next.alarms[client] = (until < alarm).then_some(alarm);
+            }
+            next.done[client] += usize::from(next.alarms[client].is_none());
+            longer.push(next);
+        }
+        if longer.is_empty() && some_wait {
+            longer.push(with(first_to_end.unwrap(), ".sleep 0"));
+        }
+        longer
+    }
+}
+
+fn race() -> impl Strategy<Value = Race> {
+    let client = |programs: &'static [&'static [&'static str]]| {
+        (prop::sample::select(&[0, 10][..]), prop::sample::select(programs))
+    };
+    let third = prop::option::weighted(0.3, prop::sample::select(&PROGRAMS[..2]));
+    (
+        prop::sample::select(&["DELETE", "WAL"][..]),
+        client(&PROGRAMS),
+        client(&PROGRAMS),
+        third,
+        prop::bool::weighted(0.3),
+    )
+        .prop_map(|(mode, mut one, other, third, expires)| {
+            // A plain race cannot have one of two waits run out alone.
+            one.0 *= u64::from(!expires);
+            Race {
+                mode,
+                clients: [one, other].into_iter().chain(third.map(|steps| (0, steps))).collect(),
+                expires,
+            }
+        })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: std::env::var("PROPTEST_CASES").map_or(24, |cases| cases.parse().unwrap()), rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 0, ..Default::default() })]
+
+    #[test]
+    fn exploration_agrees_with_every_order_written_out(race in race()) {
+        prop_assert_eq!(race.explored(""), race.brute_force());
+    }
+}
+
+#[test]
+fn every_kind_of_memory_agrees_against_a_writer_that_undoes_its_work() {
+    for (index, program) in PROGRAMS.into_iter().enumerate() {
+        let race = Race {
+            mode: ["WAL", "DELETE"][index % 2],
+            clients: vec![(10, program), (10, PROGRAMS[2])],
+            expires: false,
+        };
+        assert_eq!(race.explored(""), race.brute_force(), "{race:?}");
+    }
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn the_oracle_notices_any_part_of_the_key_left_out() {
+    let races = [
+        ("files", vec![(0, PROGRAMS[0]), (0, PROGRAMS[1])]),
+        ("memory", vec![(0, PROGRAMS[10]), (0, PROGRAMS[2])]),
+        ("errors", vec![(0, PROGRAMS[6]), (0, &["SELECT * FROM t;"][..])]),
+        ("time", vec![(0, PROGRAMS[21]), (0, &["SELECT 1;", ".sleep 5"][..])]),
+    ];
+    for (part, clients) in races {
+        let race = Race { mode: "DELETE", clients, expires: false };
+        let truth = race.brute_force();
+        assert_eq!(race.explored(""), truth, "{part}");
+        assert_ne!(race.explored(part), truth, "{part}");
+    }
+}

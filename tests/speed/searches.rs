@@ -1,0 +1,74 @@
+//! Every order of a race, against one Python process that replays orders one by one.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::books::output_of;
+use crate::{report, report_peak, run, side_by_side};
+
+const SETUP: &str = "PRAGMA journal_mode = WAL; CREATE TABLE purse(id INTEGER PRIMARY KEY, coins); INSERT INTO purse VALUES (1, 1000);";
+const READ: &str = "SELECT coins FROM purse;";
+/// Python replays this many orders, picked at random, and its time is scaled up to them all.
+const SAMPLE: u32 = 2000;
+
+fn clients(count: u32) -> Vec<[String; 4]> {
+    let write = |n| format!("UPDATE purse SET coins = coins - {} WHERE id = 1;", 7_u32.pow(n));
+    (0..count).map(|n| ["BEGIN;".into(), READ.into(), write(n), "COMMIT;".into()]).collect()
+}
+
+/// Explores the race, and says how many states it has.
+fn ours(folder: &Path, count: u32, orders: u64) -> u64 {
+    let labelled =
+        (0..).zip(clients(count)).map(|(n, steps)| format!("C{n}: {}\n", steps.join(" ")));
+    let run = run(
+        folder,
+        "sql-race explore",
+        &format!("{SETUP}\n{}finally: {READ}", labelled.collect::<String>()),
+    );
+    let counts = run["outcomes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|outcome| outcome["orders"].as_u64().unwrap());
+    assert_eq!(counts.sum::<u64>(), orders);
+    run["states"].as_u64().unwrap()
+}
+
+pub fn explore() {
+    let folder = tempfile::tempdir().unwrap();
+    for (count, orders, goal) in [(3, 34_650, 40.0), (4, 63_063_000, 2000.0)] {
+        let script =
+            json!({ "setup": SETUP, "clients": clients(count), "finally": READ, "orders": SAMPLE });
+        let python = || {
+            _ = output_of(
+                Command::new("python3")
+                    .args(["-c", include_str!("replay.py")])
+                    .arg(folder.path())
+                    .arg(script.to_string()),
+            )
+        };
+        let mut states = 0;
+        let (own, sampled) = side_by_side(|| states = ours(folder.path(), count, orders), python);
+        let what = format!("{count} x 4, {states} states: ours, Python for all orders");
+        report(
+            &what,
+            (own, sampled * orders as f64 / f64::from(SAMPLE)),
+            &format!("at least {goal}"),
+            |ratio| ratio >= goal,
+        );
+    }
+    report_peak("Largest process, 4 x 4", folder.path(), 200);
+}
+
+pub fn five_clients() {
+    let (folder, start) = (tempfile::tempdir().unwrap(), Instant::now());
+    let states = ours(folder.path(), 5, 305_540_235_000);
+    println!(
+        "{:<52}{:>9.1} s",
+        format!("5 x 4, {states} states, one run"),
+        start.elapsed().as_secs_f64()
+    );
+}
