@@ -1,5 +1,6 @@
 //! What can run SQL. Everything above this module sees an engine through two small traits.
 
+pub mod disk;
 pub mod python;
 pub mod sqlite;
 
@@ -15,7 +16,7 @@ use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
 use crate::script::Command;
 use crate::snapshot::format::random::Seed;
-use crate::transcript::{Error, Held, Output, Version};
+use crate::transcript::{Error, Held, Output, Value, Version};
 
 /// One database on some engine. Dropping it removes it.
 pub trait Storage: Send + Sync {
@@ -51,8 +52,8 @@ pub trait Connection: Send {
     /// How it stood at its last answer.
     fn status(&self) -> &Status;
 
-    /// Ends it as a program does, and says what that cost.
-    fn close(self: Box<Self>) -> Result<Spent>;
+    /// Ends it as a program does, and says how that went.
+    fn close(self: Box<Self>) -> Result<Status>;
 }
 
 /// What a new connection starts with.
@@ -63,7 +64,7 @@ pub struct Profile {
     /// No other connection is open while this one is.
     pub is_alone: bool,
     /// Bound from the start, with their prefixes.
-    pub parameters: Vec<(String, f64)>,
+    pub parameters: Vec<(String, Value)>,
     pub inputs: Arc<Inputs>,
 }
 
@@ -76,6 +77,8 @@ pub enum Watch {
     Cost,
     /// Whatever it could remember: see [`Status::given`].
     Inputs,
+    /// Every change to a file: see [`Status::disk`].
+    Disk,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,6 +92,8 @@ pub enum Job {
     Value(String),
     /// Fails if a copy made now could not be rolled back to what is committed.
     CheckCopy,
+    /// Recovers the main database, and any others among these files. Fails if one is corrupt.
+    CheckIntegrity(Vec<String>),
 }
 
 pub enum Answer {
@@ -108,6 +113,8 @@ pub struct Status {
     pub hindered_by: Vec<Locks>,
     /// All that it has been given from outside since its last answer: pages, sizes, the time.
     pub given: Fingerprint,
+    /// What it has done to its files since its last answer.
+    pub disk: Vec<disk::Event>,
     /// By the last job.
     pub spent: Spent,
     /// The author's files that the last job looked for.

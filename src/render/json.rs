@@ -44,6 +44,13 @@ enum Content<'a> {
         outcomes: Vec<Outcome<'a>>,
         states: Option<usize>,
     },
+    Crashed {
+        #[serde(flatten)]
+        run: Steps<'a>,
+        outcomes: Vec<CrashOutcome<'a>>,
+        images: usize,
+        sampled: bool,
+    },
     Measured {
         results: &'a [CaseResult],
         #[serde(flatten)]
@@ -63,6 +70,15 @@ struct Outcome<'a> {
     orders: Box<RawValue>,
     #[serde(flatten)]
     example: Steps<'a>,
+}
+
+#[derive(Serialize)]
+struct CrashOutcome<'a> {
+    crashes: usize,
+    committed: usize,
+    corrupt: Option<&'a str>,
+    #[serde(flatten)]
+    finally: Steps<'a>,
 }
 
 #[derive(Serialize)]
@@ -120,6 +136,12 @@ pub fn run(run: &transcript::Run) -> Run<'_> {
             results: &benchmark.measurement.cases,
             finally: steps(&benchmark.finally),
         },
+        transcript::Content::Crash(all) => Content::Crashed {
+            run: steps(&all.run),
+            outcomes: all.outcomes.iter().map(crash_outcome).collect(),
+            images: all.images,
+            sampled: all.is_sample(),
+        },
         transcript::Content::Python(run) => python(run),
     };
     Run {
@@ -132,6 +154,16 @@ fn outcome(outcome: &transcript::Outcome) -> Outcome<'_> {
     Outcome {
         orders: RawValue::from_string(outcome.orders.to_string()).expect("digits are JSON"),
         example: steps(&outcome.trace),
+    }
+}
+
+fn crash_outcome(outcome: &transcript::CrashOutcome) -> CrashOutcome<'_> {
+    let corrupt = outcome.corruption.as_ref().map(|error| error.message.as_str());
+    CrashOutcome {
+        crashes: outcome.crashes,
+        committed: outcome.committed,
+        corrupt,
+        finally: steps(&outcome.finally),
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the page and the plain text agree on: how statements group, and how numbers read.
 
+use super::escape;
 use crate::transcript::{
     Actor, CaseResult, Measurement, Source, StepResult, Trace, Value, unwrapped,
 };
@@ -105,4 +106,25 @@ pub fn printed_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)
 fn start_of(text: &[u8], length: usize) -> &[u8] {
     let is_inside_character = |byte: &&u8| **byte & 0xc0 == 0x80;
     &text[..length + text[length..].iter().take(3).take_while(is_inside_character).count()]
+}
+
+/// The letter by which a picture refers to an outcome: a to z, and then a2 to z2 and so on.
+pub fn letter(index: usize) -> String {
+    let letter = char::from(b'a' + (index % 26) as u8);
+    if index < 26 { letter.into() } else { format!("{letter}{}", index / 26 + 1) }
+}
+
+/// What `finally:` gave in a few words, if it fits: `balance = 20`.
+pub fn gist(trace: &Trace) -> Option<String> {
+    const LONGEST: usize = 60;
+    let mut cells = Vec::new();
+    for table in trace.steps_of(Actor::Finally).filter_map(|step| step.output.table.as_ref()) {
+        let ([row], 0) = (table.rows.as_slice(), table.more) else { return None };
+        cells.extend(
+            table.columns.iter().zip(row).map(|(name, value)| {
+                format!("{} = {}", escape::line(name), escape::literal(value))
+            }),
+        );
+    }
+    Some(cells.join(", ")).filter(|gist| (1..=LONGEST).contains(&gist.len()))
 }

@@ -7,15 +7,15 @@ use anyhow::Result;
 use super::bench::{Bench, Measuring};
 use super::database::Database;
 use super::scheduler::Scheduler;
-use super::{ChapterResult, Context, Halt, ItemResult, Product, Runner, explore, judge, race};
+use super::{
+    ChapterResult, Context, Halt, ItemResult, Product, Runner, crash, explore, judge, race,
+};
 use crate::engine::{Job, python};
 use crate::inputs::Inputs;
 use crate::problem::Problem;
-use crate::script::{Block, Body, Item, Query, Script, Start, Step};
+use crate::script::{Block, Body, Item, Query, Script, Search, Start, Step};
 use crate::snapshot::Id;
-use crate::transcript::{
-    Actor, Bindings, Content, Measurement, NotRun, Run, Transcript, Value, Version,
-};
+use crate::transcript::{Actor, Content, Measurement, NotRun, Run, Transcript, Value, Version};
 
 impl Runner {
     /// `record` finds a benchmark's recorded numbers.
@@ -138,11 +138,6 @@ impl<'a> State<'a> {
         record: Option<&Measurement>,
     ) -> Result<(Transcript, Option<Database>), Halt> {
         let context = self.context;
-        let run = |bindings: &Bindings, database: &Database, content| Run {
-            bindings: bindings.clone(),
-            engine: database.storage.version(),
-            content,
-        };
         match &block.body {
             // Even a broken one runs as far as it was understood, or the blocks below would fail too.
             Body::Run(steps) => {
@@ -150,27 +145,26 @@ impl<'a> State<'a> {
                 Ok((transcript, is_wanted.then(|| self.copy_of_live(block)).transpose()?))
             }
             _ if block.is_broken => Err(NotRun::Broken.into()),
-            Body::Race(variants) if let Some(timing) = block.options.explore => {
-                variants.iter().try_for_each(|(_, sections)| {
-                    explore::Budget::of(block, sections, &context.runner.config.limits).map(drop)
-                })?;
-                let mut runs = Vec::new();
-                for (bindings, sections) in variants {
-                    let database = self.start(block)?;
-                    let engine = database.storage.version();
-                    let content =
-                        Content::Explore(explore::run(context, block, sections, timing, database)?);
-                    runs.push(Run { bindings: bindings.clone(), engine, content });
-                }
-                Ok((runs, None))
-            }
             Body::Race(variants) => {
                 let (mut runs, mut left) = (Vec::new(), None);
                 for (bindings, sections) in variants {
-                    let (trace, database) =
-                        race::run(context, sections, self.start(block)?, block.options.rows)?;
-                    runs.push(run(bindings, &database, Content::Race(trace)));
-                    left = Some(database);
+                    let database = self.start(block)?;
+                    let engine = database.storage.version();
+                    let content = match block.options.search {
+                        Some(Search::Orders(timing)) => Content::Explore(explore::run(
+                            context, block, sections, timing, database,
+                        )?),
+                        Some(Search::Crashes(disaster)) => Content::Crash(
+                            crash::run(context, block, sections, disaster, database)?.into(),
+                        ),
+                        None => {
+                            let (trace, database) =
+                                race::run(context, sections, database, block.options.rows)?;
+                            left = Some(database);
+                            Content::Race(trace)
+                        }
+                    };
+                    runs.push(Run { bindings: bindings.clone(), engine, content });
                 }
                 Ok((runs, left))
             }
@@ -187,13 +181,10 @@ impl<'a> State<'a> {
                 .help("to allow them, add `python = \"python3\"` under `[preprocessor.sqlite]` in book.toml")
         })?;
                 let database = self.start(block)?;
-                let located = |database: &Database| {
-                    database.storage.location().expect("Python gets a SQLite database")
-                };
                 let database = database.with_storage(
-                    runner.sqlite.plain_copy(&located(&database), runner.scratch.folder()?)?,
+                    runner.sqlite.plain_copy(&database.location(), runner.scratch.folder()?)?,
                 );
-                let location = located(&database);
+                let location = database.location();
                 let ran = python::run(
                     interpreter,
                     &block.text,

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::Storage;
+use crate::engine::{Location, Storage};
+use crate::transcript::Value;
 
 pub struct Database {
     pub storage: Box<dyn Storage>,
@@ -18,8 +19,8 @@ pub struct History {
     pub generation: u32,
     /// How long its blocks have slept and waited, so that time never runs backwards for it.
     pub clock: Duration,
-    /// Bound on every connection to it: a benchmark's medians.
-    pub parameters: Vec<(String, f64)>,
+    /// Bound on every connection to it: a benchmark's medians, or how many commits a crash came after.
+    pub parameters: Vec<(String, Value)>,
 }
 
 impl Database {
@@ -34,6 +35,11 @@ impl Database {
 
     pub fn exact_copy(&self) -> Result<Self> {
         Ok(self.with_storage(self.storage.exact_copy()?))
+    }
+
+    /// For what only SQLite does, which the parser has seen to.
+    pub fn location(&self) -> Location {
+        self.storage.location().expect("this block runs on SQLite")
     }
 
     pub fn with_storage(&self, storage: Box<dyn Storage>) -> Self {

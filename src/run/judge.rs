@@ -4,8 +4,10 @@ use std::collections::HashSet;
 
 use crate::problem::{Detail, Place, Problem};
 use crate::script::{Block, Expectation, Kind, quote_label};
+use crate::snapshot::format::text;
 use crate::transcript::{
-    Actor, Code, Content, Contention, Error, Form, PythonRun, Run, StepResult, Trace, describe,
+    Actor, Code, Content, Contention, CrashOutcome, Crashes, Error, Form, PythonRun, Run,
+    StepResult, Trace, describe,
 };
 
 pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
@@ -15,22 +17,14 @@ pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut reported = HashSet::new();
     for Run { bindings, content, .. } in runs {
-        for (trace, (step, error)) in content
-            .traces()
-            .into_iter()
-            .flat_map(|trace| trace.errors().map(move |error| (trace, error)))
-        {
-            let Place { file, line, .. } = &step.source.place;
-            if !is_allowed(block, step, &error.code)
-                && reported.insert((file, line, &step.source.text, error))
-            {
-                let mut problem = raised(&step.source.place, error).help(advice(error));
+        for Raised { error, step, cause } in errors_in(content) {
+            let place = step.map_or(&block.place, |step| &step.source.place);
+            let key = (&place.file, place.line, step.map(|step| (&step.source.text, error)));
+            if !is_allowed(block, step, &error.code) && reported.insert(key) {
+                let mut problem = raised(place, error).help(advice(error));
                 problem.title += &in_variant(bindings);
-                problems.push(if block.options.explore.is_some() {
-                    problem.detail(as_script(trace))
-                } else {
-                    problem
-                });
+                problem.detail = cause.map(|cause| Box::new(cause.explain()));
+                problems.push(problem);
             }
         }
     }
@@ -38,6 +32,56 @@ pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
         problems.extend(unmet_expectation(block, runs));
     }
     problems
+}
+
+struct Raised<'a> {
+    error: &'a Error,
+    /// `None` for corruption, which is no step's error.
+    step: Option<&'a StepResult>,
+    cause: Option<Cause<'a>>,
+}
+
+/// What a search did to bring an error about.
+#[derive(Clone, Copy)]
+enum Cause<'a> {
+    Order(&'a Trace),
+    Crash(&'a Crashes, &'a CrashOutcome),
+}
+
+impl Cause<'_> {
+    fn explain(self) -> Detail {
+        match self {
+            Self::Order(trace) => as_script(trace),
+            Self::Crash(crashes, outcome) => {
+                Detail::Script("after this crash".into(), text::crash_in_context(crashes, outcome))
+            }
+        }
+    }
+}
+
+fn errors_in(content: &Content) -> Vec<Raised<'_>> {
+    fn of<'a>(trace: &'a Trace, cause: Option<Cause<'a>>) -> impl Iterator<Item = Raised<'a>> {
+        trace.errors().map(move |(step, error)| Raised { error, step: Some(step), cause })
+    }
+    match content {
+        Content::Script(trace) | Content::Race(trace) => of(trace, None).collect(),
+        Content::Explore(all) => all
+            .outcomes
+            .iter()
+            .flat_map(|outcome| of(&outcome.trace, Some(Cause::Order(&outcome.trace))))
+            .collect(),
+        Content::Crash(all) => {
+            let after_crashes = all.outcomes.iter().flat_map(|outcome| {
+                let cause = Some(Cause::Crash(all, outcome));
+                let corruption =
+                    outcome.corruption.iter().map(move |error| Raised { error, step: None, cause });
+                corruption.chain(of(&outcome.finally, cause))
+            });
+            of(&all.run, None).chain(after_crashes).collect()
+        }
+        Content::Bench(benchmark) => of(&benchmark.finally, None).collect(),
+        Content::Python(_) => Vec::new(),
+    }
 }
 
 fn declares(block: &Block, code: &Code) -> bool {
@@ -50,9 +94,10 @@ fn declares(block: &Block, code: &Code) -> bool {
     }
 }
 
-fn is_allowed(block: &Block, step: &StepResult, code: &Code) -> bool {
+fn is_allowed(block: &Block, step: Option<&StepResult>, code: &Code) -> bool {
     // An assertion that could not be evaluated has proved nothing, so only its exact code excuses it.
-    if matches!(step.source.form, Form::Assert(_)) {
+    // The same goes for corruption.
+    if step.is_none_or(|step| matches!(step.source.form, Form::Assert(_))) {
         return block.options.error != Expectation::AnyError && declares(block, code);
     }
     declares(block, code) || (block.kind == Kind::Race && code.is_contention())
@@ -60,12 +105,7 @@ fn is_allowed(block: &Block, step: &StepResult, code: &Code) -> bool {
 
 fn unmet_expectation(block: &Block, variants: &[Run]) -> Option<Problem> {
     let raises = |variant: &Run, is_wanted: &dyn Fn(&Code) -> bool| {
-        variant
-            .content
-            .traces()
-            .iter()
-            .flat_map(|trace| trace.errors())
-            .any(|(_, error)| is_wanted(&error.code))
+        errors_in(&variant.content).iter().any(|raised| is_wanted(&raised.error.code))
     };
     if declares(block, &Code::Assert)
         && let Some(held) =

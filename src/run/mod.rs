@@ -2,6 +2,7 @@
 
 mod bench;
 mod chapter;
+mod crash;
 mod database;
 mod explore;
 mod judge;

@@ -15,7 +15,7 @@ use crate::inputs::{Inputs, unreadable};
 use crate::problem::{Place, Problem};
 use crate::process::lock;
 use crate::script::{self, Command};
-use crate::transcript::{Actor, Error, Value};
+use crate::transcript::{Actor, Cause, Error, Value};
 
 /// How `book.toml` says to make one.
 #[derive(Clone, Debug, Serialize)]
@@ -100,7 +100,7 @@ fn build(
         }
         database = scheduler.database;
     }
-    let location = database.storage.location().expect("a sample is a SQLite database");
+    let location = database.location();
     Ok((database.with_storage(runner.sqlite.lazy_copy(&location)?), database.storage))
 }
 
@@ -116,9 +116,7 @@ fn adopt(context: &Context<'_>, name: &str, place: &Place) -> Result<Database, H
     scheduler.close_all()?;
     let answer =
         output.table.and_then(|table| table.rows.concat().first().and_then(Value::to_text));
-    let is_damage = |error: &Error| {
-        ["SQLITE_CORRUPT", "SQLITE_NOTADB"].iter().any(|code| error.code.is_declared_by(code))
-    };
+    let is_damage = |error: &Error| error.code.cause() == Cause::Corruption;
     match output
         .error
         .filter(is_damage)

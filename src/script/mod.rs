@@ -27,7 +27,7 @@ pub use chapter::{Fence, Found, parse_chapter, parse_file};
 pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
 pub use commands::Vocabulary;
 pub use kind::{Kind, Recognition};
-pub use options::{Expectation, Options, Start};
+pub use options::{Expectation, Options, Search, Start};
 pub use parser::Context;
 pub use split::statements;
 pub use words::quote_label;

@@ -5,7 +5,7 @@ use semver::{Version, VersionReq};
 use super::commands::Vocabulary;
 use super::kind::{Kind, is_separator};
 use crate::problem::{Place, Problem, closest, suggest};
-use crate::transcript::{Code, Timing};
+use crate::transcript::{Code, Disaster, Timing};
 
 #[derive(Debug, Default)]
 pub struct Options {
@@ -17,8 +17,15 @@ pub struct Options {
     pub reveal: bool,
     pub rows: Option<usize>,
     pub sqlite: Option<VersionReq>,
-    pub explore: Option<Timing>,
+    pub search: Option<Search>,
     pub runs: Option<u32>,
+}
+
+/// What a race is run many times over for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Search {
+    Orders(Timing),
+    Crashes(Disaster),
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -39,7 +46,7 @@ pub enum Expectation {
 }
 
 /// Each option, and how to write it.
-const FORMS: [(&str, &str); 10] = [
+const FORMS: [(&str, &str); 11] = [
     ("name", "`name=ID`"),
     ("from", "`from=ID`"),
     ("fresh", "`fresh`, with no value"),
@@ -49,6 +56,7 @@ const FORMS: [(&str, &str); 10] = [
     ("rows", "`rows=N`, with a whole number"),
     ("sqlite", "a version requirement, such as `sqlite=\">=3.35\"`"),
     ("explore", "`explore` or `explore=timeouts`"),
+    ("crash", "`crash=kill` or `crash=power`"),
     ("runs", "`runs=N`, with a whole number from 1"),
 ];
 
@@ -94,7 +102,7 @@ impl Options {
             Problem::new(place, format!("wrong value for `{name}`")).help(format!("write {form}"))
         };
         let applies = match name {
-            "explore" => kind == Kind::Race,
+            "explore" | "crash" => kind == Kind::Race,
             "runs" => kind == Kind::Bench,
             "rows" => kind != Kind::Python,
             _ => true,
@@ -127,9 +135,19 @@ impl Options {
             ("sqlite", Some(versions)) => {
                 self.sqlite = Some(versions.parse().map_err(|_| malformed())?)
             }
-            ("explore", None) => self.explore = Some(Timing::Instant),
-            ("explore", Some(what)) if what.eq_ignore_ascii_case("timeouts") => {
-                self.explore = Some(Timing::AnyTimeout)
+            ("explore" | "crash", _) if self.search.is_some() => {
+                let problem = Problem::new(place, "a race cannot have both `explore` and `crash`");
+                return Err(problem
+                    .help("crashes are made from the steps in the order written; use two blocks"));
+            }
+            ("explore" | "crash", _) => {
+                self.search = Some(match (name, value.map(str::to_ascii_lowercase).as_deref()) {
+                    ("explore", None) => Search::Orders(Timing::Instant),
+                    ("explore", Some("timeouts")) => Search::Orders(Timing::AnyTimeout),
+                    ("crash", Some("kill")) => Search::Crashes(Disaster::Kill),
+                    ("crash", Some("power")) => Search::Crashes(Disaster::PowerCut),
+                    _ => return Err(malformed()),
+                });
             }
             ("runs", Some(count)) => {
                 self.runs =

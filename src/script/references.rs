@@ -64,7 +64,7 @@ fn wrong_source(
         ),
         Some((_, source)) if !leaves_one_database(source) => (
             format!("`{name}` runs many times, so it leaves no single database"),
-            "a block with `.vary` or `explore` cannot be the source of `from=`".into(),
+            "a block with `.vary`, `explore` or `crash` cannot be the source of `from=`".into(),
         ),
         Some(_) => return None,
     };
@@ -88,7 +88,7 @@ fn missing_source(value: &Item, above: &Block) -> Option<Problem> {
 fn leaves_one_database(block: &Block) -> bool {
     match &block.body {
         Body::Race(variants) => {
-            block.options.explore.is_none()
+            block.options.search.is_none()
                 && variants.iter().all(|(bindings, _)| bindings.is_empty())
         }
         _ => true,

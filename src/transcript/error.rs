@@ -57,6 +57,8 @@ pub enum Cause {
     StaleSnapshot,
     /// Any other clash between statements.
     Conflict,
+    /// The database is damaged.
+    Corruption,
     Other,
 }
 
@@ -107,7 +109,7 @@ impl Code {
 
     /// The errors that races exist to show.
     pub fn is_contention(&self) -> bool {
-        self.cause() != Cause::Other
+        !matches!(self.cause(), Cause::Corruption | Cause::Other)
     }
 
     pub fn is_limit(&self) -> bool {

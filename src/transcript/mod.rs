@@ -1,5 +1,6 @@
 //! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
 
+mod crashes;
 mod error;
 mod measurement;
 mod output;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
+pub use crashes::{CrashOutcome, Crashes, Deed, Deeds, Disaster, DiskRow};
 pub use error::{Cause, Code, EngineCode, Error};
 pub use measurement::{CaseResult, Measurement};
 pub use output::{Cell, Cost, Output, PlanNode, Table, Value};
@@ -50,20 +52,9 @@ pub enum Content {
     Script(Trace),
     Race(Trace),
     Explore(Exploration),
+    Crash(Box<Crashes>),
     Bench(Box<Benchmark>),
     Python(PythonRun),
-}
-
-impl Content {
-    /// Every trace that the page could show.
-    pub fn traces(&self) -> Vec<&Trace> {
-        match self {
-            Self::Script(trace) | Self::Race(trace) => vec![trace],
-            Self::Explore(all) => all.outcomes.iter().map(|outcome| &outcome.trace).collect(),
-            Self::Bench(benchmark) => vec![&benchmark.finally],
-            Self::Python(_) => Vec::new(),
-        }
-    }
 }
 
 /// Every order of a race.

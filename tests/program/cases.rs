@@ -1,5 +1,7 @@
 //! Replays what real `sqlite3` processes did. See `tests/cases/README.md`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::support::{Book, block, each, repository, steps};
@@ -77,5 +79,43 @@ fn scripts_print_what_the_shell_prints() {
             steps.iter().map(|step| step["error"].clone()).filter(Value::is_object).collect();
         assert_eq!(text, case["text"].as_str().unwrap(), "{name}");
         assert_eq!(each(&errors, "message"), case["errors"], "{name}");
+    }
+}
+
+/// The cases were recorded under another logging VFS, by a brute force that shares nothing with ours.
+#[test]
+fn crashes_leave_what_was_recorded() {
+    for (name, case) in cases("tests/cases/crash") {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let steps: Vec<_> = case["steps"].as_array().unwrap().iter().map(text).collect();
+        let script = format!(
+            "{}\napp: {}\nfinally: {}",
+            text(&case["setup"]),
+            steps.join("\n"),
+            text(&case["finally"])
+        );
+        let run = Book::new(&block(&format!("sql-race crash={}", text(&case["crash"])), &script))
+            .run_chapter()
+            .json()["blocks"][0]["runs"][0]
+            .take();
+        let (corrupt, sound): (Vec<_>, Vec<_>) = run["outcomes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .partition(|outcome| outcome["corrupt"].is_string());
+        let found = sound.iter().map(|outcome| {
+            json!([
+                outcome["committed"],
+                outcome["steps"].as_array().unwrap().last().unwrap()["rows"]
+            ])
+            .to_string()
+        });
+        let recorded = case["outcomes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|outcome| json!([outcome["committed"], outcome["rows"]]).to_string());
+        assert_eq!(found.collect::<BTreeSet<_>>(), recorded.collect(), "{name}");
+        assert_eq!(json!(!corrupt.is_empty()), case["can_corrupt"], "{name}");
     }
 }

@@ -5,6 +5,7 @@ mod blocks;
 mod cases;
 mod commands;
 mod confinement;
+mod crashes;
 mod databases;
 mod explore;
 #[cfg(target_os = "linux")]

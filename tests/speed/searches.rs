@@ -1,4 +1,4 @@
-//! Every order of a race, against one Python process that replays orders one by one.
+//! Every order of a race, against one Python process that replays orders one by one; and crashes.
 
 use std::path::Path;
 use std::process::Command;
@@ -71,4 +71,28 @@ pub fn five_clients() {
         format!("5 x 4, {states} states, one run"),
         start.elapsed().as_secs_f64()
     );
+}
+
+pub fn crashes() {
+    const TRANSFER: &str = "CREATE TABLE a AS SELECT 100 AS n; CREATE TABLE b AS SELECT 50 AS n;\n\
+        app: BEGIN; UPDATE a SET n = n - 30; UPDATE b SET n = n + 30; COMMIT;\nfinally: SELECT * FROM a, b;";
+    const LARGE: &str = "CREATE TABLE t AS SELECT zeroblob(3000) AS b FROM generate_series(1, 5000);\n\
+        app: UPDATE t SET b = randomblob(3000);\nfinally: SELECT count(*) FROM t;";
+    let folder = tempfile::tempdir().unwrap();
+    for (what, script) in [("a transfer", TRANSFER), ("5,000 pages", LARGE)] {
+        let mut images = 0.0;
+        let (seconds, _) = side_by_side(
+            || {
+                images =
+                    run(folder.path(), "sql-race crash=power", script)["images"].as_f64().unwrap()
+            },
+            || {},
+        );
+        println!(
+            "{:<52}{:>9.1} ms{:>9.0} a second",
+            format!("Power cuts in {what}: {images} images"),
+            seconds * 1e3,
+            images / seconds
+        );
+    }
 }

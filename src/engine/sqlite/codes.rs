@@ -47,6 +47,7 @@ pub fn code(extended: c_int) -> Code {
         _ if extended == ffi::SQLITE_BUSY_SNAPSHOT => Cause::StaleSnapshot,
         ffi::SQLITE_BUSY => Cause::Lock,
         ffi::SQLITE_LOCKED => Cause::Conflict,
+        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => Cause::Corruption,
         _ => Cause::Other,
     };
     Code::Engine(Box::new(EngineCode { name: name(extended), alias: name(extended & 0xff), cause }))

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::protocol::{Opening, Reply, Request};
-use crate::engine::{Answer, Connection, Job, Location, Profile, Spent, Status, Watch};
+use crate::engine::{Answer, Connection, Job, Location, Profile, Status, Watch};
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::process::pool::{Pool, Worker};
@@ -109,7 +109,7 @@ impl Connection for WorkerConnection {
         &self.status
     }
 
-    fn close(mut self: Box<Self>) -> Result<Spent> {
+    fn close(mut self: Box<Self>) -> Result<Status> {
         self.worker.send(&Request::Close);
         match self.listen() {
             Answer::Done(_) => {}
@@ -119,6 +119,6 @@ impl Connection for WorkerConnection {
         if self.is_reusable {
             self.workers.pool.give_back(self.worker);
         }
-        Ok(self.status.spent)
+        Ok(self.status)
     }
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::locks::WAL_INDEX_HEADER;
 use super::originals::{self, JOURNAL_SUFFIXES, make_placeholder, original_of};
+use crate::engine::disk::Image;
 use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::DATABASE_HEADER;
 use crate::process::scratch::no_room;
@@ -65,26 +66,45 @@ pub fn link_paths(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes `target` hold exactly the files of `source`, with placeholders filled in. No process may have either open.
+/// Makes `target` hold exactly the files of `source`, with placeholders filled in. No process may
+/// have either open.
 pub fn mirror(source: &Path, target: &Path) -> Result<()> {
-    let names = names_in(source)?;
-    let mirror = || -> Result<()> {
-        for stale in names_in(target)?.iter().filter(|name| !names.contains(name)) {
-            fs::remove_file(target.join(stale))?;
+    refill(target, &names_in(source)?, |name| File::open(contents(source.join(name))))
+}
+
+pub fn read_image(folder: &Path) -> Result<Image> {
+    let names = names_in(folder)?.into_iter().filter(|name| !name.ends_with("-shm"));
+    names.map(|name| Ok((name.clone(), fs::read(contents(folder.join(name)))?))).collect()
+}
+
+pub fn write_image(image: &Image, target: &Path) -> Result<()> {
+    refill(target, &image.keys().cloned().collect::<Vec<_>>(), |name| Ok(image[name].as_slice()))
+}
+
+fn refill<R: Read>(
+    folder: &Path,
+    names: &[String],
+    bytes_of: impl Fn(&str) -> io::Result<R>,
+) -> Result<()> {
+    let refill = || -> io::Result<()> {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if !names.iter().any(|name| entry.file_name() == **name) {
+                fs::remove_file(entry.path())?;
+            }
         }
-        for name in &names {
+        for name in names {
             // Truncating first would make ext4 flush the new contents to the disk.
             let mut copy =
-                File::options().write(true).create(true).truncate(false).open(target.join(name))?;
-            let length = io::copy(&mut File::open(contents(source.join(name)))?, &mut copy)?;
+                File::options().write(true).create(true).truncate(false).open(folder.join(name))?;
+            let length = io::copy(&mut bytes_of(name)?, &mut copy)?;
             if copy.metadata()?.len() != length {
                 copy.set_len(length)?;
             }
         }
         Ok(())
     };
-
-    mirror().with_context(|| no_room(target))
+    refill().with_context(|| no_room(folder))
 }
 
 /// Covers every byte, but for the hash tables of a WAL index, which follow from its log.

@@ -18,6 +18,7 @@ pub use protocol::ROLE;
 pub use rusqlite::version;
 pub use worker::Shell;
 
+use super::disk::Image;
 use super::{Connection, Location, Profile, Storage};
 use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
@@ -88,6 +89,22 @@ impl Sqlite {
         files::flush(&path).map(|()| copy)
     }
 
+    pub fn image_of(original: &Location) -> Result<Image> {
+        files::read_image(&original.folder)
+    }
+
+    /// A database with just these files, of which `main` is the one to open.
+    pub fn with_image(&self, image: &Image, main: &str) -> Result<Box<dyn Storage>> {
+        let folder = self.spare_folder()?;
+        files::write_image(image, folder.path())?;
+        Ok(self.storage(folder, main.into(), true))
+    }
+
+    fn spare_folder(&self) -> Result<Folder> {
+        let spare = lock(&self.0.spare_folders).pop();
+        spare.map_or_else(|| self.0.scratch.folder(), Ok)
+    }
+
     fn storage(&self, folder: Folder, main: String, is_reusable: bool) -> Box<dyn Storage> {
         let location = Arc::new(Mutex::new(Location { folder: folder.path().into(), main }));
         Box::new(Files { folder: Some(folder), location, is_reusable, engine: self.clone() })
@@ -126,9 +143,7 @@ impl Storage for Files {
     }
 
     fn exact_copy(&self) -> Result<Box<dyn Storage>> {
-        let spare = lock(&self.engine.0.spare_folders).pop();
-        let folder = spare.map_or_else(|| self.engine.0.scratch.folder(), Ok)?;
-        let source = lock(&self.location).clone();
+        let (folder, source) = (self.engine.spare_folder()?, lock(&self.location).clone());
         files::mirror(&source.folder, folder.path())?;
         Ok(self.engine.storage(folder, source.main, true))
     }

@@ -29,6 +29,13 @@ type Row = Vec<Option<usize>>;
 
 impl Html<'_> {
     pub(super) fn variants(self, all: &[Run]) -> Markup {
+        let crashes = all.iter().map(|run| match &run.content {
+            Content::Crash(crashes) => Some((&run.bindings, &**crashes)),
+            _ => None,
+        });
+        if let Some(crashes) = crashes.collect::<Option<Vec<_>>>() {
+            return self.crash_variants(&crashes);
+        }
         let runs: Vec<Variant<'_>> = (all.iter())
             .filter_map(|run| match &run.content {
                 Content::Script(trace) | Content::Race(trace) => Some((&run.bindings, trace)),
@@ -48,7 +55,7 @@ impl Html<'_> {
                         (self.race(trace, &|step| rows.iter().any(|row| row[variant] == Some(step))))
                     }
                     Content::Explore(exploration) => (self.exploration(exploration)),
-                    Content::Script(_) | Content::Bench(_) | Content::Python(_) => {}
+                    _ => {}
                 }
             }
         }

@@ -3,8 +3,8 @@
 use maud::{Markup, html};
 
 use super::Html;
-use crate::render::escape;
-use crate::transcript::{Actor, Exploration, Outcome, Trace};
+use crate::render::{escape, listing};
+use crate::transcript::{Actor, Code, Exploration, Outcome, Trace};
 
 /// With more outcomes than this, their timelines start folded.
 const MOST_OPEN: usize = 3;
@@ -23,10 +23,26 @@ impl Html<'_> {
         }
     }
 
+    /// How an outcome ends, in a line: the gist of `finally:`, and any errors.
+    pub(super) fn ending(self, trace: &Trace) -> Markup {
+        let errors = trace.errors().filter(|(step, _)| step.actor != Actor::Setup);
+        html! {
+            @if let Some(gist) = listing::gist(trace) { samp { (gist) } " " }
+            @for (step, error) in errors {
+                span.sqlite-badge.sqlite-failed {
+                    @if step.actor != Actor::Finally {
+                        (escape::line(trace.label(step.actor).unwrap_or_default())) ": "
+                    }
+                    @if error.code == Code::Assert { (self.words.check_fails) }
+                    @else { (escape::line(error.code.name())) }
+                } " "
+            }
+        }
+    }
+
     fn outcome(self, Outcome { orders, trace }: &Outcome, exploration: &Exploration) -> Markup {
         let percent =
             f64::from(u16::try_from(orders * 1000_u16 / exploration.orders()).unwrap_or(0)) / 10.0;
-        let errors = trace.errors().filter(|(step, _)| step.actor != Actor::Setup);
         html! {
             div.sqlite-outcome {
                 div.sqlite-share {
@@ -34,13 +50,7 @@ impl Html<'_> {
                     span.sqlite-meter aria-hidden="true" {
                         span style={ "width:" (format!("{percent:.1}")) "%" } {}
                     }
-                    @if let Some(gist) = gist(trace) { samp { (gist) } }
-                    @for (step, error) in errors {
-                        span.sqlite-badge.sqlite-failed {
-                            (escape::line(trace.label(step.actor).unwrap_or_default()))
-                            ": " (error.code.name())
-                        }
-                    }
+                    (self.ending(trace))
                 }
                 details open[exploration.outcomes.len() <= MOST_OPEN] {
                     summary { (self.words.example) }
@@ -50,19 +60,4 @@ impl Html<'_> {
             }
         }
     }
-}
-
-/// The rows of `finally:` in a few words, if they fit: `balance = 20`.
-fn gist(trace: &Trace) -> Option<String> {
-    const LONGEST: usize = 60;
-    let mut cells = Vec::new();
-    for table in trace.steps_of(Actor::Finally).filter_map(|step| step.output.table.as_ref()) {
-        let ([row], 0) = (table.rows.as_slice(), table.more) else { return None };
-        cells.extend(
-            table.columns.iter().zip(row).map(|(name, value)| {
-                format!("{} = {}", escape::line(name), escape::literal(value))
-            }),
-        );
-    }
-    Some(cells.join(", ")).filter(|gist| (1..=LONGEST).contains(&gist.len()))
 }

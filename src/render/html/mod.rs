@@ -3,6 +3,7 @@
 mod bench;
 mod chart;
 mod compare;
+mod crashes;
 mod explore;
 mod result;
 mod script;

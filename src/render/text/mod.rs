@@ -8,7 +8,7 @@ use super::listing::{self, Segment};
 use super::{Words, escape};
 use crate::snapshot::format::layout::{Layout, indented, prefixed};
 use crate::transcript::{
-    Actor, Benchmark, Content, Exploration, Phase, PythonRun, Run, Source, Trace, describe,
+    Actor, Benchmark, Content, Crashes, Exploration, Phase, PythonRun, Run, Source, Trace, describe,
 };
 
 const LAYOUT: Layout = Layout(UnicodeWidthStr::width);
@@ -40,6 +40,7 @@ impl Text<'_> {
             Content::Script(trace) => self.script(trace, Actor::Main),
             Content::Race(trace) => self.race(trace),
             Content::Explore(exploration) => self.exploration(exploration),
+            Content::Crash(crashes) => self.crashes(crashes),
             Content::Bench(benchmark) => self.benchmark(benchmark),
             Content::Python(run) => self.python(run),
         }
@@ -118,6 +119,35 @@ impl Text<'_> {
         for outcome in &exploration.outcomes {
             let share = self.words.share_of(&outcome.orders, exploration);
             text += &format!("\n{share}. {}:\n{}", self.words.example, self.race(&outcome.trace));
+        }
+        text
+    }
+
+    fn crashes(&self, crashes: &Crashes) -> String {
+        let words = self.words;
+        let mut text = format!(
+            "{}\n{}\n{}\n\n",
+            self.race(&crashes.run),
+            words.crash_summary(crashes),
+            words.crash_method(crashes)
+        );
+        let rows = crashes.rows.iter().enumerate().map(|(index, row)| {
+            let leaves: Vec<_> = row.leaves.iter().copied().map(listing::letter).collect();
+            vec![
+                index.to_string(),
+                words.deeds(&row.deeds),
+                escape::line(&row.deeds.file),
+                leaves.join(" "),
+            ]
+        });
+        let header = ["", words.on_disk, "", words.leaves].map(String::from);
+        text += &LAYOUT.grid(Some(header.into()), rows.collect(), |column| column == 0);
+        for (index, outcome) in crashes.outcomes.iter().enumerate() {
+            let (share, example) =
+                (words.share_of_crashes(outcome, crashes), escape::line(words.crash(outcome)));
+            text += &format!("\n({}) {share}. {example}\n", listing::letter(index));
+            text.extend(outcome.corruption.as_ref().map(|error| indented(&self.error(error))));
+            text += &self.script(&outcome.finally, Actor::Finally);
         }
         text
     }

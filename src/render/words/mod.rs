@@ -1,5 +1,6 @@
 //! Our own words, in each language.
 
+mod crashes;
 mod sentences;
 
 use std::fmt::Display;
@@ -35,6 +36,7 @@ words! {
     finish: "Closes its query", "Cierra su consulta";
     open_query: "query still open", "consulta aún abierta";
     asserted: "Assert", "Comprobación";
+    check_fails: "the check fails", "la comprobación falla";
     holds_true: "true", "se cumple";
     time_passes: "{} ms pass", "pasan {} ms";
     files: "Files on disk", "Archivos en disco";
@@ -90,6 +92,43 @@ words! {
     assumption: "A wait times out only when nothing else can run.", "Una espera solo agota su plazo cuando nada más puede ejecutarse.";
     assumption_with_sleep: "A wait times out only during a .sleep, or when nothing else can run.", "Una espera solo agota su plazo durante un .sleep o cuando nada más puede ejecutarse.";
     any_timeout: "Steps are whole statements, and any wait may time out at any point.", "Los pasos son sentencias enteras, y cualquier espera puede agotar su plazo en cualquier momento.";
+
+    every_kill: "A kill at every point: {} crashes, {}", "Se matan los procesos en cada punto: {} caídas, {}";
+    every_power_cut: "A power cut at every point: {} crashes, {}", "Un corte de luz en cada punto: {} caídas, {}";
+    some_kills: "A sample of kills: {} of {} crashes, {}", "Una muestra de procesos matados: {} de {} caídas, {}";
+    some_power_cuts: "A sample of power cuts: {} of {} crashes, {}", "Una muestra de cortes de luz: {} de {} caídas, {}";
+    over: "over {}", "más de {}";
+    kill_model: "All that was written stays.", "Todo lo escrito permanece.";
+    power_model: "Any writes not yet synced may be lost, each as a whole.", "Cualquier escritura sin sincronizar puede perderse, siempre entera.";
+    recovered: "SQLite recovered each of the {} distinct sets of files.", "SQLite recuperó cada uno de los {} conjuntos distintos de archivos.";
+    on_disk: "What reaches the disk, in order", "Lo que llega al disco, en orden";
+    leaves: "A crash here leaves", "Una caída aquí deja";
+    closing: "The connections close", "Se cierran las conexiones";
+    start: "at the start", "al principio";
+    create: "create", "crear";
+    write: "write", "escribir";
+    truncate: "truncate", "truncar";
+    delete: "delete", "borrar";
+    sync: "sync", "sincronizar";
+    sync_folder: "sync the folder", "sincronizar la carpeta";
+    commit_returns: "the commit returns", "el commit retorna";
+    rows_left_out: "{} more rows are left out", "se omiten {} filas más";
+    no_commit: "before any commit returned", "antes de que retorne un commit";
+    one_commit: "after 1 commit returned", "tras retornar 1 commit";
+    commits: "after {} commits returned", "tras retornar {} commits";
+    crash_share: "{} of {} crashes", "{} de {} caídas";
+    crash_keeps: "For one: a crash at row {}, with all that was written kept.", "Por ejemplo: una caída en la fila {}, que conserva todo lo escrito.";
+    crash_loses: "For one: a crash at row {}, when this had not reached the disk: {}.", "Por ejemplo: una caída en la fila {}, cuando esto no había llegado al disco: {}.";
+    lost_create: "the creation of {}", "la creación de {}";
+    lost_write: "a write to {}", "una escritura en {}";
+    lost_writes: "{} writes to {}", "{} escrituras en {}";
+    lost_truncate: "the truncation of {}", "el truncado de {}";
+    lost_delete: "the deletion of {}", "el borrado de {}";
+    corrupt: "corrupt", "corrupta";
+    sound: "sound", "íntegra";
+    settings_compared: "What a crash can leave", "Lo que puede dejar una caída";
+    tried: "Crashes tried", "Caídas probadas";
+    all_of: "all {}", "las {}";
 
     case: "Case", "Caso";
     median: "Median (ms)", "Mediana (ms)";

@@ -120,8 +120,12 @@ impl Words {
             .then(|| fill(self.blocked_by, &[&trace.names(&step.blocked_by)]))
     }
 
+    pub(super) fn outcome_count(&self, count: usize) -> String {
+        counted(count as u64, self.one_outcome, self.outcomes)
+    }
+
     pub fn summary(&self, exploration: &Exploration) -> String {
-        let outcomes = counted(exploration.outcomes.len() as u64, self.one_outcome, self.outcomes);
+        let outcomes = self.outcome_count(exploration.outcomes.len());
         fill(self.explored, &[&self.order_count(exploration), &outcomes])
     }
 

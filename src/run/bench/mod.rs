@@ -13,7 +13,7 @@ use super::scheduler::Scheduler;
 use super::{Context, Halt, judge};
 use crate::engine::Job;
 use crate::script::{Block, Command, Sections, lex};
-use crate::transcript::{Actor, Benchmark, CaseResult, Content, Measurement, NotRun, Run};
+use crate::transcript::{Actor, Benchmark, CaseResult, Content, Measurement, NotRun, Run, Value};
 use stopwatch::Stopwatch;
 
 const DEFAULT_RUNS: u32 = 5;
@@ -96,7 +96,12 @@ impl Bench<'_> {
         database.history.parameters = measurement
             .cases
             .iter()
-            .map(|case| (lex::parameter_for(&case.name), case.median_ms))
+            .map(|case| {
+                (
+                    lex::parameter_for(&case.name),
+                    Value::Real(case.median_ms, format!("{:?}", case.median_ms)),
+                )
+            })
             .collect();
         let mut scheduler =
             Scheduler::new(self.context, database, &Arc::default(), self.block.options.rows);

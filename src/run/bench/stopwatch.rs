@@ -76,7 +76,7 @@ impl<'a> Stopwatch<'a> {
     fn run_case(&self, case: usize, progress: &ProgressBar) -> Result<Spent, Halt> {
         let Self { context, sections, .. } = self;
         progress.set_message(sections.clients[case].clone());
-        let start = self.start.storage.location().expect("a benchmark runs on SQLite");
+        let start = self.start.location();
         let database = self
             .start
             .with_storage(context.runner.sqlite.flushed_copy(&start, self.scratch.folder()?)?);

@@ -11,14 +11,13 @@ mod state;
 
 use rayon::prelude::*;
 
-pub use budget::Budget;
-
 use super::database::Database;
 use super::scheduler::Scheduler;
 use super::{Context, Halt, judge};
 use crate::script::{Block, Sections};
 use crate::snapshot::format::digest;
 use crate::transcript::{Actor, Exploration, Outcome, Timing};
+use budget::Budget;
 use graph::Example;
 use search::{Race, Stop};
 

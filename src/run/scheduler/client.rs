@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status, Watch};
+use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status, Watch, disk};
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::lock;
 use crate::run::Context;
@@ -29,6 +29,8 @@ pub struct Client {
     /// On the virtual clock: when its last step ended.
     pub idle_since: Duration,
     pub spent: Spent,
+    /// Under [`Watch::Disk`]: what it has done to its files, until the scheduler takes that.
+    pub disk: Vec<disk::Event>,
 }
 
 /// A step that is waiting for a lock.
@@ -55,6 +57,7 @@ impl Client {
             waiting: None,
             idle_since: now,
             spent: Spent::default(),
+            disk: Vec::new(),
         }
     }
 
@@ -111,6 +114,10 @@ impl Client {
             self.memory =
                 fingerprint::of((self.memory, self.connected().status().given, answered.finish()));
         }
+        if !matches!(answer, Answer::Lost(_)) {
+            let events = self.connected().status().disk.clone();
+            self.disk.extend(events);
+        }
         match &answer {
             Answer::Done(_) => {
                 let status = self.connected().status();
@@ -132,7 +139,9 @@ impl Client {
     /// Closes the connection, as a program does when it ends.
     pub fn close(&mut self) -> Result<()> {
         if let Some(connection) = self.connection.take() {
-            self.spent += connection.close()?;
+            let status = connection.close()?;
+            self.spent += status.spent;
+            self.disk.extend(status.disk);
         }
         self.kill();
         Ok(())

@@ -15,7 +15,7 @@ use anyhow::Result;
 
 use super::Context;
 use super::database::Database;
-use crate::engine::{Answer, Job};
+use crate::engine::{Answer, Job, disk};
 use crate::script::{Action, Step};
 use crate::transcript::{Actor, Ending, Output, Phase, Source, StepResult, Trace};
 pub use client::Client;
@@ -30,6 +30,8 @@ pub struct Scheduler<'r> {
     started: Duration,
     /// How many rows of each result to keep.
     pub rows: usize,
+    /// What watched clients have done to their files, each with the index of its step.
+    pub disk_log: Vec<(Option<usize>, disk::Event)>,
 }
 
 impl<'r> Scheduler<'r> {
@@ -52,6 +54,7 @@ impl<'r> Scheduler<'r> {
                 .collect(),
             started: database.history.clock,
             database,
+            disk_log: Vec::new(),
             trace: Trace { clients: Arc::clone(clients), ..Trace::default() },
             rows: rows.unwrap_or(context.runner.config.rows),
         }
@@ -200,7 +203,11 @@ impl<'r> Scheduler<'r> {
         while self.next_waiter(|_| true).is_some() {
             self.wait_out_one()?;
         }
-        self.clients.iter_mut().try_for_each(Client::close)
+        for client in 0..self.clients.len() {
+            self.clients[client].close()?;
+            self.take_disk_events(client, None);
+        }
+        Ok(())
     }
 
     /// Closes every connection as soon as it can be, where nothing more is wanted of them.

@@ -19,6 +19,7 @@ impl Scheduler<'_> {
     ) -> Result<()> {
         let held_before = self.clients[client].held();
         let answer = self.clients[client].listen(self.context);
+        self.take_disk_events(client, Some(index));
         let hindered_by = self.clients[client].hindered_by();
         let (output, is_lost) = match answer {
             Answer::Done(output) => (*output, false),
@@ -68,6 +69,10 @@ impl Scheduler<'_> {
         Ok(())
     }
 
+    pub(super) fn take_disk_events(&mut self, client: usize, step: Option<usize>) {
+        self.disk_log.extend(self.clients[client].disk.drain(..).map(|event| (step, event)));
+    }
+
     fn note_wait(&mut self, index: usize, length: Duration) {
         let wait =
             Wait { ms: length.as_millis() as u64, finished_after: self.trace.steps.len() - 1 };
@@ -103,6 +108,7 @@ impl Scheduler<'_> {
     }
 
     pub(super) fn record(&mut self, client: usize, step: usize, phase: Phase) {
+        self.take_disk_events(client, Some(step));
         self.trace.steps[step].held = self.clients[client].held();
         self.clients[client].idle_since = self.database.history.clock;
         if let Actor::Client(_) = self.clients[client].actor {

@@ -5,8 +5,9 @@ use super::layout::{Layout, indented, prefixed};
 use super::spelling::{exact_lines, line, lines, literal};
 use super::{Format, digest};
 use crate::transcript::{
-    Actor, Benchmark, Cause, Content, Contention, Ending, Error, Exploration, Form, Held, Lock,
-    Output, Phase, PlanNode, Run, Source, StepResult, Table, Trace, Value,
+    Actor, Benchmark, Cause, Content, Contention, CrashOutcome, Crashes, Deed, Deeds, DiskRow,
+    Ending, Error, Exploration, Form, Held, Lock, Output, Phase, PlanNode, Run, Source, StepResult,
+    Table, Trace, Value,
 };
 
 /// Display widths change with Unicode's tables, and a snapshot must not.
@@ -37,6 +38,7 @@ impl Format {
                 Content::Script(trace) => self.script(trace, Actor::Main),
                 Content::Race(trace) => self.race(trace),
                 Content::Explore(exploration) => self.exploration(exploration),
+                Content::Crash(crashes) => self.crashes(crashes),
                 Content::Bench(benchmark) => self.benchmark(benchmark),
                 Content::Python(run) => indented(
                     &(printed(&run.printed) + &run.error.as_ref().map(error).unwrap_or_default()),
@@ -101,6 +103,27 @@ impl Format {
         for outcome in &exploration.outcomes {
             text += &format!("\n{} of {orders}. One order that ends this way:\n", outcome.orders);
             text += &self.race(&outcome.trace);
+        }
+        text
+    }
+
+    fn crashes(self, crashes: &Crashes) -> String {
+        let which = if crashes.is_sample() { "A sample of" } else { "All" };
+        let (tried, images) = (crashes.tried, counted(crashes.images, "image"));
+        let mut text = format!(
+            "{}\n{which} {tried} crashes: {images}\n{}",
+            self.race(&crashes.run),
+            disk_rows(&crashes.rows)
+        );
+        for (index, outcome) in crashes.outcomes.iter().enumerate() {
+            let commits = counted(outcome.committed, "commit");
+            text += &format!(
+                "\nOutcome {index}, after {commits}: {} of {tried}. One is {}",
+                outcome.crashes,
+                crash(outcome)
+            );
+            text.extend(outcome.corruption.as_ref().map(error));
+            text += &self.script(&outcome.finally, Actor::Finally);
         }
         text
     }
@@ -188,6 +211,43 @@ impl Format {
         }
         text
     }
+}
+
+fn deeds(Deeds { deed, file, times }: &Deeds) -> String {
+    let deed = match deed {
+        Deed::Start => "start",
+        Deed::Create => "create",
+        Deed::Write => "write",
+        Deed::Truncate => "truncate",
+        Deed::Delete => "delete",
+        Deed::Sync => "sync",
+        Deed::SyncFolder => "sync the folder",
+        Deed::Commit => "a commit returns",
+    };
+    let times = if *times == 1 { String::new() } else { format!(" ({times} times)") };
+    format!("{deed} {}", line(file)).trim_end().to_owned() + &times
+}
+
+fn disk_rows(rows: &[DiskRow]) -> String {
+    let row = |(index, row): (usize, &DiskRow)| {
+        format!("{index:>4}  {} → {:?}\n", deeds(&row.deeds), row.leaves)
+    };
+    rows.iter().enumerate().map(row).collect()
+}
+
+fn crash(outcome: &CrashOutcome) -> String {
+    let lost = outcome.lost.iter().map(deeds).reduce(|one, other| format!("{one}, {other}"));
+    format!("at row {}, losing: {}\n", outcome.row, lost.as_deref().unwrap_or("nothing"))
+}
+
+/// For a diagnostic: what led up to an outcome's crash, and what that lost.
+pub fn crash_in_context(crashes: &Crashes, outcome: &CrashOutcome) -> String {
+    const CONTEXT: usize = 15;
+    let rows =
+        crashes.rows[..=outcome.row].iter().enumerate().skip(outcome.row.saturating_sub(CONTEXT));
+    let rows: String =
+        rows.map(|(index, row)| format!("{index:>4}  {}\n", deeds(&row.deeds))).collect();
+    format!("{rows}      the crash comes {}", crash(outcome))
 }
 
 fn counted(count: impl ToString, noun: &str) -> String {

@@ -13,6 +13,7 @@ use super::handle::{inner, note_refusal, noting_full_disk, real, update};
 use super::state::vfs_state;
 use super::wal_index::{shm_barrier, shm_lock, shm_map, shm_unmap};
 use crate::engine::Watch;
+use crate::engine::disk::Change;
 use crate::engine::sqlite::locks::{Holding, Level, Wanted};
 use crate::engine::sqlite::originals::forget_original;
 use crate::fingerprint;
@@ -22,12 +23,17 @@ use crate::fingerprint;
 /// # Safety
 /// The default VFS has opened `inner(handle)`.
 pub unsafe fn adopt(handle: *mut sqlite3_file, name: Option<&str>, flags: c_int) {
+    const JOURNALS: c_int =
+        ffi::SQLITE_OPEN_MAIN_JOURNAL | ffi::SQLITE_OPEN_SUPER_JOURNAL | ffi::SQLITE_OPEN_WAL;
     vfs_state().names.extend(name.map(|name| (handle.addr(), name.into())));
     match name {
         None => vfs_state().temporaries.push((handle.addr(), 0)),
         Some(name) if flags & ffi::SQLITE_OPEN_MAIN_DB != 0 => {
             let holding = Holding { file: name.into(), level: Level::None, wal: None };
             vfs_state().databases.push((handle.addr(), holding));
+        }
+        Some(_) if flags & ffi::SQLITE_OPEN_CREATE != 0 && flags & JOURNALS != 0 => {
+            vfs_state().disk.new_journals.push(handle.addr())
         }
         Some(_) => {}
     }
@@ -156,6 +162,7 @@ unsafe extern "C" fn truncate(handle: *mut sqlite3_file, size: i64) -> c_int {
     if let Err(code) = fill(handle) {
         return code;
     }
+    vfs_state().log_change(handle.addr(), || Change::Truncate(size as usize));
     real!(handle.xTruncate(size))
 }
 
@@ -171,12 +178,19 @@ unsafe extern "C" fn write(
     if let Err(code) = fill(handle) {
         return code;
     }
+    // SAFETY: SQLite passes `length` readable bytes.
+    let written = unsafe { slice::from_raw_parts(bytes.cast::<u8>(), length as usize) };
+    vfs_state().log_change(handle.addr(), || Change::Write {
+        offset: offset as usize,
+        bytes: written.into(),
+    });
     // Where it writes shows whether a log was begun anew.
     vfs_state().give_about(handle.addr(), || ("write", offset));
     noting_full_disk(real!(handle.xWrite(bytes, length, offset)))
 }
 
 unsafe extern "C" fn sync(handle: *mut sqlite3_file, flags: c_int) -> c_int {
+    vfs_state().log_sync(handle.addr());
     if count_sync() { noting_full_disk(real!(handle.xSync(flags))) } else { SQLITE_OK }
 }
 

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod disk_log;
 mod file;
 mod handle;
 mod names;

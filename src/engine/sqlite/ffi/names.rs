@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::state::{Trouble, VfsState};
+use crate::engine::disk::{Change, Event};
 use crate::engine::sqlite::originals::{self, JOURNAL_SUFFIXES, scratch_name, with_suffix};
 use crate::inputs::{refuse_database, unreadable};
 use crate::transcript::Error;
@@ -28,10 +29,16 @@ impl VfsState {
         }
         self.inputs.extend(JOURNAL_SUFFIXES.map(|suffix| with_suffix(&original, suffix)));
         let adopted = originals::adopt(&original, name.as_ref(), &self.author, &self.limits);
-        adopted
-            .map_err(|error| self.trouble = Some(Trouble::Input(unreadable(path, &error))))
-            .ok()
-            .map(|()| name)
+        if let Err(error) = adopted {
+            self.trouble = Some(Trouble::Input(unreadable(path, &error)));
+            return None;
+        }
+        for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
+            let copy = format!("{name}{suffix}");
+            let file = originals::original_of(copy.as_ref()).unwrap_or_else(|| copy.clone().into());
+            self.log(|_| Some(Event::Found(copy, fs::read(file).ok()?)));
+        }
+        Some(name)
     }
 
     /// Gets ready to read a placeholder through its original. With other connections about, one of
@@ -89,6 +96,7 @@ impl VfsState {
         };
         let file = create();
         self.originals.remove(&name);
+        self.log(|_| file.is_ok().then_some(Event::Change(name, Change::Create)));
         file.map_err(|error| {
             Error::new(crate::transcript::Code::Input, format!("cannot write `{path}`: {error}"))
                 .hint("choose another name")

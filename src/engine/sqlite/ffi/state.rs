@@ -6,6 +6,7 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
+use super::disk_log::DiskLog;
 use crate::engine::sqlite::locks::{Holding, Refusal};
 use crate::engine::sqlite::originals::shown_name;
 use crate::engine::{Spent, Status, Watch};
@@ -19,6 +20,7 @@ use crate::transcript::{Code, Error, Held, Lock};
 pub enum Trouble {
     Input(Error),
     OverQuota,
+    OverMemory,
     DiskFull,
 }
 
@@ -26,6 +28,7 @@ impl Trouble {
     pub fn into_error(self, limits: &Limits) -> Error {
         match self {
             Self::Input(error) => error,
+            Self::OverMemory => limits.memory_error(),
             Self::OverQuota => limits.disk_error(),
             Self::DiskFull => {
                 let folder = std::env::current_dir().unwrap_or_default();
@@ -43,6 +46,7 @@ pub struct VfsState {
     /// What `'now'` is, in milliseconds since 1970.
     pub now_ms: i64,
     pub watch: Watch,
+    pub disk: DiskLog,
     /// What the process has been given since its last answer, where that is watched.
     pub(super) given: Vec<Fingerprint>,
     /// The name of each open file that has one, by the address of its `sqlite3_file`.
@@ -105,6 +109,7 @@ impl VfsState {
             },
             held,
             holds,
+            disk: std::mem::take(&mut self.disk.events),
             hindered_by: self.refusal.take().iter().map(Refusal::causes).collect(),
             ..Status::default()
         }
@@ -144,6 +149,7 @@ impl VfsState {
     pub(super) fn forget(&mut self, file: usize) {
         self.databases.retain(|(key, _)| *key != file);
         self.names.retain(|(key, _)| *key != file);
+        self.disk.new_journals.retain(|key| *key != file);
         self.temporaries.retain(|(key, _)| *key != file);
     }
 

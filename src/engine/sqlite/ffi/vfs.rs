@@ -15,6 +15,7 @@ use super::file;
 use super::handle::{HEADER_SIZE, inner, noting_full_disk};
 use super::state::vfs_state;
 use crate::engine::Watch;
+use crate::engine::disk::{Change, Event};
 
 static ON_SLEEP: OnceLock<fn(Duration)> = OnceLock::new();
 
@@ -90,26 +91,31 @@ unsafe extern "C" fn open(
         if name.is_some_and(|name| is_database && vfs_state().before_opening(name).is_err()) {
             return noting_full_disk(ffi::SQLITE_CANTOPEN);
         }
-        let is_new = vfs_state().watch == Watch::Cost
+        let is_new = matches!(vfs_state().watch, Watch::Cost | Watch::Disk)
             && name.is_none_or(|name| std::fs::metadata(name).is_err());
         let code = noting_full_disk(real!(vfs.xOpen(path, inner(handle), flags, granted)));
         if code == ffi::SQLITE_OK {
             vfs_state().spent.files_created += u64::from(is_new);
             file::adopt(handle, name, flags);
+            if is_new {
+                vfs_state().log_change(handle.addr(), || Change::Create);
+            }
         }
         code
     }
 }
 
 unsafe extern "C" fn delete(vfs: *mut sqlite3_vfs, path: *const c_char, sync: c_int) -> c_int {
-    let sync = sync != 0 && file::count_sync();
-    // SAFETY: the arguments are passed on as they came.
-    unsafe {
-        match confined(path) {
-            Some(_) => real!(vfs.xDelete(path, sync.into())),
-            None => ffi::SQLITE_IOERR_DELETE,
-        }
+    let really_syncs = sync != 0 && file::count_sync();
+    // SAFETY: SQLite passes a NUL-terminated path.
+    let Some(name) = (unsafe { confined(path) }) else { return ffi::SQLITE_IOERR_DELETE };
+    // SAFETY: the path is passed on as it came.
+    let code = unsafe { real!(vfs.xDelete(path, really_syncs.into())) };
+    if code == ffi::SQLITE_OK {
+        vfs_state().log(|_| Some(Event::Change(name.into(), Change::Delete)));
+        vfs_state().log(|_| (sync & 1 != 0).then_some(Event::SyncFolder));
     }
+    code
 }
 
 unsafe extern "C" fn access(

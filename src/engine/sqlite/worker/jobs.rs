@@ -21,8 +21,10 @@ pub fn perform(session: &mut Session, job: &Job) -> Output {
             result.and(written)
         }
         Job::Value(sql) => session.value(sql, &mut output),
+        Job::CheckIntegrity(files) => copies::check_integrity(session, files),
         Job::CheckCopy => copies::check(&session.connection),
     };
+    vfs_state().log_return();
     let (trouble, was_refused) = (vfs_state().trouble.take(), session.guard.take_refusal());
     output.error = match (result, trouble) {
         (_, Some(trouble)) => Some(trouble.into_error(&session.limits)),

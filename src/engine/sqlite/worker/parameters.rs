@@ -14,13 +14,8 @@ use crate::transcript::{Error, Value};
 pub struct Parameters(BTreeMap<String, Value>);
 
 impl Parameters {
-    pub fn from_numbers(numbers: Vec<(String, f64)>) -> Self {
-        Self(
-            numbers
-                .into_iter()
-                .map(|(name, number)| (name, Value::Real(number, format!("{number:?}"))))
-                .collect(),
-        )
+    pub fn new(values: Vec<(String, Value)>) -> Self {
+        Self(values.into_iter().collect())
     }
 
     /// Compiles a statement and binds what it names. A parameter that is not set is NULL.

@@ -55,7 +55,7 @@ impl Session {
             connection,
             cursor: Cursor::None,
             restoring: Restoring::No,
-            parameters: Parameters::from_numbers(profile.parameters),
+            parameters: Parameters::new(profile.parameters),
             guard,
             random,
             limits,
@@ -63,6 +63,11 @@ impl Session {
 
             settings: Settings::default(),
         })
+    }
+
+    /// Another connection like this one.
+    pub fn connect(&self, file: &str, flags: OpenFlags) -> rusqlite::Result<Rc<Connection>> {
+        connect(file, flags, &self.random, &self.guard, &self.limits)
     }
 
     /// A file may get longer values than a page may.
@@ -83,14 +88,12 @@ impl Session {
         flags: OpenFlags,
         prepare: impl FnOnce() -> Result<String, Error>,
     ) -> Result<(), Error> {
-        let open =
-            |file: &str, flags| connect(file, flags, &self.random, &self.guard, &self.limits);
         self.cursor = Cursor::None;
-        self.connection = open(IN_MEMORY, OpenFlags::default())?;
+        self.connection = self.connect(IN_MEMORY, OpenFlags::default())?;
         self.restoring = Restoring::No;
         self.parameters.clear();
         let file = prepare()?;
-        self.connection = open(&file, flags)?;
+        self.connection = self.connect(&file, flags)?;
         if !matches!(file.as_str(), "" | IN_MEMORY) {
             parent::send(&Reply::Opened(vfs_state().main.clone()));
         }
@@ -114,6 +117,7 @@ pub fn enter(folder: &Path, limits: &Limits) -> Result<(), Error> {
     let mut state = vfs_state();
     (state.watch, state.is_alone, state.limits) = (Watch::Nothing, true, *limits);
     state.originals.clear();
+    state.disk = Default::default();
     drop(state);
     ffi::limit_heap(limits.memory_bytes());
     Ok(())
@@ -133,6 +137,12 @@ fn connect(
     switches::set_as_the_shell(&connection);
     functions::register(&connection, random, limits)?;
     guard.install(&mut connection)?;
+    if vfs_state().watch == Watch::Disk {
+        connection.commit_hook(Some(|| {
+            vfs_state().disk.is_committing = true;
+            false
+        }))?;
+    }
     Ok(Rc::new(connection))
 }
 

@@ -109,6 +109,7 @@ impl Session {
             }
             last_heartbeat.iter_mut().for_each(beat);
             let result = collector.take(&mut statement, u64::MAX).map(drop);
+            vfs_state().log_return();
             *vm_steps += statement.take_vm_steps();
             result
         });

@@ -1,0 +1,51 @@
+//! Logs what a process does to its files, for crashes to be made from. All safe code.
+
+use super::state::{Trouble, VfsState};
+use crate::engine::Watch;
+use crate::engine::disk::{Change, Event};
+
+#[derive(Default)]
+pub struct DiskLog {
+    /// Since the last answer.
+    pub events: Vec<Event>,
+    bytes_written: u64,
+    /// The default VFS syncs the folder, below ours, at the first sync of each of these files.
+    pub(super) new_journals: Vec<usize>,
+    /// The commit hook has run, and its statement has not yet returned.
+    pub is_committing: bool,
+}
+
+impl VfsState {
+    pub fn log(&mut self, event: impl FnOnce(&Self) -> Option<Event>) {
+        let Some(event) = (self.watch == Watch::Disk).then(|| event(self)).flatten() else {
+            return;
+        };
+        if let Event::Change(_, Change::Write { bytes, .. }) | Event::Found(_, bytes) = &event {
+            self.disk.bytes_written += bytes.len() as u64;
+        }
+        if self.disk.bytes_written > self.limits.memory_bytes() {
+            self.trouble = Some(Trouble::OverMemory);
+        } else {
+            self.disk.events.push(event);
+        }
+    }
+
+    /// A temporary file has no name, and does not outlive a crash.
+    pub(super) fn log_change(&mut self, file: usize, change: impl FnOnce() -> Change) {
+        self.log(|state| Some(Event::Change(state.name_of(file)?.into(), change())));
+    }
+
+    pub(super) fn log_sync(&mut self, file: usize) {
+        self.log(|state| Some(Event::Sync(state.name_of(file)?.into())));
+        if self.disk.new_journals.extract_if(.., |journal| *journal == file).count() > 0 {
+            self.log(|_| Some(Event::SyncFolder));
+        }
+    }
+
+    /// A statement has returned.
+    pub fn log_return(&mut self) {
+        if std::mem::take(&mut self.disk.is_committing) {
+            self.log(|_| Some(Event::Commit));
+        }
+    }
+}

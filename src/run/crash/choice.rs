@@ -1,0 +1,71 @@
+//! Which crashes to try: all of them, or where those are too many a fixed sample.
+
+use std::collections::BTreeSet;
+
+use num_bigint::BigUint;
+
+use super::disk::{Crash, Disk};
+use crate::engine::disk::{Change, Event};
+use crate::snapshot::format::random::Stream;
+use crate::transcript::Disaster;
+
+const MOST_TRIED_IN_FULL: usize = 20_000;
+const LARGEST_SAMPLE: usize = 2_000;
+const SMALLEST_SAMPLE: usize = 64;
+/// About how many bytes of images one race may have written and recovered.
+const BYTE_BUDGET: usize = 1 << 30;
+
+/// The crashes to try, and how many there are in all.
+pub fn crashes(disk: &Disk, disaster: Disaster) -> (Vec<Crash>, BigUint) {
+    let at_risk = |point| if disaster == Disaster::Kill { Vec::new() } else { disk.at_risk(point) };
+    let subsets =
+        |count: usize| BigUint::from(1_u8) << if disaster == Disaster::Kill { 0 } else { count };
+    let possible: BigUint = disk.risk_counts().into_iter().map(subsets).sum();
+    let affordable = (BYTE_BUDGET / disk.most_bytes().max(1)).max(SMALLEST_SAMPLE);
+    if possible > affordable.min(MOST_TRIED_IN_FULL).into() {
+        return (sample(disk, affordable.min(LARGEST_SAMPLE), at_risk), possible);
+    }
+    let every_subset = |point| {
+        let risked = at_risk(point);
+        (0..1_usize << risked.len()).map(move |subset| {
+            let lost = (0..).zip(&risked).filter(|(bit, _)| subset >> bit & 1 == 1);
+            Crash { point, lost: lost.map(|(_, index)| *index).collect() }
+        })
+    };
+    ((0..=disk.events.len()).flat_map(every_subset).collect(), possible)
+}
+
+/// It leans to where faults lie: around syncs and commits, and to losing all, one, or all but one.
+fn sample(disk: &Disk, size: usize, at_risk: impl Fn(usize) -> Vec<usize>) -> Vec<Crash> {
+    let last = disk.events.len();
+    let landmarks = disk
+        .events
+        .iter()
+        .enumerate()
+        .filter(|(_, event)| !matches!(event, Event::Change(_, Change::Write { .. })));
+    let landmarks: Vec<usize> =
+        landmarks.flat_map(|(index, _)| [index, index + 1]).chain([last]).collect();
+    let mut stream = Stream::new([0; 32]);
+    let mut below = |bound: usize| (stream.integer().unsigned_abs() % bound.max(1) as u64) as usize;
+    let mut chosen = BTreeSet::from([
+        Crash { point: last, lost: Vec::new() },
+        Crash { point: last, lost: at_risk(last) },
+    ]);
+    for _ in 0..8 * size {
+        if chosen.len() == size {
+            break;
+        }
+        let point = if below(2) == 0 { landmarks[below(landmarks.len())] } else { below(last + 1) };
+        let mut lost = at_risk(point);
+        let picked = lost.get(below(lost.len())).copied();
+        match below(6) {
+            0 => lost.clear(),
+            1 => {}
+            2 => lost.retain(|index| Some(*index) == picked),
+            3 => lost.retain(|index| Some(*index) != picked),
+            _ => lost.retain(|_| below(2) == 0),
+        }
+        chosen.insert(Crash { point, lost });
+    }
+    chosen.into_iter().collect()
+}

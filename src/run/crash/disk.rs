@@ -1,0 +1,188 @@
+//! The model of a disk: which files a crash can leave. It is a pure function of the log.
+//!
+//! A write or a truncation is safe once its file has been synced, and a creation or a deletion once
+//! the folder has been. Until then a power cut may lose it, whole, and independently of any other.
+
+use std::collections::BTreeMap;
+
+use crate::engine::disk::{Change, Event, Image};
+
+/// A crash after the first `point` events, which loses those with these indexes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Crash {
+    pub point: usize,
+    pub lost: Vec<usize>,
+}
+
+pub struct Disk {
+    start: Image,
+    pub events: Vec<Event>,
+    /// For each event, the file that it concerns. One that is created again under an old name is
+    /// another file: those of the start are numbered first, and then each as it is created.
+    inodes: Vec<Option<usize>>,
+    /// For each event, the first point at which it can no longer be lost.
+    safe_at: Vec<usize>,
+}
+
+impl Disk {
+    pub fn new(start: Image, events: Vec<Event>) -> Self {
+        let mut folder: BTreeMap<&str, usize> = start.keys().map(String::as_str).zip(0..).collect();
+        let (mut inodes, mut next_inode) = (Vec::new(), start.len());
+        let mut safe_at = vec![0; events.len()];
+        // By inode, or under `None` for the folder.
+        let mut unsynced = BTreeMap::<Option<usize>, Vec<usize>>::new();
+        for (index, event) in events.iter().enumerate() {
+            if let Event::Change(name, Change::Create) = event {
+                folder.insert(name, next_inode);
+                next_inode += 1;
+            }
+            let inode = match event {
+                Event::Change(name, Change::Delete) => folder.remove(name.as_str()),
+                Event::Change(name, _) | Event::Sync(name) => folder.get(name.as_str()).copied(),
+                _ => None,
+            };
+            inodes.push(inode);
+            let owner = match event {
+                Event::Change(_, Change::Create | Change::Delete) | Event::SyncFolder => None,
+                _ if inode.is_some() => inode,
+                _ => continue,
+            };
+            if let Event::Change(..) = event {
+                safe_at[index] = usize::MAX;
+                unsynced.entry(owner).or_default().push(index);
+            } else {
+                unsynced
+                    .remove(&owner)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|synced| safe_at[synced] = index + 1);
+            }
+        }
+        Self { start, events, inodes, safe_at }
+    }
+
+    /// The changes that a power cut at this point may lose.
+    pub fn at_risk(&self, point: usize) -> Vec<usize> {
+        (0..point).filter(|&index| self.safe_at[index] > point).collect()
+    }
+
+    /// How many those are, at each point in turn.
+    pub fn risk_counts(&self) -> Vec<usize> {
+        let mut saved = vec![0; self.events.len() + 1];
+        self.safe_at
+            .iter()
+            .filter(|&&point| point > 0)
+            .for_each(|&point| saved.get_mut(point).into_iter().for_each(|count| *count += 1));
+        let mut count = 0;
+        let later = self.safe_at.iter().zip(&saved[1..]).map(|(safe_at, saved)| {
+            count = count + usize::from(*safe_at > 0) - saved;
+            count
+        });
+        [0].into_iter().chain(later).collect()
+    }
+
+    pub fn image(&self, Crash { point, lost }: &Crash) -> Image {
+        let mut folder: BTreeMap<&String, usize> = self.start.keys().zip(0..).collect();
+        let mut files: BTreeMap<usize, Vec<u8>> = (0..).zip(self.start.values().cloned()).collect();
+        for (index, event) in self.events[..*point].iter().enumerate() {
+            let (Event::Change(name, change), Some(inode), Err(_)) =
+                (event, self.inodes[index], lost.binary_search(&index))
+            else {
+                continue;
+            };
+            let file = files.entry(inode).or_default();
+            match change {
+                Change::Create => _ = folder.insert(name, inode),
+                Change::Delete => _ = folder.remove(name),
+                Change::Truncate(length) => file.resize(*length, 0),
+                Change::Write { offset, bytes } => {
+                    file.resize(file.len().max(offset + bytes.len()), 0);
+                    file[*offset..][..bytes.len()].copy_from_slice(bytes);
+                }
+            }
+        }
+        folder
+            .into_iter()
+            .map(|(name, inode)| (name.clone(), files.remove(&inode).unwrap_or_default()))
+            .collect()
+    }
+
+    /// No image is larger than this.
+    pub fn most_bytes(&self) -> usize {
+        let mut lengths: BTreeMap<&String, usize> =
+            self.start.iter().map(|(name, bytes)| (name, bytes.len())).collect();
+        for event in &self.events {
+            if let Event::Change(name, Change::Write { offset, bytes }) = event {
+                let length = lengths.entry(name).or_default();
+                *length = (offset + bytes.len()).max(*length);
+            }
+        }
+        lengths.values().sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn change(name: &str, change: Change) -> Event {
+        Event::Change(name.into(), change)
+    }
+
+    fn write(name: &str, offset: usize, text: &str) -> Event {
+        change(name, Change::Write { offset, bytes: text.into() })
+    }
+
+    /// Every image that a power cut after all the events can leave of a disk that held `db=ab`.
+    fn images(events: Vec<Event>) -> Vec<String> {
+        let disk = Disk::new(Image::from([("db".into(), "ab".into())]), events);
+        let (point, counts) = (disk.events.len(), disk.risk_counts());
+        assert!((0..=point).all(|point| disk.at_risk(point).len() == counts[point]));
+        let risked = disk.at_risk(point);
+        let image = |subset: usize| {
+            let lost = (0..)
+                .zip(&risked)
+                .filter(|(bit, _)| subset >> bit & 1 == 1)
+                .map(|(_, index)| *index)
+                .collect();
+            let files = disk.image(&Crash { point, lost }).into_iter();
+            files
+                .map(|(name, bytes)| format!("{name}={}", bytes.escape_ascii()))
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        (0..1 << risked.len()).map(image).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    #[test]
+    fn unsynced_writes_are_lost_in_any_subset_and_leave_zeros() {
+        assert_eq!(
+            images(vec![write("db", 2, "c"), write("db", 3, "d")]),
+            ["db=ab", "db=ab\\x00d", "db=abc", "db=abcd"]
+        );
+    }
+
+    #[test]
+    fn a_sync_saves_only_its_own_files_earlier_changes() {
+        let events =
+            vec![write("db", 0, "X"), Event::Sync("db".into()), change("db", Change::Truncate(1))];
+        assert_eq!(images(events), ["db=X", "db=Xb"]);
+        assert_eq!(images(vec![write("db", 0, "X"), Event::SyncFolder]), ["db=Xb", "db=ab"]);
+    }
+
+    #[test]
+    fn a_new_file_needs_a_sync_of_the_folder() {
+        let made = vec![change("j", Change::Create), write("j", 0, "1"), Event::Sync("j".into())];
+        assert_eq!(images(made.clone()), ["db=ab", "db=ab j=1"]);
+        assert_eq!(images([made, vec![Event::SyncFolder]].concat()), ["db=ab j=1"]);
+    }
+
+    #[test]
+    fn a_file_made_again_is_another_file() {
+        let events =
+            vec![change("db", Change::Delete), change("db", Change::Create), write("db", 0, "Z")];
+        assert_eq!(images(events), ["", "db=", "db=Z", "db=ab"]);
+    }
+}
