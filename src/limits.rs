@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::{Code, Error};
+use crate::transcript::{Code, Error, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
@@ -44,6 +44,20 @@ impl Limits {
 
     pub fn disk_bytes(&self) -> u64 {
         u64::from(self.disk_mb) << 20
+    }
+
+    /// Adds a cell that is kept for the page to the `total` of its result, unless that is too much.
+    pub fn admit_cell(&self, bytes: usize, total: &mut u64) -> Result<(), Error> {
+        // A kept cell is copied several times on its way to the page, and grows when escaped.
+        const COPIES: u64 = 8;
+        *total += (size_of::<Value>() + bytes) as u64;
+        match bytes {
+            _ if bytes > self.value_bytes => {
+                Err(self.value_error(&format!("a value of {bytes} bytes")))
+            }
+            _ if *total * COPIES > self.memory_bytes() => Err(self.memory_error()),
+            _ => Ok(()),
+        }
     }
 
     pub fn time_error(&self) -> Error {

@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::chapter::Prepared;
 use crate::run::{ChapterResult, Config, ItemResult, Product};
 use crate::snapshot::format::digest;
-use crate::transcript::{Content, NotRun, Run};
+use crate::transcript::{Content, Run};
 
 type Key = [u8; 32];
 
@@ -77,7 +77,7 @@ fn key_for(chapter: &Prepared<'_>, config: &Config, result: &ChapterResult) -> O
 /// Whether running again might give something else, though no input has changed.
 fn is_accidental(result: &ItemResult) -> bool {
     match &result.product {
-        Product::NotRun(NotRun::NoPython) => true,
+        _ if !result.missing.is_empty() => true,
         // Python reads things that we cannot list, and one of them may be what the author is mending.
         Product::Block(runs) if matches!(runs[..], [Run { content: Content::Python(_), .. }]) => {
             !result.problems.is_empty()

@@ -88,8 +88,12 @@ impl<'a> Prepared<'a> {
         })
     }
 
+    pub fn entry(&self, id: &Id) -> Option<&Entry> {
+        self.snapshot.as_ref()?.get(id.as_str())
+    }
+
     pub fn record(&self, id: &Id) -> Option<Measurement> {
-        self.snapshot.as_ref()?.get(id.as_str())?.measured.clone().map(Measurement::from)
+        self.entry(id)?.measured.clone().map(Measurement::from)
     }
 
     /// The change that would make its snapshot hold these entries, if it needs one and is ours.

@@ -159,14 +159,15 @@ impl Book {
                 &chapter.script,
                 chapter.inputs.clone(),
                 self.purpose.measuring(),
-                |id| chapter.record(id),
+                |id| chapter.entry(id),
             )
         };
         let reuses = self.purpose == Purpose::Serve && !chapter.script.items.is_empty();
         let results =
             if reuses { cache::reuse_or_run(&chapter, &self.settings.run, run)? } else { run()? }
                 .items;
-        let Review { entries, findings } = review::review(&chapter, &results);
+        let Review { entries, findings } =
+            review::review(&chapter, &results, &self.settings.optional_engines);
         let origin = Origin::new(&chapter.path, chapter.content);
         let mut processed = Processed {
             item_count: results.len(),

@@ -24,11 +24,7 @@ pub fn render(
         let Some((item, result)) = site.found.as_ref().and_then(|_| items.next()) else {
             return prose::text(sqlite::version(), before);
         };
-        let recorded = chapter
-            .snapshot
-            .as_ref()
-            .and_then(|snapshot| snapshot.get(item.id().as_str()))
-            .map(|entry| entry.output.as_str());
+        let recorded = chapter.entry(item.id()).map(|entry| entry.output.as_str());
         let first_line = item.place().line;
         match (item, &result.product) {
             (Item::Block(block), product) => {
@@ -37,7 +33,14 @@ pub fn render(
                     report.problem.place.file.is_none()
                         && lines.contains(&report.problem.place.line)
                 });
-                let notices = own.filter_map(|report| notice(report, words)).collect();
+                let mut notices: Vec<_> = own.filter_map(|report| notice(report, words)).collect();
+                if let Product::Block(_) = product {
+                    notices.extend(
+                        result.missing.iter().map(|program| {
+                            Notice::Remark(remark(NotRun::Missing(*program), words))
+                        }),
+                    );
+                }
                 page.block(&view(block, product, recorded, notices, words))
             }
             (Item::Query(_), Product::Value(value)) => {
@@ -53,9 +56,9 @@ pub fn render(
             (Item::Query(_), product) => {
                 let reason =
                     if let Product::NotRun(reason) = product { *reason } else { NotRun::Broken };
-                let old =
-                    recorded.filter(|_| reason == NotRun::NoPython).map(escape::bare_from_literal);
-                prose::marked(old.as_deref().unwrap_or("?"), remark(reason, words))
+                // Format 1 has no recordings, and its text is the best that there is.
+                let old = recorded.filter(|_| matches!(reason, NotRun::Missing(_)));
+                prose::marked(old.unwrap_or("?"), &remark(reason, words))
             }
         }
     });
@@ -87,7 +90,7 @@ fn view<'a>(
             notices.extend(
                 (notices.is_empty() && !is_hidden).then(|| Notice::Remark(remark(*reason, words))),
             );
-            Shown::NotRun(recorded.filter(|_| *reason == NotRun::NoPython))
+            Shown::NotRun(recorded.filter(|_| matches!(reason, NotRun::Missing(_))))
         }
     };
     View {
@@ -104,9 +107,9 @@ fn view<'a>(
 
 fn notice(report: &Report, words: &Words) -> Option<Notice> {
     match report.finding {
-        Finding::Unrecorded => Some(Notice::Remark(words.unrecorded)),
+        Finding::Unrecorded => Some(Notice::Remark(words.unrecorded.into())),
         // The block itself says that it did not run.
-        Finding::NoPython => None,
+        Finding::Missing => None,
         Finding::Drift => {
             Some(Notice::Problem(format!("{}{}", report.plain(), super::HOW_TO_ACCEPT)))
         }
@@ -114,10 +117,10 @@ fn notice(report: &Report, words: &Words) -> Option<Notice> {
     }
 }
 
-fn remark(reason: NotRun, words: &Words) -> &'static str {
+fn remark(reason: NotRun, words: &Words) -> String {
     match reason {
-        NotRun::Broken => words.broken,
-        NotRun::Unmeasured => words.unmeasured,
-        NotRun::NoPython => words.no_python,
+        NotRun::Broken => words.broken.into(),
+        NotRun::Unmeasured => words.unmeasured.into(),
+        NotRun::Missing(program) => words.missing(program),
     }
 }

@@ -28,7 +28,8 @@ pub enum Finding {
     Stale,
     /// Worth a line in the log, and no more.
     Remark,
-    NoPython,
+    /// Python or a server that the book needs is not there.
+    Missing,
     /// An `{{#include}}` that mdBook could not expand.
     Unexpanded,
 }
@@ -64,7 +65,7 @@ impl Purpose {
             (_, Finding::Remark) => Response::Notice,
             // `mdbook serve` exits if its first build fails.
             (Self::Serve, _) => Response::Show,
-            (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::NoPython) => {
+            (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::Missing) => {
                 Response::Notice
             }
             (Self::Bless { .. }, _) if finding.is_mended_by_bless() => Response::Record,

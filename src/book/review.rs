@@ -1,16 +1,16 @@
 //! Holds what a chapter gave against its snapshot.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::chapter::Prepared;
 use super::policy::Finding;
 use super::report::shown_path;
 use crate::problem::{Detail, Place, Problem};
 use crate::run::{ItemResult, Product};
-use crate::script::{Item, Kind};
+use crate::script::Item;
 use crate::snapshot::format::spelling;
 use crate::snapshot::{Entry, Format, Snapshot};
-use crate::transcript::{Content, NotRun, Run, unwrapped};
+use crate::transcript::{Content, Engine, Program, Run, unwrapped};
 
 pub struct Review {
     /// What the snapshot should hold.
@@ -19,25 +19,20 @@ pub struct Review {
     pub findings: Vec<(Finding, Problem)>,
 }
 
-pub fn review(chapter: &Prepared<'_>, results: &[ItemResult]) -> Review {
+pub fn review(chapter: &Prepared<'_>, results: &[ItemResult], optional: &[Engine]) -> Review {
     let mut review = Review { entries: Vec::new(), findings: chapter.findings.clone() };
+    let mut told = BTreeSet::new();
     for (item, result) in chapter.script.items.iter().zip(results) {
         review
             .findings
             .extend(result.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
-        if matches!(result.product, Product::NotRun(NotRun::NoPython))
-            && matches!(item, Item::Block(block) if block.kind == Kind::Python)
-        {
-            let problem = Problem::new(
-                item.place(),
-                "this block did not run, because the Python that `python` names was not found",
-            );
-            review.findings.push((
-                Finding::NoPython,
-                problem.help(
-                    "install it, or change `python` under `[preprocessor.sqlite]` in book.toml",
-                ),
-            ));
+        for program in &result.missing {
+            // Without a recording there is nothing to show, so that is more than a remark.
+            let is_excused = matches!(program, Program::Server(engine) if optional.contains(engine))
+                && !matches!(result.product, Product::NotRun(_));
+            if told.insert((*program, is_excused)) {
+                review.findings.push(missing(item, *program, is_excused));
+            }
         }
         // A block that failed has no output worth comparing.
         if let Some(entry) =
@@ -49,7 +44,7 @@ pub fn review(chapter: &Prepared<'_>, results: &[ItemResult]) -> Review {
                     .as_ref()
                     .and_then(|snapshot| compare(item, &result.product, snapshot)),
             );
-            review.entries.push(entry);
+            review.entries.push(Entry { recordings: result.recordings.clone(), ..entry });
         }
     }
     // While a block is broken, its old snapshot only seems to be left over.
@@ -69,6 +64,30 @@ pub fn review(chapter: &Prepared<'_>, results: &[ItemResult]) -> Review {
     review
 }
 
+/// Told once for a chapter, at the first item that needs the program.
+fn missing(item: &Item, program: Program, is_excused: bool) -> (Finding, Problem) {
+    let (product, setting) = (program.product(), program.setting());
+    if is_excused {
+        return (
+            Finding::Remark,
+            Problem::new(
+                item.place(),
+                format!("{product} was not found, so its results here are from the snapshot"),
+            ),
+        );
+    }
+    let problem = Problem::new(
+        item.place(),
+        format!("this did not run, because the {product} that `{setting}` names was not found"),
+    );
+    (
+        Finding::Missing,
+        problem.help(format!(
+            "install it, or give its path as `{setting}` under `[preprocessor.sqlite]` in book.toml"
+        )),
+    )
+}
+
 fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
     let (output, measured) = match product {
         Product::NotRun(_) => return None,
@@ -84,7 +103,7 @@ fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
         Item::Query(query) => Some(unwrapped(&query.sql)),
         Item::Block(_) => None,
     };
-    Some(Entry { id: item.id().as_str().into(), query, output, measured })
+    Some(Entry { id: item.id().as_str().into(), query, output, recordings: Vec::new(), measured })
 }
 
 fn compare(item: &Item, product: &Product, snapshot: &Snapshot) -> Option<(Finding, Problem)> {

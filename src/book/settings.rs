@@ -14,9 +14,13 @@ use crate::limits::Limits;
 use crate::problem::{Place, Problem, suggest};
 use crate::render::Words;
 use crate::run::{Config, Recipe};
+use crate::transcript::Engine;
 
 const OURS: &[&str] = &[
     "from",
+    "postgres",
+    "mysql",
+    "optional-engines",
     "databases",
     "input-dirs",
     "snapshots",
@@ -45,6 +49,8 @@ pub struct Settings {
     pub snapshots: PathBuf,
     /// How many chapters, or orders of a race, run at once.
     pub jobs: usize,
+    /// The servers whose absence is only worth a notice.
+    pub optional_engines: Vec<Engine>,
     pub words: &'static Words,
     /// The settings that could not be used. Each has its default instead.
     pub problems: Vec<Problem>,
@@ -60,6 +66,7 @@ impl Settings {
             now_ms: DEFAULT_NOW_MS,
             seed: 0,
             python: None,
+            servers: BTreeMap::new(),
             rows: DEFAULT_ROWS,
             root: root.into(),
             readable: [root.into(), folder(&config["book"]["src"], "src")]
@@ -74,6 +81,7 @@ impl Settings {
             source: folder(&config["book"]["src"], "src"),
             snapshots: root.join("sql-snapshots"),
             jobs: default_jobs(),
+            optional_engines: Vec::new(),
             words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
             problems: Vec::new(),
         };
@@ -140,7 +148,11 @@ impl Settings {
                 .ok_or("a whole number from 1")
         }
         let text = || value.as_str().filter(|text| !text.is_empty()).ok_or("a string");
-        let Config { limits, root, databases, .. } = &mut self.run;
+        // A bare name is looked up on PATH.
+        let program = |root: &Path| {
+            text().map(|name| if name.contains('/') { root.join(name) } else { name.into() })
+        };
+        let Config { limits, root, databases, servers, .. } = &mut self.run;
         match name {
             "snapshots" => self.snapshots = normalised(&root.join(text()?)),
             "input-dirs" => {
@@ -165,10 +177,15 @@ impl Settings {
                     databases.insert(name.clone(), recipe);
                 }
             }
-            // A bare name is looked up on PATH.
-            "python" => {
-                self.run.python =
-                    Some(if text()?.contains('/') { root.join(text()?) } else { text()?.into() })
+            "python" => self.run.python = Some(program(root)?),
+            "postgres" => _ = servers.insert(Engine::Postgres, program(root)?),
+            "mysql" => _ = servers.insert(Engine::Mysql, program(root)?),
+            "optional-engines" => {
+                let server = |name: &Value| {
+                    Engine::named(name.as_str()?).filter(|engine| *engine != Engine::Sqlite)
+                };
+                let engines = value.as_array().and_then(|names| names.iter().map(server).collect());
+                self.optional_engines = engines.ok_or("a list of \"postgres\" and \"mysql\"")?;
             }
             "now" => {
                 self.run.now_ms = parse_time(value)

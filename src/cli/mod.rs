@@ -104,13 +104,17 @@ impl fmt::Display for Exit {
 impl std::error::Error for Exit {}
 
 pub fn main() -> ExitCode {
-    let arguments: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     // A race starts several of these, so they skip everything that only a user's command needs.
     let result = match arguments.as_slice() {
         [role] if role == sqlite::ROLE => sqlite::worker::main().map_err(Into::into),
         [role] if role == python::ROLE => python::child::main().map_err(Into::into),
         [role, folder] if role == janitor::ROLE => {
             janitor::main(Path::new(folder)).map_err(Into::into)
+        }
+        #[cfg(any(feature = "postgres", feature = "mysql"))]
+        [role, rest @ ..] if role == crate::process::keeper::ROLE => {
+            crate::process::keeper::main(rest).map_err(Into::into)
         }
         _ => dispatch(),
     };

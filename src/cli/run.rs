@@ -13,6 +13,7 @@ use crate::engine::sqlite;
 use crate::render::{escape, json, text};
 use crate::run::{ItemResult, Product};
 use crate::script::Item;
+use crate::transcript::Engine;
 
 /// A script wants more than a page shows, and memory must stay flat all the same.
 const JSON_ROWS: usize = 10_000;
@@ -72,7 +73,16 @@ fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io:
             }
         }
         match &result.product {
-            Product::Block(transcript) => write!(output, "{}", text::terminal(transcript))?,
+            Product::Block(runs) => {
+                let mut servers: Vec<_> = runs
+                    .iter()
+                    .map(|run| &run.engine)
+                    .filter(|version| version.engine != Engine::Sqlite)
+                    .collect();
+                servers.dedup();
+                servers.iter().try_for_each(|server| writeln!(output, "on {server}"))?;
+                write!(output, "{}", text::terminal(runs))?;
+            }
             Product::Value(value) => writeln!(output, "  {}", escape::cell(value))?,
             Product::NotRun(_) => writeln!(output, "  [no result]")?,
         }

@@ -2,6 +2,10 @@
 
 pub mod disk;
 pub mod python;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+mod server;
+mod server_codes;
+pub mod servers;
 pub mod sqlite;
 
 use std::ops::AddAssign;
@@ -34,6 +38,9 @@ pub trait Storage: Send + Sync {
     /// can be taken for the same.
     fn fingerprint(&self) -> Result<Option<Fingerprint>>;
 
+    /// Virtual time is passing. An engine whose clock is real must let it.
+    fn sleep(&self, _real_time_left: Duration) {}
+
     /// `None` where the database is not a folder of files.
     fn location(&self) -> Option<Location>;
 }
@@ -48,6 +55,12 @@ pub trait Connection: Send {
 
     /// Lets a waiting job try again.
     fn wake(&mut self, now_ms: i64);
+
+    /// For a job that is queued for a lock, and so goes on by itself: what is in its way now.
+    /// `None` for one that only learns by trying again.
+    fn look_again(&mut self) -> Option<Vec<Locks>> {
+        None
+    }
 
     /// How it stood at its last answer.
     fn status(&self) -> &Status;

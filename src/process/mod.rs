@@ -6,6 +6,8 @@
 
 pub mod channel;
 pub mod janitor;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+pub mod keeper;
 pub mod pin;
 pub mod pool;
 pub mod scratch;

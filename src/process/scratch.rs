@@ -1,5 +1,7 @@
 //! Folders for databases, which never outlive the program.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,7 +23,12 @@ impl Scratch {
     pub fn new(parent: &Path) -> Result<Self> {
         let root = parent
             .canonicalize()
-            .and_then(|parent| tempfile::Builder::new().prefix(PREFIX).tempdir_in(parent))
+            .and_then(|parent| {
+                tempfile::Builder::new()
+                    .prefix(PREFIX)
+                    .permissions(Permissions::from_mode(0o700))
+                    .tempdir_in(parent)
+            })
             .with_context(|| no_room(parent))?;
         let janitor = start_again(janitor::ROLE)?
             .arg(root.path())
@@ -56,10 +63,14 @@ impl Scratch {
     /// Replaces a file whole, or not at all, and keeps its permissions.
     pub fn replace(path: &Path, text: &str) -> Result<()> {
         let scratch = Self::new(path.parent().context("it has no folder")?)?;
-        let draft = scratch.root.path().join("draft");
+        let draft = scratch.path().join("draft");
         std::fs::write(&draft, text)?;
         std::fs::set_permissions(&draft, path.metadata()?.permissions())?;
         Ok(std::fs::rename(draft, path)?)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.root.path()
     }
 
     pub fn folder(&self) -> Result<Folder> {

@@ -21,12 +21,6 @@ pub fn bare(value: &Value) -> String {
     }
 }
 
-/// [`bare`], from the [`literal`] that a snapshot holds.
-pub fn bare_from_literal(literal: &str) -> String {
-    let text = literal.strip_prefix('\'').and_then(|text| text.strip_suffix('\''));
-    text.map_or_else(|| literal.into(), |text| text.replace("''", "'").replace("\\\\", "\\"))
-}
-
 /// A value in a plain-text table: bare where that cannot be mistaken for anything else.
 pub fn cell(value: &Value) -> String {
     let text = bare(value);

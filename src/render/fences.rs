@@ -24,10 +24,8 @@ impl Fences {
 
     fn push_notices(&mut self, notices: &[Notice]) {
         for notice in notices {
-            match notice {
-                Notice::Remark(text) => self.push(TEXT, text),
-                Notice::Problem(text) => self.push(TEXT, text),
-            }
+            let (Notice::Remark(text) | Notice::Problem(text)) = notice;
+            self.push(TEXT, text);
         }
     }
 

@@ -32,8 +32,15 @@ pub struct ProseValue<'a> {
 #[derive(Serialize)]
 pub struct Run<'a> {
     vary: BTreeMap<&'a str, &'a str>,
+    engine: Engine<'a>,
     #[serde(flatten)]
     content: Content<'a>,
+}
+
+#[derive(Serialize)]
+struct Engine<'a> {
+    name: &'a str,
+    version: &'a str,
 }
 
 #[derive(Serialize)]
@@ -104,7 +111,7 @@ struct StepObject<'a> {
     error: Option<Error<'a>>,
     waited_ms: u64,
     finished_after: Option<usize>,
-    lock: &'static str,
+    lock: Option<&'static str>,
     in_transaction: bool,
     open_query: bool,
     parameter: Option<Parameter<'a>>,
@@ -145,6 +152,7 @@ pub fn run(run: &transcript::Run) -> Run<'_> {
         transcript::Content::Python(run) => python(run),
     };
     Run {
+        engine: Engine { name: run.engine.engine.name(), version: &run.engine.number },
         vary: run.bindings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
         content,
     }
@@ -189,7 +197,7 @@ fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a
         error: output.error.as_ref().map(error),
         waited_ms: step.wait.map_or(0, |wait| wait.ms),
         finished_after: step.wait.map(|wait| wait.finished_after),
-        lock: step.held.main.name(),
+        lock: (trace.engine == crate::transcript::Engine::Sqlite).then(|| step.held.main.name()),
         in_transaction: step.held.in_transaction,
         open_query: step.held.has_open_query,
         parameter: (output.parameter.as_ref())
@@ -214,7 +222,7 @@ fn python(run: &PythonRun) -> Content<'_> {
     let step = StepObject {
         text: (!run.printed.is_empty()).then(|| String::from_utf8_lossy(&run.printed).into()),
         error: run.error.as_ref().map(error),
-        lock: Lock::None.name(),
+        lock: Some(Lock::None.name()),
         ..StepObject::default()
     };
     let steps = Steps { steps: vec![step], not_run: Vec::new() };

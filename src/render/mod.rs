@@ -35,7 +35,7 @@ pub enum Shown<'a> {
 
 /// Something about a block that is not its output.
 pub enum Notice {
-    Remark(&'static str),
+    Remark(String),
     /// A diagnostic, as the terminal would get it.
     Problem(String),
 }

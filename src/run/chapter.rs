@@ -1,4 +1,4 @@
-//! Runs a chapter's items in order, and keeps track of which database each one gets.
+//! Runs a chapter's items in order.
 
 use std::collections::HashMap;
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::bench::{Bench, Measuring};
 use super::database::Database;
+use super::databases::Databases;
 use super::scheduler::Scheduler;
 use super::{
     ChapterResult, Context, Halt, ItemResult, Product, Runner, crash, explore, judge, race,
@@ -13,59 +14,43 @@ use super::{
 use crate::engine::{Job, python};
 use crate::inputs::Inputs;
 use crate::problem::Problem;
-use crate::script::{Block, Body, Item, Query, Script, Search, Start, Step};
-use crate::snapshot::Id;
-use crate::transcript::{Actor, Content, Measurement, NotRun, Run, Transcript, Value, Version};
+use crate::process::lock;
+use crate::script::{Block, Body, Item, Query, Script, Search, Sections, Start, Step, Variant};
+use crate::snapshot::format::recording;
+use crate::snapshot::{Entry, Id};
+use crate::transcript::{
+    Actor, Bindings, Content, Engine, Measurement, NotRun, Program, Run, Value, Version,
+};
 
 impl Runner {
-    /// `record` finds a benchmark's recorded numbers.
+    /// `recall` finds an item's entry in the snapshot, for what cannot or need not be run again.
     pub fn run_chapter<'a>(
         &self,
         chapter: &'a Script,
         inputs: Inputs,
         measuring: Measuring,
-        record: impl Fn(&Id) -> Option<Measurement>,
+        recall: impl Fn(&Id) -> Option<&'a Entry>,
     ) -> Result<ChapterResult> {
         let context = Context::new(self, inputs);
         let mut state = State {
             context: &context,
-            live: None,
-            uses_left: HashMap::new(),
-            saved: HashMap::new(),
+            databases: Databases::new(&context, chapter),
+            measuring,
             following: &[],
         };
-        chapter
-            .items
-            .iter()
-            .filter_map(Item::from)
-            .for_each(|name| *state.uses_left.entry(name).or_default() += 1);
-        // A value that names a block runs straight after it, wherever it stands, so that no database is
-        // kept for its sake.
-        let named = |(index, item): (usize, &'a Item)| Some((item.name()?, index));
-        let named: HashMap<_, _> = chapter.items.iter().enumerate().filter_map(named).collect();
-        let mut order: Vec<_> = chapter.items.iter().enumerate().collect();
-        order.sort_by_key(|(index, item)| match item {
-            Item::Query(Query { from: Some(name), .. }) => {
-                (*named.get(name.as_str()).unwrap_or(index), true)
-            }
-            _ => (*index, false),
-        });
-        let mut results = Vec::with_capacity(order.len());
-        for (index, item) in order {
+        let mut results = Vec::with_capacity(chapter.items.len());
+        for (index, item) in in_running_order(&chapter.items) {
             state.following = &chapter.items[index + 1..];
             let result = match item {
-                Item::Query(query) => state.query(query).map(|value| ItemResult {
-                    product: Product::Value(value),
-                    problems: Vec::new(),
-                }),
-                Item::Block(block) => state.block(block, measuring, record(&block.id).as_ref()),
+                Item::Query(query) => state.query(query, recall(&query.id)),
+                Item::Block(block) => state.block(block, recall(&block.id)),
             };
-            item.from().into_iter().for_each(|name| state.release(name));
-            results.push((index, result.or_else(Halt::into_result)?));
+            item.from().into_iter().for_each(|name| state.databases.release(name));
+            results.push((index, result.or_else(not_run)?));
         }
-        state.end_live()?;
+        Engine::ALL.into_iter().try_for_each(|engine| state.databases.close(engine))?;
         results.sort_by_key(|(index, _)| *index);
-        let files_read = std::mem::take(&mut *crate::process::lock(&context.files_read));
+        let files_read = std::mem::take(&mut *lock(&context.files_read));
         Ok(ChapterResult {
             items: results.into_iter().map(|(_, result)| result).collect(),
             files_read,
@@ -73,155 +58,170 @@ impl Runner {
     }
 }
 
+/// A value that names a block runs straight after it, wherever it stands, so that no database is
+/// kept for its sake.
+fn in_running_order(items: &[Item]) -> Vec<(usize, &Item)> {
+    let named: HashMap<_, _> =
+        items.iter().enumerate().filter_map(|(index, item)| Some((item.name()?, index))).collect();
+    let mut order: Vec<_> = items.iter().enumerate().collect();
+    order.sort_by_key(|(index, item)| match item {
+        Item::Query(Query { from: Some(name), .. }) => {
+            (*named.get(name.as_str()).unwrap_or(index), true)
+        }
+        _ => (*index, false),
+    });
+    order
+}
+
+fn not_run(halt: Halt) -> Result<ItemResult> {
+    let mut result = ItemResult::from(Product::NotRun(halt.consequence()));
+    match halt {
+        Halt::NotRun(NotRun::Missing(program)) => _ = result.missing.insert(program),
+        Halt::NotRun(_) => {}
+        Halt::Problems(problems) => result.problems = problems,
+        Halt::Fatal(error) => return Err(error),
+    }
+    Ok(result)
+}
+
 struct State<'a> {
     context: &'a Context<'a>,
-    /// The chapter's own connection, once there is one, or why it could not start.
-    live: Option<Result<Scheduler<'a>, NotRun>>,
-    /// How many items have yet to start from each name. No other database is kept.
-    uses_left: HashMap<&'a str, usize>,
-    saved: HashMap<&'a str, Result<Database, NotRun>>,
+    databases: Databases<'a>,
+    measuring: Measuring,
     /// The items below the one that is running.
     following: &'a [Item],
 }
 
-impl Halt {
-    fn into_result(self) -> Result<ItemResult> {
-        let product = Product::NotRun(self.consequence());
-        match self {
-            Self::NotRun(_) => Ok(ItemResult { product, problems: Vec::new() }),
-            Self::Problems(problems) => Ok(ItemResult { product, problems }),
-            Self::Fatal(error) => Err(error),
+/// What came of one variant of a block.
+struct Ran {
+    engine: Version,
+    content: Content,
+    needs_program: bool,
+    /// The database that it left, if there is one and it may be wanted.
+    left: Option<Database>,
+}
+
+impl Ran {
+    fn on(database: &Database, content: Content) -> Self {
+        Self {
+            engine: database.storage.version(),
+            content,
+            needs_program: database.history.needs_program,
+            left: None,
         }
     }
 
-    /// What the items that needed this one are told.
-    fn consequence(&self) -> NotRun {
-        match self {
-            Self::NotRun(reason) => *reason,
-            Self::Problems(_) | Self::Fatal(_) => NotRun::Broken,
-        }
+    fn leaving(database: Database, content: Content) -> Self {
+        let ran = Self::on(&database, content);
+        Self { left: Some(database), ..ran }
     }
 }
 
 impl<'a> State<'a> {
-    fn block(
-        &mut self,
-        block: &'a Block,
-        measuring: Measuring,
-        record: Option<&Measurement>,
-    ) -> Result<ItemResult, Halt> {
-        let name = block.options.name.as_deref().filter(|name| self.uses_left.contains_key(name));
-        let (result, database) = match self.transcript(block, name.is_some(), measuring, record) {
-            Ok((transcript, database)) => (Ok(transcript), database.ok_or(NotRun::Broken)),
-            Err(halt) => {
-                let reason = halt.consequence();
-                (Err(halt), Err(reason))
+    fn block(&mut self, block: &'a Block, entry: Option<&Entry>) -> Result<ItemResult, Halt> {
+        let name = block.options.name.as_deref().filter(|name| self.databases.is_wanted(name));
+        let variants: Vec<(Engine, &Bindings)> = match &block.body {
+            Body::Run(variants) => {
+                variants.iter().map(|variant| (variant.engine, &variant.bindings)).collect()
             }
+            Body::Race(variants) => {
+                variants.iter().map(|variant| (variant.engine, &variant.bindings)).collect()
+            }
+            Body::Bench(_) | Body::Python => vec![(Engine::Sqlite, const { &Vec::new() })],
         };
-        self.saved.extend(name.map(|name| (name, database)));
-        let transcript = result?;
-        if block.is_broken {
-            return Err(NotRun::Broken.into());
+        let (mut result, mut runs, mut halt) =
+            (ItemResult::from(Product::NotRun(NotRun::Broken)), Vec::new(), None);
+        for (index, (engine, bindings)) in variants.into_iter().enumerate() {
+            let mut ran = self.variant(block, index, name.is_some(), entry);
+            let left = ran
+                .as_mut()
+                .map_err(|halt| halt.consequence())
+                .and_then(|ran| ran.left.take().ok_or(NotRun::Broken));
+            name.into_iter()
+                .zip([left])
+                .for_each(|(name, left)| self.databases.save(name, engine, left));
+            match ran {
+                Ok(Ran { engine, content, needs_program, .. }) => {
+                    let run = Run { bindings: bindings.clone(), engine, content };
+                    let recording =
+                        needs_program.then(|| recording::store_run(&run, &block.sources(index)));
+                    result.recordings.push(recording.flatten().unwrap_or_default());
+                    runs.push(run);
+                }
+                Err(Halt::NotRun(NotRun::Missing(program))) => {
+                    let stored = entry.and_then(|entry| entry.recordings.get(index));
+                    match stored.and_then(|stored| {
+                        recording::revive_run(stored, bindings, &block.sources(index))
+                    }) {
+                        Some(run) => runs.push(run),
+                        None => halt = halt.or(Some(NotRun::Missing(program).into())),
+                    }
+                    result.missing.insert(program);
+                    result.recordings.extend(stored.cloned());
+                }
+                Err(fatal @ Halt::Fatal(_)) => return Err(fatal),
+                // The other engines' chapter databases must still get the block.
+                Err(other) if matches!(block.body, Body::Run(_)) => halt = Some(other),
+                Err(other) => return Err(other),
+            }
+        }
+        if let Some(halt) = halt.or_else(|| block.is_broken.then(|| NotRun::Broken.into())) {
+            return Err(halt);
+        }
+        if result.recordings.iter().all(String::is_empty) {
+            result.recordings.clear();
         }
         Ok(ItemResult {
-            problems: judge::judge(block, &transcript),
-            product: Product::Block(transcript),
+            problems: judge::judge(block, &runs),
+            product: Product::Block(runs),
+            ..result
         })
     }
 
-    /// Runs a block, and gives the database that it left if that `is_wanted`.
-    fn transcript(
+    fn variant(
         &mut self,
         block: &Block,
+        index: usize,
         is_wanted: bool,
-        measuring: Measuring,
-        record: Option<&Measurement>,
-    ) -> Result<(Transcript, Option<Database>), Halt> {
-        let context = self.context;
+        entry: Option<&Entry>,
+    ) -> Result<Ran, Halt> {
         match &block.body {
             // Even a broken one runs as far as it was understood, or the blocks below would fail too.
-            Body::Run(steps) => {
-                let transcript = self.run_on_live(block, steps)?;
-                Ok((transcript, is_wanted.then(|| self.copy_of_live(block)).transpose()?))
-            }
+            Body::Run(variants) => self.script(block, &variants[index], is_wanted),
             _ if block.is_broken => Err(NotRun::Broken.into()),
-            Body::Race(variants) => {
-                let (mut runs, mut left) = (Vec::new(), None);
-                for (bindings, sections) in variants {
-                    let database = self.start(block)?;
-                    let engine = database.storage.version();
-                    let content = match block.options.search {
-                        Some(Search::Orders(timing)) => Content::Explore(explore::run(
-                            context, block, sections, timing, database,
-                        )?),
-                        Some(Search::Crashes(disaster)) => Content::Crash(
-                            crash::run(context, block, sections, disaster, database)?.into(),
-                        ),
-                        None => {
-                            let (trace, database) =
-                                race::run(context, sections, database, block.options.rows)?;
-                            left = Some(database);
-                            Content::Race(trace)
-                        }
-                    };
-                    runs.push(Run { bindings: bindings.clone(), engine, content });
-                }
-                Ok((runs, left))
-            }
+            Body::Race(variants) => self.race(block, &variants[index]),
             Body::Bench(sections) => {
-                let (run, database) =
-                    Bench { context, block, sections }
-                        .run(measuring, record, || self.start(block))?;
-                Ok((vec![run], Some(database)))
+                let record = entry.and_then(|entry| entry.measured.clone()).map(Measurement::from);
+                let bench = Bench { context: self.context, block, sections };
+                let start =
+                    || self.databases.copy(&block.options.start, Engine::Sqlite, &block.place);
+                let (run, database) = bench.run(self.measuring, record.as_ref(), start)?;
+                Ok(Ran::leaving(database, run.content))
             }
-            Body::Python => {
-                let runner = context.runner;
-                let interpreter = runner.config.python.as_ref().ok_or_else(|| {
-            Problem::new(&block.place, "Python blocks are off, because Python is not confined as SQL is")
-                .help("to allow them, add `python = \"python3\"` under `[preprocessor.sqlite]` in book.toml")
-        })?;
-                let database = self.start(block)?;
-                let database = database.with_storage(
-                    runner.sqlite.plain_copy(&database.location(), runner.scratch.folder()?)?,
-                );
-                let location = database.location();
-                let ran = python::run(
-                    interpreter,
-                    &block.text,
-                    location,
-                    &runner.scratch,
-                    runner.config.limits,
-                )?
-                .ok_or(NotRun::NoPython)?;
-                let engine =
-                    Version { number: ran.sqlite_version.clone(), ..database.storage.version() };
-                Ok((
-                    vec![Run { bindings: Vec::new(), engine, content: Content::Python(ran) }],
-                    Some(database),
-                ))
-            }
+            Body::Python => self.python(block),
         }
     }
 
-    fn run_on_live(&mut self, block: &Block, steps: &[Step]) -> Result<Transcript, Halt> {
-        let context = self.context;
-        if block.options.start != Start::Current {
-            self.end_live()?;
-            let start = self.start(block);
-            self.go_live(start)?;
-        }
+    fn script(
+        &mut self,
+        block: &Block,
+        variant: &Variant<Vec<Step>>,
+        is_wanted: bool,
+    ) -> Result<Ran, Halt> {
+        let (options, steps) = (&block.options, &variant.script);
         let later = self.uninterrupted_steps(block);
-        let scheduler = self.live()?;
-        scheduler.rows = block.options.rows.unwrap_or(context.runner.config.rows);
+        let scheduler = self.databases.live(&options.start, variant.engine, &block.place)?;
+        scheduler.rows = options.rows.unwrap_or(self.context.runner.config.rows);
         for (index, step) in steps.iter().enumerate() {
-            let own = steps[index..].iter().map(|step| (step, block.options.rows));
+            let own = steps[index..].iter().map(|step| (step, options.rows));
             scheduler.send_ahead(own.chain(later.clone()))?;
             scheduler.run(Actor::Main, step)?;
         }
-
-        let (engine, content) =
-            (scheduler.database.storage.version(), Content::Script(scheduler.take_trace()));
-        Ok(vec![Run { bindings: Vec::new(), engine, content }])
+        let content = Content::Script(scheduler.take_trace());
+        let ran = Ran::on(&scheduler.database, content);
+        let left =
+            is_wanted.then(|| self.databases.copy(&Start::Current, variant.engine, &block.place));
+        Ok(Ran { left: left.transpose()?, ..ran })
     }
 
     /// The steps after `block` that follow it on its connection, before anything looks at the database.
@@ -229,113 +229,115 @@ impl<'a> State<'a> {
         &self,
         block: &Block,
     ) -> impl Iterator<Item = (&'a Step, Option<usize>)> + Clone + use<'a> {
-        let following = if block.options.name.is_some() { &[] } else { self.following };
+        let is_plain = block.options.name.is_none() && block.options.engines == [Engine::Sqlite];
+        let following = if is_plain { self.following } else { &[] };
         let continues = |is_copied: &mut bool, item: &'a Item| match item {
-            Item::Block(Block { body: Body::Run(steps), options, .. })
-                if options.start == Start::Current && !*is_copied =>
+            Item::Block(Block { body: Body::Run(variants), options, .. })
+                if options.start == Start::Current
+                    && options.engines == [Engine::Sqlite]
+                    && !*is_copied =>
             {
                 *is_copied = options.name.is_some();
-                Some(steps.iter().map(|step| (step, options.rows)))
+                Some(variants[0].script.iter().map(|step| (step, options.rows)))
             }
             _ => None,
         };
         following.iter().scan(false, continues).flatten()
     }
 
-    fn live(&mut self) -> Result<&mut Scheduler<'a>, Halt> {
-        if self.live.is_none() {
-            let first = self
-                .context
-                .runner
-                .config
-                .from
-                .as_deref()
-                .map_or_else(|| self.empty(), |name| self.copy_of_saved(name));
-            self.go_live(first)?;
-        }
-        self.live.as_mut().expect("just set").as_mut().map_err(|reason| (*reason).into())
-    }
-
-    fn go_live(&mut self, start: Result<Database, Halt>) -> Result<(), Halt> {
-        self.live = start.as_ref().err().map(|halt| Err(halt.consequence()));
-        self.live = Some(Ok(Scheduler::solo(self.context, start?)));
-        Ok(())
-    }
-
-    fn empty(&self) -> Result<Database, Halt> {
-        Ok(Database::new(self.context.runner.sqlite.empty()?))
-    }
-
-    fn release(&mut self, name: &str) {
-        if let Some(uses) = self.uses_left.get_mut(name) {
-            *uses -= 1;
-            if *uses == 0 {
-                self.saved.remove(name);
+    fn race(&mut self, block: &Block, variant: &Variant<Sections>) -> Result<Ran, Halt> {
+        let (context, sections) = (self.context, &variant.script);
+        let database = self.databases.copy(&block.options.start, variant.engine, &block.place)?;
+        let (engine, needs_program) = (database.storage.version(), database.history.needs_program);
+        let content = match block.options.search {
+            Some(Search::Orders(timing)) => {
+                Content::Explore(explore::run(context, block, sections, timing, database)?)
             }
+            Some(Search::Crashes(disaster)) => {
+                Content::Crash(crash::run(context, block, sections, disaster, database)?.into())
+            }
+            None => {
+                let (trace, database) = race::run(context, sections, database, block.options.rows)?;
+                return Ok(Ran::leaving(database, Content::Race(trace)));
+            }
+        };
+        Ok(Ran { engine, content, needs_program, left: None })
+    }
+
+    fn python(&mut self, block: &Block) -> Result<Ran, Halt> {
+        let runner = self.context.runner;
+        let interpreter = runner.config.python.as_ref().ok_or_else(|| {
+            Problem::new(&block.place, "Python blocks are off, because Python is not confined as SQL is")
+                .help("to allow them, add `python = \"python3\"` under `[preprocessor.sqlite]` in book.toml")
+        })?;
+        let start = self.databases.copy(&block.options.start, Engine::Sqlite, &block.place)?;
+        let mut database = start
+            .with_storage(runner.sqlite.plain_copy(&start.location(), runner.scratch.folder()?)?);
+        database.history.needs_program = true;
+        let ran = python::run(
+            interpreter,
+            &block.text,
+            database.location(),
+            &runner.scratch,
+            runner.config.limits,
+        )?;
+        let ran = ran.ok_or(NotRun::Missing(Program::Python))?;
+        let engine = Version { engine: Engine::Sqlite, number: ran.sqlite_version.clone() };
+        Ok(Ran { engine, ..Ran::leaving(database, Content::Python(ran)) })
+    }
+
+    fn query(&mut self, query: &Query, entry: Option<&Entry>) -> Result<ItemResult, Halt> {
+        match self.value(query) {
+            Ok((value, needs_program)) => {
+                let recordings =
+                    recording::store_value(&value).filter(|_| needs_program).into_iter().collect();
+                Ok(ItemResult { recordings, ..Product::Value(value).into() })
+            }
+            Err(Halt::NotRun(reason @ NotRun::Missing(program))) => {
+                let recordings = entry.map(|entry| entry.recordings.clone()).unwrap_or_default();
+                let value = recordings
+                    .first()
+                    .and_then(|stored| recording::revive_value(stored))
+                    .ok_or(reason)?;
+                Ok(ItemResult {
+                    recordings,
+                    missing: [program].into(),
+                    ..Product::Value(value).into()
+                })
+            }
+            Err(halt) => Err(halt),
         }
     }
 
-    fn end_live(&mut self) -> Result<()> {
-        self.live.take().and_then(Result::ok).map_or(Ok(()), |mut scheduler| scheduler.close_all())
-    }
-
-    /// A database of the block's own, to start from.
-    fn start(&mut self, block: &Block) -> Result<Database, Halt> {
-        match &block.options.start {
-            Start::Fresh => self.empty(),
-            Start::From(name) => self.copy_of_saved(name),
-            Start::Current => self.copy_of_live(block),
-        }
-    }
-
-    fn copy_of_saved(&self, name: &str) -> Result<Database, Halt> {
-        if let Some(sample) = self.context.sample(name) {
-            return sample;
-        }
-        let saved =
-            self.saved.get(name).ok_or(NotRun::Broken)?.as_ref().map_err(|reason| *reason)?;
-        Ok(saved.committed_copy()?)
-    }
-
-    fn copy_of_live(&mut self, block: &Block) -> Result<Database, Halt> {
-        let scheduler = self.live()?;
-        if scheduler.client(Actor::Main).status().is_some()
-            && let Some(error) = scheduler.ask(Job::CheckCopy)?.error
-        {
-            let problem = Problem::new(
-                &block.place,
-                format!("the chapter's database cannot be copied safely: {}", error.message),
-            );
-            return Err(problem.help(judge::advice(&error)).into());
-        }
-        Ok(scheduler.database.committed_copy()?)
-    }
-
-    fn query(&mut self, query: &Query) -> Result<Value, Halt> {
+    /// With whether it took a program that another machine may lack.
+    fn value(&mut self, query: &Query) -> Result<(Value, bool), Halt> {
         if query.is_broken {
             return Err(NotRun::Broken.into());
         }
-        let job = Job::Value(query.sql.clone());
-        let output = match &query.from {
-            None => self.live()?.ask(job)?,
-            Some(name) => {
-                let mut scheduler = Scheduler::solo(self.context, self.copy_of_saved(name)?);
-                let output = scheduler.ask(job)?;
-                scheduler.close_all()?;
-                output
-            }
+        let (engine, place) = (query.engine.unwrap_or_default(), &query.place);
+        let mut own = None;
+        let scheduler = match &query.from {
+            None => self.databases.live(&Start::Current, engine, place)?,
+            Some(name) => own.insert(Scheduler::solo(
+                self.context,
+                self.databases.copy(&Start::From(name.clone()), engine, place)?,
+            )),
         };
-        match output.error {
-            None => Ok(output
-                .table
-                .and_then(|mut table| table.rows.pop()?.pop())
-                .unwrap_or(Value::Null)),
-            Some(error) => Err(Problem {
+        let (output, needs_program) = (
+            scheduler.ask(Job::Value(query.sql.clone()))?,
+            scheduler.database.history.needs_program,
+        );
+        own.iter_mut().try_for_each(Scheduler::close_all)?;
+        if let Some(error) = output.error {
+            let problem = Problem {
                 help: error.hint.as_deref().map(Into::into),
-                ..judge::raised(&query.place, &error)
-            }
-            .focus(&query.sql)
-            .into()),
+                ..judge::raised(place, &error)
+            };
+            return Err(problem.focus(&query.sql).into());
         }
+        Ok((
+            output.table.and_then(|mut table| table.rows.pop()?.pop()).unwrap_or(Value::Null),
+            needs_program,
+        ))
     }
 }

@@ -19,6 +19,8 @@ pub struct History {
     pub generation: u32,
     /// How long its blocks have slept and waited, so that time never runs backwards for it.
     pub clock: Duration,
+    /// Making it took a program that another machine may lack.
+    pub needs_program: bool,
     /// Bound on every connection to it: a benchmark's medians, or how many commits a crash came after.
     pub parameters: Vec<(String, Value)>,
 }

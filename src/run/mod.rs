@@ -4,6 +4,7 @@ mod bench;
 mod chapter;
 mod crash;
 mod database;
+mod databases;
 mod explore;
 mod judge;
 mod progress;
@@ -21,12 +22,13 @@ pub use bench::Measuring;
 pub use progress::Progress;
 pub use samples::Recipe;
 
+use crate::engine::servers::Servers;
 use crate::engine::sqlite::Sqlite;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::Problem;
 use crate::process::scratch::Scratch;
-use crate::transcript::{NotRun, Transcript, Value};
+use crate::transcript::{Engine, NotRun, Program, Transcript, Value};
 
 /// The settings that decide what a chapter's blocks give.
 #[derive(Clone, Debug, Serialize)]
@@ -36,6 +38,7 @@ pub struct Config {
     pub now_ms: i64,
     pub seed: i64,
     pub python: Option<PathBuf>,
+    pub servers: BTreeMap<Engine, PathBuf>,
     /// How many rows of a result to keep, where a block does not say.
     pub rows: usize,
     /// The folder that holds `book.toml`. Benchmarks run on its file system.
@@ -51,6 +54,7 @@ pub struct Config {
 pub struct Runner {
     config: Config,
     samples: BTreeMap<String, OnceLock<samples::Sample>>,
+    servers: Servers,
     sqlite: Sqlite,
     scratch: Arc<Scratch>,
     pub progress: Progress,
@@ -63,6 +67,7 @@ impl Runner {
         let scratch = Arc::new(Scratch::temporary(DATABASES_AT_ONCE * config.limits.disk_bytes())?);
         Ok(Self {
             samples: config.databases.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
+            servers: Servers::new(&config.servers, config.limits),
             sqlite: Sqlite::new(config.limits, Arc::clone(&scratch)),
             scratch,
             config,
@@ -98,6 +103,16 @@ pub struct ItemResult {
     pub product: Product,
     /// Errors that were not declared, and the like. The product is still there to look at.
     pub problems: Vec<Problem>,
+    /// The programs that it needs and this machine lacks. What they would give is from the snapshot.
+    pub missing: BTreeSet<Program>,
+    /// For its snapshot, where another machine may be in that position: one for each run.
+    pub recordings: Vec<String>,
+}
+
+impl From<Product> for ItemResult {
+    fn from(product: Product) -> Self {
+        Self { product, problems: Vec::new(), missing: BTreeSet::new(), recordings: Vec::new() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -130,5 +145,15 @@ impl From<Problem> for Halt {
 impl From<anyhow::Error> for Halt {
     fn from(error: anyhow::Error) -> Self {
         Self::Fatal(error)
+    }
+}
+
+impl Halt {
+    /// What the items that needed this one are told.
+    fn consequence(&self) -> NotRun {
+        match self {
+            Self::NotRun(reason) => *reason,
+            Self::Problems(_) | Self::Fatal(_) => NotRun::Broken,
+        }
     }
 }

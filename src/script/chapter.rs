@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::kind::{Kind, Recognition};
+use super::kind::{Kind, Recognition, is_separator};
 use super::options::{self, Options};
 use super::parser::{Context, Parser};
-use super::{Block, Body, Item, Query, Script, Step, lex, references};
-use crate::problem::{Place, Problem};
+use super::{Block, Body, Item, Query, Script, Step, Variant, lex, references};
+use crate::problem::{Place, Problem, suggest};
 use crate::snapshot::format::id::Ids;
+use crate::transcript::{Bindings, Engine};
 
 /// Something of ours in a chapter's Markdown.
 pub enum Found {
@@ -34,6 +35,7 @@ pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Contex
     };
     let mut items: Vec<Item> = found.map(parse).collect();
     let Parser { mut problems, mut inputs, .. } = parser;
+    references::choose_engines(&mut items);
     for (index, problem) in references::check(&items, context.samples) {
         match &mut items[index] {
             Item::Block(block) => block.is_broken = true,
@@ -74,13 +76,17 @@ impl Parser<'_> {
             &mut self.problems,
         );
         let body = match kind {
-            Kind::Run => Body::Run(self.steps(&fence.text, &Place::in_chapter(fence.line + 1), 0)),
-            Kind::Race => Body::Race(self.variants(&fence.text, &place)),
+            Kind::Run => Body::Run(self.on_each(&options.engines, |parser| {
+                vec![(Vec::new(), parser.steps(&fence.text, &Place::in_chapter(fence.line + 1), 0))]
+            })),
+            Kind::Race => Body::Race(
+                self.on_each(&options.engines, |parser| parser.variants(&fence.text, &place)),
+            ),
             Kind::Bench => Body::Bench(self.sections(&fence.text, kind, &place)),
             Kind::Python => Body::Python,
         };
         let is_empty = match &body {
-            Body::Run(steps) => steps.is_empty(),
+            Body::Run(variants) => variants.iter().any(|variant| variant.script.is_empty()),
             _ => fence.text.trim().is_empty(),
         };
         if is_empty && self.problems.len() == problems_before {
@@ -99,24 +105,64 @@ impl Parser<'_> {
         Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
     }
 
+    /// Parses a script in the dialect of each engine. Several engines are variants of the block.
+    fn on_each<T>(
+        &mut self,
+        engines: &[Engine],
+        parse: impl Fn(&mut Self) -> Vec<(Bindings, T)>,
+    ) -> Vec<Variant<T>> {
+        let mut variants = Vec::new();
+        for &engine in engines {
+            self.engine = engine;
+            let own = (engines.len() > 1).then(|| ("engine".into(), engine.name().into()));
+            let variant = |(bindings, script)| Variant {
+                engine,
+                bindings: own.clone().into_iter().chain::<Bindings>(bindings).collect(),
+                script,
+            };
+            variants.extend(parse(self).into_iter().map(variant));
+        }
+        self.engine = Engine::Sqlite;
+        variants
+    }
+
     fn query(&mut self, text: &str, line: usize, ids: &mut Ids) -> Query {
         let place = Place::in_chapter(line);
-        let text = text.trim();
-        let option = options::split(text)
-            .next()
-            .filter(|word| word.to_ascii_lowercase().starts_with("from="));
-        let from = option
-            .map(|word| options::unquote(&word["from=".len()..]).unwrap_or_default().to_owned());
-        let sql = text[option.map_or(0, |word| text.find(word).unwrap_or(0) + word.len())..]
-            .trim_start_matches(',');
+        let (text, problems_before) = (text.trim(), self.problems.len());
+        let (mut from, mut engine, mut sql) = (None, None, text);
+        while let Some((name, value)) =
+            options::split(sql).next().and_then(|word| word.split_once('='))
+        {
+            let unquoted = options::unquote(value).unwrap_or_default();
+            match name.to_ascii_lowercase().as_str() {
+                "from" => from = Some(unquoted.to_owned()),
+                "engine" => {
+                    engine = Engine::named(unquoted);
+                    let unknown = || {
+                        Problem::new(&place, format!("unknown engine `{unquoted}`"))
+                            .help(suggest(unquoted, Engine::ALL.map(Engine::name)))
+                    };
+                    self.problems.extend(engine.is_none().then(unknown));
+                }
+                _ => break,
+            }
+            sql = sql.trim_start_matches(is_separator)[name.len() + 1 + value.len()..]
+                .trim_start_matches(is_separator);
+        }
         let sql = lex::trim_end(sql).trim_start().to_owned();
-        let is_broken = sql.is_empty();
-        if is_broken {
+        if sql.is_empty() {
             self.problems.push(
                 Problem::new(&place, "`{{#sql}}` needs a query")
                     .help("as in `{{#sql SELECT count(*) FROM stock}}`"),
             );
         }
-        Query { place, id: ids.value(text), from, sql, is_broken }
+        Query {
+            place,
+            id: ids.value(text),
+            from,
+            engine,
+            sql,
+            is_broken: self.problems.len() > problems_before,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What an `.assert` claims: an expression, or a query of which every row must be true.
 
 use super::lex;
+use crate::transcript::{Code, Error};
 
 pub struct Claim<'a> {
     text: &'a str,
@@ -45,6 +46,10 @@ impl<'a> Claim<'a> {
             index += 1;
         }
         operands
+    }
+
+    pub fn failure(expression: &str) -> Error {
+        Error::new(Code::Assert, format!("assertion failed: {expression}"))
     }
 
     pub fn too_many_rows(operand: &str) -> String {

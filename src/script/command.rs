@@ -132,17 +132,8 @@ impl Step {
 
     /// One turn of a `.repeat`, as a step of its own.
     pub fn turn(&self, number: u64) -> Option<Self> {
-        let (Action::Work(command), Form::Repeat(repeat)) = (&self.action, &self.source.form)
-        else {
-            return None;
-        };
-        let Command::Repeat { sql, .. } = &**command else { return None };
-        let source = Source {
-            text: sql.clone(),
-            listing: format!("{} -- :i = {number}", repeat.listing.trim_start()),
-            form: Form::Turn(number),
-            ..(*self.source).clone()
-        };
+        let Some(Command::Repeat { sql, .. }) = self.command() else { return None };
+        let source = self.source.turn(number)?;
         let command = Command::Repeat { turns: number..=number, sql: sql.clone() };
         Some(Self { source: Arc::new(source), action: Action::Work(Arc::new(command)) })
     }

@@ -5,11 +5,12 @@ use super::arguments::{Arguments, Mistake, Usage};
 use super::command::{Action, Command, Effect, Parameter, ShellCommand};
 use super::lex;
 use crate::problem::suggest;
+use crate::transcript::Engine;
 
-/// What the parser needs to know of SQLite.
+/// What the parser needs to know of the engines.
 pub trait Vocabulary: Sync {
     fn version(&self) -> &'static str;
-    fn error_codes(&self) -> Vec<&'static str>;
+    fn error_codes(&self, engine: Engine) -> Vec<&'static str>;
     fn usages(&self) -> Vec<Usage>;
     /// Checks the arguments of the command that has this index in `usages`.
     fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake>;

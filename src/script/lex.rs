@@ -1,5 +1,7 @@
 //! Just enough of SQL's tokens to tell code from strings and comments.
 
+use crate::transcript::Engine;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
     Space,
@@ -20,24 +22,38 @@ impl Token {
     }
 }
 
-/// The token that `text` starts with, and its text.
-pub fn first(text: &str) -> Option<(Token, &str)> {
+/// The token that `text` starts with in an engine's dialect, and its text.
+pub fn first(engine: Engine, text: &str) -> Option<(Token, &str)> {
     let is_space = |c: char| c != '\n' && (c.is_ascii_whitespace() || c == '\u{feff}');
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii();
     let until = |end: Option<usize>| end.unwrap_or(text.len());
+    let closed =
+        |token, end: Option<usize>| end.map_or((Token::Unclosed, text.len()), |end| (token, end));
+    let (is_postgres, is_mysql) = (engine == Engine::Postgres, engine == Engine::Mysql);
     let (token, length) = match text.chars().next()? {
         '\n' => (Token::Newline, 1),
-        '-' if text.starts_with("--") => (Token::Comment, until(text.find('\n'))),
-        '/' if text.starts_with("/*") => text[2..]
-            .find("*/")
-            .map_or((Token::Unclosed, text.len()), |at| (Token::Comment, at + 4)),
-        // A doubled quote reads as two strings side by side, which serves as well.
-        open @ ('\'' | '"' | '`' | '[') => {
-            match text[1..].find(if open == '[' { ']' } else { open }) {
-                Some(at) => (Token::Quoted, at + 2),
-                None => (Token::Unclosed, text.len()),
-            }
+        '-' if text.starts_with("--")
+            && !(is_mysql && text[2..].starts_with(|c: char| !c.is_whitespace())) =>
+        {
+            (Token::Comment, until(text.find('\n')))
         }
+        '#' if is_mysql => (Token::Comment, until(text.find('\n'))),
+        // MySQL runs what is in such a comment.
+        '/' if is_mysql && text.starts_with("/*!") => {
+            closed(Token::Quoted, comment_end(text, false))
+        }
+        '/' if text.starts_with("/*") => closed(Token::Comment, comment_end(text, is_postgres)),
+        '\'' | '"' if is_mysql => closed(Token::Quoted, escaped_quote_end(text)),
+        'e' | 'E' if is_postgres && text[1..].starts_with('\'') => {
+            closed(Token::Quoted, escaped_quote_end(&text[1..]).map(|end| end + 1))
+        }
+        '$' if is_postgres && dollar_tag(text).is_some() => closed(
+            Token::Quoted,
+            dollar_tag(text).and_then(|tag| Some(text[tag.len()..].find(tag)? + 2 * tag.len())),
+        ),
+        '[' if engine == Engine::Sqlite => closed(Token::Quoted, text.find(']').map(|at| at + 1)),
+        // A doubled quote reads as two strings side by side, which serves as well.
+        quote @ ('\'' | '"' | '`') => closed(Token::Quoted, text[1..].find(quote).map(|at| at + 2)),
         c if is_space(c) => (Token::Space, until(text.find(|c| !is_space(c)))),
         c if is_word(c) => (Token::Word, until(text.find(|c| !is_word(c)))),
         _ => (Token::Mark, 1),
@@ -45,14 +61,49 @@ pub fn first(text: &str) -> Option<(Token, &str)> {
     Some((token, &text[..length]))
 }
 
+fn comment_end(text: &str, nests: bool) -> Option<usize> {
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        let close = at + text[at..].find("*/")?;
+        match text[at..=close].find("/*").filter(|_| nests) {
+            Some(open) => (depth, at) = (depth + 1, at + open + 2),
+            None => (depth, at) = (depth - 1, close + 2),
+        }
+    }
+    Some(at)
+}
+
+/// Of a string in which a backslash escapes, and so does a second quote.
+fn escaped_quote_end(text: &str) -> Option<usize> {
+    let (bytes, mut at) = (text.as_bytes(), 1);
+    loop {
+        match *bytes.get(at)? {
+            quote if quote == bytes[0] && bytes.get(at + 1) != Some(&quote) => return Some(at + 1),
+            byte => at += if byte == b'\\' || byte == bytes[0] { 2 } else { 1 },
+        }
+    }
+}
+
+/// `$$` or `$body$`, where `text` starts with one.
+fn dollar_tag(text: &str) -> Option<&str> {
+    let end = 1 + text[1..].find(|c: char| !c.is_alphanumeric() && c != '_')?;
+    (text[end..].starts_with('$') && !text[1..].starts_with(|c: char| c.is_ascii_digit()))
+        .then(|| &text[..=end])
+}
+
 /// Each token of `text`, with its offset and its own text.
-pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
+pub fn tokens_in(engine: Engine, text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (token, own) = first(&text[next..])?;
+        let (token, own) = first(engine, &text[next..])?;
         next += own.len();
         Some((next - own.len(), token, own))
     })
+}
+
+/// Likewise, in SQLite's dialect.
+pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
+    tokens_in(Engine::Sqlite, text)
 }
 
 /// The tokens of `text` that are not blank or comments.
@@ -78,7 +129,7 @@ pub fn parameter_for(label: &str) -> String {
 }
 
 /// Where a `/*` that is never closed starts.
-pub fn runaway_comment(sql: &str) -> Option<usize> {
-    let (at, token, own) = sql.contains("/*").then(|| tokens(sql).last())??;
+pub fn runaway_comment(engine: Engine, sql: &str) -> Option<usize> {
+    let (at, token, own) = sql.contains("/*").then(|| tokens_in(engine, sql).last())??;
     (token == Token::Unclosed && own.starts_with("/*")).then_some(at)
 }

@@ -42,6 +42,7 @@ pub fn source(
                 let words: Vec<_> = lex::tokens(sql).map(|(_, _, own)| own).collect();
                 Form::Repeat(Repeat {
                     times: *turns.end(),
+                    text: sql.clone(),
                     listing: listed(sql, true),
                     counts: words.windows(2).any(|pair| pair == [":", "i"]),
                 })

@@ -34,7 +34,7 @@ pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
 use crate::snapshot::Id;
-use crate::transcript::Bindings;
+use crate::transcript::{Bindings, Engine, Source};
 
 pub struct Script {
     /// One for each thing found in the Markdown, in its order.
@@ -53,6 +53,7 @@ impl Script {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every item is a block")]
 pub enum Item {
     Block(Block),
     Query(Query),
@@ -106,11 +107,35 @@ pub struct Block {
 }
 
 pub enum Body {
-    Run(Vec<Step>),
-    /// One sections for each `.vary` value, or one in all.
-    Race(Vec<(Bindings, Sections)>),
+    Run(Vec<Variant<Vec<Step>>>),
+    Race(Vec<Variant<Sections>>),
     Bench(Sections),
     Python,
+}
+
+/// A block's script for one engine and one value of each `.vary`.
+pub struct Variant<T> {
+    pub engine: Engine,
+    pub bindings: Bindings,
+    pub script: T,
+}
+
+impl Block {
+    /// The sources of the steps of the variant with this index, in a fixed order.
+    pub fn sources(&self, variant: usize) -> Vec<Arc<Source>> {
+        let steps: Vec<&Step> = match &self.body {
+            Body::Run(variants) => {
+                variants.get(variant).into_iter().flat_map(|variant| &variant.script).collect()
+            }
+            Body::Race(variants) => variants
+                .get(variant)
+                .into_iter()
+                .flat_map(|variant| variant.script.steps())
+                .collect(),
+            Body::Bench(_) | Body::Python => Vec::new(),
+        };
+        steps.into_iter().map(|step| Arc::clone(&step.source)).collect()
+    }
 }
 
 /// A `{{#sql …}}` in prose.
@@ -118,6 +143,8 @@ pub struct Query {
     pub place: Place,
     pub id: Id,
     pub from: Option<String>,
+    /// `None` until the references are checked, unless the author says.
+    pub engine: Option<Engine>,
     pub sql: String,
     pub is_broken: bool,
 }
@@ -133,6 +160,10 @@ pub struct Sections {
 }
 
 impl Sections {
+    fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.setup.iter().chain(self.turns.iter().map(|(_, step)| step)).chain(&self.finally)
+    }
+
     pub fn steps_of(&self, client: usize) -> impl Iterator<Item = &Step> {
         self.turns.iter().filter(move |(owner, _)| *owner == client).map(|(_, step)| step)
     }

@@ -1,15 +1,19 @@
 //! The options that follow a block's kind.
 
+use std::collections::HashSet;
+
 use semver::{Version, VersionReq};
 
 use super::commands::Vocabulary;
 use super::kind::{Kind, is_separator};
 use crate::problem::{Place, Problem, closest, suggest};
-use crate::transcript::{Code, Disaster, Timing};
+use crate::transcript::{Code, Disaster, Engine, Timing};
 
 #[derive(Debug, Default)]
 pub struct Options {
     pub name: Option<String>,
+    /// Never empty.
+    pub engines: Vec<Engine>,
     pub start: Start,
     pub error: Expectation,
     pub hide_sql: bool,
@@ -46,7 +50,7 @@ pub enum Expectation {
 }
 
 /// Each option, and how to write it.
-const FORMS: [(&str, &str); 11] = [
+const FORMS: [(&str, &str); 12] = [
     ("name", "`name=ID`"),
     ("from", "`from=ID`"),
     ("fresh", "`fresh`, with no value"),
@@ -57,6 +61,7 @@ const FORMS: [(&str, &str); 11] = [
     ("sqlite", "a version requirement, such as `sqlite=\">=3.35\"`"),
     ("explore", "`explore` or `explore=timeouts`"),
     ("crash", "`crash=kill` or `crash=power`"),
+    ("engine", "`engine=` and any of `sqlite|postgres|mysql`"),
     ("runs", "`runs=N`, with a whole number from 1"),
 ];
 
@@ -69,9 +74,12 @@ impl Options {
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut options = Self::default();
+        let mut options = Self { engines: vec![Engine::Sqlite], ..Self::default() };
         let mut seen = Vec::new();
-        for word in split(text) {
+        // Which error codes there are depends on the engines.
+        let mut words: Vec<_> = split(text).collect();
+        words.sort_by_key(|word| !word.to_ascii_lowercase().starts_with("engine="));
+        for word in words {
             let (name, value) =
                 word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
             let name = name.to_ascii_lowercase();
@@ -103,6 +111,7 @@ impl Options {
         };
         let applies = match name {
             "explore" | "crash" => kind == Kind::Race,
+            "engine" => matches!(kind, Kind::Run | Kind::Race),
             "runs" => kind == Kind::Bench,
             "rows" => kind != Kind::Python,
             _ => true,
@@ -123,13 +132,24 @@ impl Options {
             ("fresh", None) => self.start = Start::Fresh,
             ("error", None) => self.error = Expectation::AnyError,
             ("error", Some(codes)) => {
-                let codes =
-                    codes.split('|').map(|name| parse_code(name.trim(), kind, vocabulary, place));
+                let codes = codes
+                    .split('|')
+                    .map(|name| parse_code(name.trim(), kind, &self.engines, vocabulary, place));
                 self.error = Expectation::Codes(codes.collect::<Result<_, _>>()?);
             }
             ("hide", None) => (self.hide_sql, self.hide_output) = (true, true),
             ("hide", Some(part)) if part.eq_ignore_ascii_case("sql") => self.hide_sql = true,
             ("hide", Some(part)) if part.eq_ignore_ascii_case("output") => self.hide_output = true,
+            ("engine", Some(names)) => {
+                let engines: Vec<_> = names
+                    .split('|')
+                    .map(|name| Engine::named(name.trim()))
+                    .collect::<Option<_>>()
+                    .ok_or_else(malformed)?;
+                self.engines = Some(engines)
+                    .filter(|engines| engines.iter().collect::<HashSet<_>>().len() == engines.len())
+                    .ok_or_else(malformed)?;
+            }
             ("reveal", None) => self.reveal = true,
             ("rows", Some(count)) => self.rows = Some(count.parse().map_err(|_| malformed())?),
             ("sqlite", Some(versions)) => {
@@ -148,6 +168,14 @@ impl Options {
                     ("crash", Some("power")) => Search::Crashes(Disaster::PowerCut),
                     _ => return Err(malformed()),
                 });
+                let server = self.engines.iter().find(|engine| **engine != Engine::Sqlite);
+                if let (Some(server), Some(value)) = (server, value) {
+                    let problem = Problem::new(
+                        place,
+                        format!("`{name}={value}` cannot run on {}", server.product()),
+                    );
+                    return Err(problem.help("it needs control of the engine's files and clock, which we have only of SQLite's"));
+                }
             }
             ("runs", Some(count)) => {
                 self.runs =
@@ -198,17 +226,31 @@ pub(super) fn unquote(value: &str) -> Option<&str> {
 fn parse_code(
     name: &str,
     kind: Kind,
+    engines: &[Engine],
     vocabulary: &dyn Vocabulary,
     place: &Place,
 ) -> Result<String, Problem> {
+    let is_number = |engine: &Engine| match engine {
+        Engine::Sqlite => false,
+        Engine::Postgres => {
+            name.len() == 5
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+                && name.contains(|c: char| c.is_ascii_digit())
+        }
+        Engine::Mysql => name.parse::<u16>().is_ok(),
+    };
     let own = Code::OWN;
     let names = || {
-        own.iter()
-            .map(Code::name)
-            .chain(vocabulary.error_codes().into_iter().map(|name| name as &str))
+        own.iter().map(Code::name).chain(
+            engines
+                .iter()
+                .flat_map(|engine| vocabulary.error_codes(*engine))
+                .map(|name| name as &str),
+        )
     };
     match names().find(|known| known.eq_ignore_ascii_case(name)) {
         Some(known) => Ok(known.into()),
+        None if engines.iter().any(is_number) => Ok(name.to_ascii_uppercase()),
         None if kind == Kind::Python => Ok(name.into()),
         None => {
             let suffix = format!("_{}", name.to_ascii_uppercase());
@@ -217,7 +259,7 @@ fn parse_code(
                 .or_else(|| closest(name, names()))
             {
                 Some(known) => format!("did you mean `{known}`?"),
-                None => "use one of SQLite's result codes, such as `SQLITE_CONSTRAINT`".into(),
+                None => "use a code of the block's engine, such as `SQLITE_CONSTRAINT`, `23505` or `1062`".into(),
             };
             Err(Problem::new(place, format!("unknown error code `{name}`")).help(help))
         }

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::arguments::Mistake;
-use super::command::{Action, Command, Step};
+use super::command::{Action, Command, Parameter, Step};
 use super::commands::{self, Extent, Vocabulary};
 use super::lex::{self, Token};
 use super::listing::source;
-use super::split::{Piece, PieceKind, newlines, split_with};
+use super::split::{Piece, PieceKind, newlines, split};
 use super::words;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
+use crate::transcript::Engine;
 
 /// Up to this size, every statement of a file is a step.
 const SMALL_FILE: usize = 1 << 18;
@@ -35,6 +36,8 @@ pub struct Parser<'a> {
     /// The files that `.output` and `.once` have named so far.
     written: HashSet<String>,
     is_in_client: bool,
+    /// The one whose dialect is being parsed.
+    pub engine: Engine,
 }
 
 impl<'a> Parser<'a> {
@@ -45,6 +48,7 @@ impl<'a> Parser<'a> {
             inputs: Vec::new(),
             written: HashSet::new(),
             is_in_client: false,
+            engine: Engine::Sqlite,
         }
     }
 }
@@ -73,6 +77,26 @@ impl Parser<'_> {
         elements.filter_map(keep_step).collect()
     }
 
+    /// Refuses a command that the engine cannot honour.
+    fn admit(&self, action: Action, text: &str) -> Result<Action, Mistake> {
+        let help = match &action {
+            _ if self.engine == Engine::Sqlite => return Ok(action),
+            Action::Sleep(ms) if u128::from(*ms) > self.context.limits.time.as_millis() => {
+                "there it takes real time, and this is more than `max-seconds`"
+            }
+            Action::Work(command) => match &**command {
+                Command::Shell(_) | Command::Fetch { .. } | Command::Finish => "only SQLite has it",
+                Command::Parameter(Parameter::Set { name, .. }) if !name.starts_with(':') => {
+                    "there a parameter's name must start with `:`"
+                }
+                _ => return Ok(action),
+            },
+            _ => return Ok(action),
+        };
+        let name = text.split_whitespace().next().unwrap_or_default();
+        Err(Mistake(format!("`{name}` cannot run on {}", self.engine.product()), help.into()))
+    }
+
     /// Everything in a script. `depth` counts the `.read`s that led to it.
     pub fn elements(&mut self, text: &str, start: &Place, depth: usize) -> Vec<Element> {
         let place = |line, line_count| Place {
@@ -87,8 +111,13 @@ impl Parser<'_> {
             ));
             return Vec::new();
         }
+        let is_large = depth > 0 && text.len() > SMALL_FILE;
         // In a race each of a client's statements is a step that others can come between.
-        let script = split_with(text, depth > 0 && text.len() > SMALL_FILE && !self.is_in_client);
+        let script = split(
+            self.engine,
+            text,
+            is_large && !self.is_in_client && self.engine == Engine::Sqlite,
+        );
         self.is_in_client &= depth > 0;
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
         let mut elements = Vec::new();
@@ -103,7 +132,7 @@ impl Parser<'_> {
             }
             let holds_sql = matches!(piece.kind, PieceKind::Statement | PieceKind::Batch)
                 || commands::extent(piece.text) != Extent::Line;
-            if let Some(at) = lex::runaway_comment(piece.text).filter(|_| holds_sql) {
+            if let Some(at) = lex::runaway_comment(self.engine, piece.text).filter(|_| holds_sql) {
                 let problem = Problem::new(
                     &place(piece.line + newlines(&piece.text[..at]), 1),
                     "this comment is never closed, so the rest would not run",
@@ -112,7 +141,7 @@ impl Parser<'_> {
                 break;
             }
             if let Some((line, name)) = (holds_sql && piece.kind != PieceKind::Batch)
-                .then(|| swallowed_label(piece.text, &labels))
+                .then(|| swallowed_label(self.engine, piece.text, &labels))
                 .flatten()
             {
                 let title = format!("the label `{name}:` is inside the statement above it");
@@ -131,7 +160,8 @@ impl Parser<'_> {
                 }
                 PieceKind::Statement => Ok(Command::Sql(piece.text.into()).into()),
                 PieceKind::Batch => Ok(Action::Batch(piece.text.into())),
-                PieceKind::Command => commands::parse(piece.text, self.context.vocabulary),
+                PieceKind::Command => commands::parse(piece.text, self.context.vocabulary)
+                    .and_then(|action| self.admit(action, piece.text)),
             };
             let next = script.pieces.get(index + 1);
             let below = if next.is_none() { script.below.as_slice() } else { &[] };
@@ -190,9 +220,9 @@ fn label_name<'a>(piece: &'a Piece<'_>) -> Option<&'a str> {
 }
 
 /// A line of `statement` that looks like a label, and the label's name.
-fn swallowed_label(statement: &str, labels: &[&str]) -> Option<(usize, String)> {
+fn swallowed_label(engine: Engine, statement: &str, labels: &[&str]) -> Option<(usize, String)> {
     let is_known = |name: &str| labels.contains(&name) || name == "finally";
-    let line_starts = lex::tokens(statement).flat_map(|(at, token, own)| {
+    let line_starts = lex::tokens_in(engine, statement).flat_map(|(at, token, own)| {
         // A quote left open swallows labels too.
         let counts = token == Token::Newline || (token == Token::Unclosed && !labels.is_empty());
         own.match_indices('\n').filter(move |_| counts).map(move |(inside, _)| at + inside + 1)
@@ -200,9 +230,10 @@ fn swallowed_label(statement: &str, labels: &[&str]) -> Option<(usize, String)> 
     line_starts.into_iter().find_map(|start| {
         let line = statement[start..].trim_start_matches([' ', '\t']);
         let (name, length) = words::label(line)?;
-        // `LIMIT:n` is SQL with a parameter.
-        let is_label =
-            is_known(&name) || line[length..].chars().next().is_none_or(char::is_whitespace);
+        // `LIMIT:n` is SQL with a parameter, and MySQL's routines have labels of their own.
+        let is_label = is_known(&name)
+            || (engine != Engine::Mysql
+                && line[length..].chars().next().is_none_or(char::is_whitespace));
         is_label.then(|| (newlines(&statement[..start]), name))
     })
 }

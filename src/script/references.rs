@@ -4,9 +4,33 @@ use std::collections::HashMap;
 
 use super::{Block, Body, Item, Kind, Options};
 use crate::problem::{Problem, suggest};
+use crate::transcript::Engine;
 
 /// The first block to have each name, with the index of its item.
 type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
+
+/// A value that names no engine asks that of the block it names, or else of the block above it.
+/// Of several, it asks the first.
+pub fn choose_engines(items: &mut [Item]) {
+    let first_engine = |item: &Item| match item {
+        Item::Block(block) => Some(block.options.engines[0]),
+        Item::Query(_) => None,
+    };
+    let named: HashMap<String, Engine> =
+        items.iter().filter_map(|item| Some((item.name()?.into(), first_engine(item)?))).collect();
+    let mut above = Engine::Sqlite;
+    for item in items {
+        above = first_engine(item).unwrap_or(above);
+        if let Item::Query(query) = item {
+            query.engine.get_or_insert(
+                query
+                    .from
+                    .as_ref()
+                    .map_or(above, |name| named.get(name).copied().unwrap_or_default()),
+            );
+        }
+    }
+}
 
 /// Each problem comes with the index of its item.
 pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
@@ -32,7 +56,9 @@ pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
     let mut block_above: Option<&Block> = None;
     for (index, item) in items.iter().enumerate() {
         let mistake = match (item.from(), item) {
-            (Some(name), _) if samples.contains(&name) => None,
+            (Some(name), _) if samples.contains(&name) => {
+                wrong_engine(item, name, &[Engine::Sqlite])
+            }
             (Some(name), _) => wrong_source(item, index, name, &named, samples),
             (None, Item::Query(_)) => block_above.and_then(|block| missing_source(item, block)),
             (None, Item::Block(_)) => None,
@@ -66,9 +92,22 @@ fn wrong_source(
             format!("`{name}` runs many times, so it leaves no single database"),
             "a block with `.vary`, `explore` or `crash` cannot be the source of `from=`".into(),
         ),
-        Some(_) => return None,
+        Some((_, source)) => return wrong_engine(item, name, &source.options.engines),
     };
     Some(Problem::new(item.place(), title).help(help))
+}
+
+fn wrong_engine(item: &Item, name: &str, available: &[Engine]) -> Option<Problem> {
+    let wanted = match item {
+        Item::Block(block) => &block.options.engines[..],
+        Item::Query(query) => query.engine.as_slice(),
+    };
+    let lacking = wanted.iter().find(|engine| !available.contains(engine))?;
+    let problem =
+        Problem::new(item.place(), format!("`{name}` is not a {} database", lacking.product()));
+    Some(problem.help(
+        "each engine has its own databases; `from=` needs one that was made on the same engine",
+    ))
 }
 
 /// Below a block that worked on a copy, the chapter's own database gives a plausible wrong answer.
@@ -89,7 +128,9 @@ fn leaves_one_database(block: &Block) -> bool {
     match &block.body {
         Body::Race(variants) => {
             block.options.search.is_none()
-                && variants.iter().all(|(bindings, _)| bindings.is_empty())
+                && variants.iter().all(|variant| {
+                    variant.bindings.len() == usize::from(block.options.engines.len() > 1)
+                })
         }
         _ => true,
     }

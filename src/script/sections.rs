@@ -6,6 +6,7 @@ use super::kind::Kind;
 use super::parser::{Element, Parser, misplaced_vary};
 use super::{Action, Sections, Step, lex};
 use crate::problem::{Place, Problem};
+use crate::transcript::Engine;
 
 /// Pragmas that last only as long as the connection that sets them.
 const CONNECTION_PRAGMAS: &str = "analysis_limit automatic_index busy_timeout cache_size cache_spill \
@@ -109,7 +110,10 @@ impl Parser<'_> {
             let name = || step.source.text.split_whitespace().next().map(String::from);
             let setting = match step.command() {
                 None if matches!(step.action, Action::Bail(true)) => name(),
-                Some(Command::Sql(sql)) => connection_pragma(sql),
+                Some(Command::Sql(sql)) if self.engine == Engine::Sqlite => connection_pragma(sql),
+                // A dump makes such settings for its own sake.
+                Some(Command::Sql(_)) => name()
+                    .filter(|word| word.eq_ignore_ascii_case("set") && !step.source.is_from_file()),
                 _ if [".mode", ".separator"].iter().any(|name| step.is_shell_command(name))
                     && imports_after(index) =>
                 {

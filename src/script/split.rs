@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::commands::{self, Extent};
 use super::lex::{self, Token};
 use super::words;
+use crate::transcript::Engine;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PieceKind {
@@ -54,16 +55,12 @@ pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
         let (at, ..) = lex::tokens(&text[next..])
             .find(|(_, token, own)| token.is_significant() && *own != ";")?;
         let start = next + at;
-        next = start + statement_length(&text[start..]);
+        next = start + statement_length(Engine::Sqlite, &text[start..]);
         Some(start..next)
     })
 }
 
-pub fn split(text: &str) -> Pieces<'_> {
-    split_with(text, false)
-}
-
-pub fn split_with(text: &str, batches: bool) -> Pieces<'_> {
+pub fn split(engine: Engine, text: &str, batches: bool) -> Pieces<'_> {
     /// A batch is sent again after each error in it, so it must not be large.
     const LONGEST_BATCH: usize = 1 << 15;
     let is_insert =
@@ -72,7 +69,7 @@ pub fn split_with(text: &str, batches: bool) -> Pieces<'_> {
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
     let mut last_start = 0;
-    while let Some((token, own)) = lex::first(rest) {
+    while let Some((token, own)) = lex::first(engine, rest) {
         let is_shell_comment = starts_line && own == "#";
         let mut taken = own;
         match token {
@@ -95,8 +92,8 @@ pub fn split_with(text: &str, batches: bool) -> Pieces<'_> {
             _ => {
                 let (kind, length) = match words::label(rest) {
                     Some((name, length)) => (PieceKind::Label(name), length),
-                    None if own == "." => (PieceKind::Command, command_length(rest)),
-                    None => (PieceKind::Statement, statement_length(rest)),
+                    None if own == "." => (PieceKind::Command, command_length(engine, rest)),
+                    None => (PieceKind::Statement, statement_length(engine, rest)),
                 };
                 taken = &rest[..length];
                 follows_code = !matches!(kind, PieceKind::Label(_));
@@ -149,7 +146,10 @@ pub fn first_line(text: &str) -> &str {
 
 /// Up to the semicolon that ends the statement, or else to its last token. A trigger has
 /// semicolons inside it, and as in `sqlite3_complete` ends only at `; END;`.
-fn statement_length(text: &str) -> usize {
+fn statement_length(engine: Engine, text: &str) -> usize {
+    if engine != Engine::Sqlite {
+        return server_statement_length(engine, text);
+    }
     let is = |word: &str, keywords: &[&str]| {
         keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
     };
@@ -170,15 +170,45 @@ fn statement_length(text: &str) -> usize {
     end
 }
 
-fn command_length(text: &str) -> usize {
+/// A routine's body has semicolons between BEGIN and END, and a rule has them in parentheses.
+fn server_statement_length(engine: Engine, text: &str) -> usize {
+    let mut tokens =
+        lex::tokens_in(engine, text).filter(|(_, token, _)| token.is_significant()).peekable();
+    let creates = tokens.peek().is_some_and(|(.., word)| word.eq_ignore_ascii_case("create"));
+    let (mut end, mut depth, mut has_body) = (0, 0, false);
+    while let Some((at, _, own)) = tokens.next() {
+        end = at + own.len();
+        match own.to_ascii_lowercase().as_str() {
+            ";" if depth <= 0 => break,
+            "function" | "procedure" | "trigger" | "event" | "rule" if depth == 0 => {
+                has_body = creates
+            }
+            "(" if creates => depth += 1,
+            ")" if creates => depth -= 1,
+            "begin" | "case" if has_body => depth += 1,
+            "end" if has_body => {
+                let kinds = ["if", "loop", "while", "repeat", "case"];
+                let kind = tokens
+                    .next_if(|(.., word)| kinds.iter().any(|kind| kind.eq_ignore_ascii_case(word)));
+                // Only BEGIN and CASE were counted as opening.
+                depth -= i32::from(kind.is_none_or(|(.., kind)| kind.eq_ignore_ascii_case("case")));
+                end = kind.map_or(end, |(at, _, kind)| at + kind.len());
+            }
+            _ => {}
+        }
+    }
+    end
+}
+
+fn command_length(engine: Engine, text: &str) -> usize {
     let line = first_line(text);
     match commands::extent(line) {
         // `.fetch N` stands alone, and the line below it is the next step.
         Extent::Statement if line.starts_with(".fetch") && lex::significant(line).count() <= 3 => {
             line.len()
         }
-        Extent::Statement => statement_length(text),
-        Extent::Expression => expression_length(text).unwrap_or(line.len()),
+        Extent::Statement => statement_length(engine, text),
+        Extent::Expression => expression_length(engine, text).unwrap_or(line.len()),
         Extent::Line => {
             let words = words::split(line);
             // Its rows may follow it, up to a marker.
@@ -191,9 +221,9 @@ fn command_length(text: &str) -> usize {
 }
 
 /// To the first line end at which every parenthesis is closed.
-fn expression_length(text: &str) -> Option<usize> {
+fn expression_length(engine: Engine, text: &str) -> Option<usize> {
     let mut depth = 0_isize;
-    for (at, token, own) in lex::tokens(text) {
+    for (at, token, own) in lex::tokens_in(engine, text) {
         match own {
             "(" => depth += 1,
             ")" => depth -= 1,

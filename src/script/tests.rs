@@ -6,11 +6,12 @@ use super::{Context, Fence, Found, Kind, Recognition, parse_chapter};
 use crate::engine::sqlite::Shell;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
+use crate::transcript::Engine;
 
 /// Pieces that mean something to the parser, so that random scripts get past its first check.
 const FRAGMENTS: &str = "SELECT 1|;|;|\n|\n|\n| | |\t|'|\"|`|[|]|(|)|--|/*|*/|#|:|A:|\"a b\":|finally:|é|\u{feff}|\\|\r|\0|\
     CREATE TRIGGER t BEGIN|END|PRAGMA|foreign_keys|=|.|.assert |.repeat |.vary |.import |<<END|.read |\
-    .parameter set |.print |.mode |.sleep |.kill|-|--skip|x|2|${x}|${|}|from=|name=|error=|,";
+    .parameter set |.print |.mode |.sleep |.kill|-|--skip|x|2|${x}|${|}|$$|E|engine=mysql|engine=postgres|from=|name=|error=|,";
 
 fn text(most_fragments: usize) -> impl Strategy<Value = String> {
     let fragment = prop::sample::select(FRAGMENTS.split('|').collect::<Vec<_>>());
@@ -32,8 +33,8 @@ proptest! {
     }
 
     #[test]
-    fn splitting_loses_no_code(script in text(30)) {
-        let split = split(&script);
+    fn splitting_loses_no_code(script in text(30), engine in prop::sample::select(&Engine::ALL[..])) {
+        let split = split(engine, &script, false);
         let pieces = split.pieces.iter().flat_map(|piece| piece.above.iter().chain([&piece.text]).chain(&piece.beside));
         let kept: String = pieces.chain(&split.below).copied().collect();
         let code = |text: &str| {

@@ -30,7 +30,11 @@ impl Parser<'_> {
     /// Never empty: a race without `.vary` has one variant, with no bindings.
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
-        for piece in split(text).pieces.iter().filter(|piece| piece.kind == PieceKind::Command) {
+        for piece in split(self.engine, text, false)
+            .pieces
+            .iter()
+            .filter(|piece| piece.kind == PieceKind::Command)
+        {
             let Ok(Action::Vary(name, values)) =
                 commands::parse(piece.text, self.context.vocabulary)
             else {

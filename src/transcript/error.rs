@@ -36,6 +36,8 @@ pub enum Code {
     /// A file of the author's cannot be used. A reader would have no such error, so it cannot be
     /// declared.
     Input,
+    /// A wait on a server that no other step, and no timeout, could end.
+    EndlessWait,
     /// A worker died or a disk filled up. It says nothing about the SQL, so it cannot be declared.
     Machine,
 }
@@ -86,7 +88,16 @@ impl Code {
             Self::ValueLimit => "VALUE_LIMIT",
             Self::Exit => "EXIT",
             Self::Input => "INPUT",
+            Self::EndlessWait => "ENDLESS_WAIT",
             Self::Machine => "MACHINE",
+        }
+    }
+
+    /// The word for a code that is only a number.
+    pub fn meaning(&self) -> Option<&str> {
+        match self {
+            Self::Engine(code) if !code.name.starts_with(&code.alias) => Some(&code.alias),
+            _ => None,
         }
     }
 
@@ -97,7 +108,7 @@ impl Code {
     }
 
     pub fn can_be_declared(&self) -> bool {
-        !matches!(self, Self::Input | Self::Machine)
+        !matches!(self, Self::Input | Self::EndlessWait | Self::Machine)
     }
 
     pub fn cause(&self) -> Cause {

@@ -1,6 +1,7 @@
 //! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
 
 mod crashes;
+mod engine;
 mod error;
 mod measurement;
 mod output;
@@ -13,6 +14,7 @@ use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
 pub use crashes::{CrashOutcome, Crashes, Deed, Deeds, Disaster, DiskRow};
+pub use engine::{Engine, Program, Version};
 pub use error::{Cause, Code, EngineCode, Error};
 pub use measurement::{CaseResult, Measurement};
 pub use output::{Cell, Cost, Output, PlanNode, Table, Value};
@@ -32,19 +34,6 @@ pub struct Run {
     pub bindings: Bindings,
     pub engine: Version,
     pub content: Content,
-}
-
-/// What ran a block, as the page names it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Version {
-    pub product: String,
-    pub number: String,
-}
-
-impl std::fmt::Display for Version {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{} {}", self.product, self.number)
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,8 +108,8 @@ pub enum NotRun {
     Broken,
     /// It needs a benchmark that has no record, where measuring would stall the author.
     Unmeasured,
-    /// It needs a Python that this machine lacks.
-    NoPython,
+    /// It needs a program that this machine lacks.
+    Missing(Program),
 }
 
 /// SQL on one line, however its author wrapped it.

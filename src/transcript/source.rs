@@ -18,6 +18,13 @@ pub struct Source {
 }
 
 impl Source {
+    /// One turn of this `.repeat`.
+    pub fn turn(&self, number: u64) -> Option<Self> {
+        let Form::Repeat(repeat) = &self.form else { return None };
+        let listing = format!("{} -- :i = {number}", repeat.listing.trim_start());
+        Some(Self { text: repeat.text.clone(), listing, form: Form::Turn(number), ..self.clone() })
+    }
+
     /// This `.sleep`, or as much of it as has passed in one go.
     pub fn slept(&self, ms: u64) -> Self {
         if self.form == Form::Sleep(ms) {
@@ -61,7 +68,8 @@ pub enum Form {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeat {
     pub times: u64,
-    /// The listing of the statement alone.
+    /// The statement alone: as typed, and as listed.
+    pub text: String,
     pub listing: String,
     /// Whether the statement uses `:i`.
     pub counts: bool,

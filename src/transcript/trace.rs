@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Form, Output, Source};
+use super::{Error, Form, Output, Source, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {
@@ -121,7 +121,15 @@ impl StepResult {
     /// Whether a reader would see the two give the same.
     pub fn gave_the_same_as(&self, other: &Self) -> bool {
         let rest = |step: &Self| (step.wait.map(|wait| wait.ms), step.contention, step.ending);
-        self.output == other.output
+        // Engines name the same column differently, and tell a number from its text differently.
+        let cells = |step: &Self| {
+            step.output.table.as_ref().map(|table| {
+                (table.rows.iter().flatten().map(Value::to_text).collect::<Vec<_>>(), table.more)
+            })
+        };
+        let but_table = |step: &Self| Output { table: None, ..step.output.clone() };
+        cells(self) == cells(other)
+            && but_table(self) == but_table(other)
             && self.blocked_by == other.blocked_by
             && rest(self) == rest(other)
     }
@@ -174,6 +182,8 @@ pub struct Moment {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trace {
+    /// Only SQLite says which locks a client holds.
+    pub engine: super::Engine,
     pub clients: Arc<[String]>,
     /// In the order begun.
     pub steps: Vec<StepResult>,

@@ -1,4 +1,4 @@
-//! Replays what real `sqlite3` processes did. See `tests/cases/README.md`.
+//! Replays what the real programs did. See `tests/cases/README.md`.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Book, block, each, repository, steps};
 
-fn cases(folder: &str) -> Vec<(String, Value)> {
+pub fn cases(folder: &str) -> Vec<(String, Value)> {
     let read = |entry: std::io::Result<std::fs::DirEntry>| {
         let path = entry.unwrap().path();
         (
@@ -22,38 +22,45 @@ fn cases(folder: &str) -> Vec<(String, Value)> {
 #[test]
 fn races_agree_with_real_shell_processes() {
     for (name, case) in [cases("tests/cases/race"), cases("tests/cases/cursor")].concat() {
-        let wanted = case["steps"].as_array().unwrap();
-        let turn = |step: &Value| {
-            format!("\n{}: {}", step["client"].as_str().unwrap(), step["sql"].as_str().unwrap())
-        };
-        let script = case["setup"].as_str().unwrap().to_owned()
-            + &wanted.iter().map(turn).collect::<String>();
-        let only_locks = wanted
-            .iter()
-            .filter_map(|step| step["code"].as_str())
-            .all(|code| code.starts_with("SQLITE_BUSY"));
-        let steps = steps(&block(if only_locks { "sql-race" } else { "sql-race error" }, &script));
-        let setup = steps.iter().filter(|step| step["client"] == "setup").count();
-        assert_eq!(steps.len() - setup, wanted.len(), "{name}");
-        for (step, wanted) in steps[setup..].iter().zip(wanted) {
-            let finished_after = step["finished_after"].as_u64().map(|index| index - setup as u64);
-            assert_eq!(
-                json!([
-                    step["rows"],
-                    step["error"]["code"],
-                    step["error"]["message"],
-                    finished_after
-                ]),
-                json!([
-                    wanted["rows"],
-                    wanted["code"],
-                    wanted["message"],
-                    wanted["finished_after"]
-                ]),
-                "{name}: {}",
-                wanted["sql"]
-            );
+        assert_race_agrees(&name, &case, &steps(&race(&case)));
+    }
+}
+
+/// A recorded race, as a block.
+pub fn race(case: &Value) -> String {
+    let steps = case["steps"].as_array().unwrap();
+    let turn = |step: &Value| {
+        format!("\n{}: {}", step["client"].as_str().unwrap(), step["sql"].as_str().unwrap())
+    };
+    let script =
+        case["setup"].as_str().unwrap().to_owned() + &steps.iter().map(turn).collect::<String>();
+    let needs_no_declaring = |code: &str| {
+        code.starts_with("SQLITE_BUSY")
+            || ["40001", "40P01", "55P03", "1205", "1213"].contains(&code)
+    };
+    let is_declared =
+        !steps.iter().filter_map(|step| step["code"].as_str()).all(needs_no_declaring);
+    let engine = case["engine"].as_str().unwrap_or("sqlite");
+    block(&format!("sql-race engine={engine}{}", if is_declared { " error" } else { "" }), &script)
+}
+
+#[track_caller]
+pub fn assert_race_agrees(name: &str, case: &Value, steps: &[Value]) {
+    let wanted = case["steps"].as_array().unwrap();
+    let setup = steps.iter().filter(|step| step["client"] == "setup").count();
+    assert_eq!(steps.len() - setup, wanted.len(), "{name}");
+    for (index, (step, wanted)) in (0..).zip(steps[setup..].iter().zip(wanted)) {
+        let mut finished_after = step["finished_after"].as_u64().map(|index| index - setup as u64);
+        // The recorder saw the victim of a deadlock wait for PostgreSQL's check. We wait for it first.
+        if wanted["code"] == "40P01" {
+            finished_after.get_or_insert(index);
         }
+        assert_eq!(
+            json!([step["rows"], step["error"]["code"], step["error"]["message"], finished_after]),
+            json!([wanted["rows"], wanted["code"], wanted["message"], wanted["finished_after"]]),
+            "{name}: {}",
+            wanted["sql"]
+        );
     }
 }
 

@@ -145,3 +145,62 @@ fn builds_of_one_book_at_once_do_not_disturb_each_other() {
     children.into_iter().for_each(|child| _ = Ran::wait_for(child).succeeds());
     assert!(book.read("book/chapter.html").contains(&alone[alone.find("<table").unwrap()..]));
 }
+
+#[cfg(all(feature = "postgres", feature = "mysql"))]
+mod servers {
+    use super::*;
+
+    /// A book whose last statement never ends, and the command that is running it.
+    fn stuck(engine: &str, sleep: &str) -> Option<(Book, Child, Vec<Pid>)> {
+        let book = crate::engines::book(
+            &block(&format!("sql-run engine={engine}"), sleep),
+            "max-seconds = 600",
+        )?;
+        let child = book.command("check").spawn().unwrap();
+        let has_database = || {
+            walkdir::WalkDir::new(book.scratch()).into_iter().flatten().any(|entry| {
+                entry.file_name() == "mdbooksqlite0000000" || entry.path().ends_with("base/16385")
+            })
+        };
+        eventually(|| has_database().then_some(()));
+        let servers = servers(&book);
+        assert!(!servers.is_empty());
+        Some((book, child, servers))
+    }
+
+    /// The processes that work in the scratch folder. A server may rewrite its environment.
+    fn servers(book: &Book) -> Vec<Pid> {
+        let is_ours = |id: &i32| {
+            fs::read_link(format!("/proc/{id}/cwd"))
+                .is_ok_and(|folder| folder.starts_with(book.scratch()))
+        };
+        let ids = fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        ids.filter(is_ours).filter_map(Pid::from_raw).collect()
+    }
+
+    const SLEEPS: [(&str, &str); 2] =
+        [("postgres", "SELECT pg_sleep(900);"), ("mysql", "SELECT SLEEP(900);")];
+
+    #[test]
+    fn sigkill_leaves_no_server() {
+        for (engine, sleep) in SLEEPS {
+            let Some((book, mut child, _)) = stuck(engine, sleep) else { return };
+            child.kill().unwrap();
+            eventually(|| servers(&book).is_empty().then_some(()));
+            assert_nothing_is_left(&book, child);
+        }
+    }
+
+    #[test]
+    fn one_that_dies_is_reported_with_its_last_words() {
+        for (engine, sleep) in SLEEPS {
+            let Some((book, child, servers)) = stuck(engine, sleep) else { return };
+            servers.into_iter().for_each(|server| _ = kill_process(server, Signal::KILL));
+            Ran::wait_for(child).fails(&["chapter.md:", "last words"]);
+            eventually(|| self::servers(&book).is_empty().then_some(()));
+            book.assert_no_scratch();
+        }
+    }
+}

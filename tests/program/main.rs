@@ -7,6 +7,8 @@ mod commands;
 mod confinement;
 mod crashes;
 mod databases;
+#[cfg(all(feature = "postgres", feature = "mysql"))]
+mod engines;
 mod explore;
 #[cfg(target_os = "linux")]
 mod faults;

@@ -2,19 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block};
+use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block, has_program};
 
 /// `None` on a machine without Python, where these tests have nothing to run. CI must have it.
 pub fn book(chapter: &str, settings: &str) -> Option<Book> {
-    let has_python = std::process::Command::new("python3")
-        .args(["-c", "import sqlite3"])
-        .output()
-        .is_ok_and(|ran| ran.status.success());
-    if !has_python && std::env::var_os("MDBOOK_SQLITE_REQUIRE_PYTHON").is_none() {
-        eprintln!("skipped: no python3");
-        return None;
-    }
-    Some(Book::new(chapter).with(&format!("python = 'python3'\n{settings}")))
+    has_program("python3", "Python 3")
+        .then(|| Book::new(chapter).with(&format!("python = 'python3'\n{settings}")))
 }
 
 #[test]
@@ -42,7 +35,10 @@ fn it_works_on_a_copy_that_from_can_read() {
         json!(["(2,)\n", [["1"]], "2"])
     );
     assert_has(&book.html(), &["Python 3."]);
-    assert_lacks(&book.blessed().read(SNAPSHOT), &["Python 3."]);
+    // Another Python is not drift.
+    let book = book.blessed();
+    assert_lacks(&book.read(SNAPSHOT), &["Python 3."]);
+    book.edit(SNAPSHOT, r#""python":"3."#, r#""python":"4."#).run("check").succeeds();
 }
 
 #[test]
@@ -92,7 +88,7 @@ fn without_the_interpreter_a_build_shows_the_snapshot_and_check_fails() {
     let Some(book) = book(&chapter, "") else { return };
     let book = book.blessed().with("python = 'no-such-python'");
     let snapshot = book.read(SNAPSHOT);
-    assert_has(&book.html(), &["42", "Not run here", ">it's</mark>", "IT''S"]);
+    assert_has(&book.html(), &["42", "Python is missing here", "Has it's.", "IT''S"]);
     book.run("check").fails(&["chapter.md:1:", "was not found", "found 1 problem"]);
     book.run("bless").exits(1);
     assert_eq!(book.read(SNAPSHOT), snapshot);

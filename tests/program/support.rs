@@ -28,6 +28,20 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Whether a program is here whose `--version` says this. A test skips without it, but not under CI.
+pub fn has_program(program: &str, about: &str) -> bool {
+    let ran = Command::new(program).arg("--version").output();
+    let is_here = ran.is_ok_and(|ran| String::from_utf8_lossy(&ran.stdout).contains(about));
+    assert!(
+        is_here || std::env::var_os("MDBOOK_SQLITE_SKIP_NOTHING").is_none(),
+        "`{program}` is missing"
+    );
+    if !is_here {
+        eprintln!("skipped: no {program}");
+    }
+    is_here
+}
+
 /// The steps of a chapter's last block, which must pass.
 #[track_caller]
 pub fn steps(chapter: &str) -> Vec<Value> {

@@ -26,7 +26,7 @@ use crate::limits::Limits;
 use crate::process::lock;
 use crate::process::pool::Pool;
 use crate::process::scratch::{Folder, Scratch};
-use crate::transcript::Version;
+use crate::transcript::{Engine, Version};
 use connection::{WorkerConnection, Workers};
 use protocol::HEARTBEAT;
 
@@ -122,7 +122,7 @@ struct Files {
 
 impl Storage for Files {
     fn version(&self) -> Version {
-        Version { product: "SQLite".into(), number: version().into() }
+        Version { engine: Engine::Sqlite, number: version().into() }
     }
 
     fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>> {

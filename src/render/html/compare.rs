@@ -1,14 +1,18 @@
-//! The variants of a race: first the steps that differ, side by side, and then each timeline.
+//! The variants of a block: its script once, split into columns where they part ways, and then
+//! each variant in full.
 
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
 use super::{Html, variant_heading};
-use crate::render::{escape, listing};
-use crate::transcript::{Actor, Bindings, Content, Run, StepResult, Trace, describe, unwrapped};
+use crate::render::escape;
+use crate::transcript::{Actor, Content, Run, StepResult, Trace, describe};
 
-/// Finds the same step in each variant: its actor, its line, and its rank on that line.
+/// With more variants than this, their timelines start folded.
+const MOST_OPEN: usize = 2;
+
+/// Finds the same step in each variant: its line, its rank on that line, and its actor.
 /// A value may add or remove statements, so an index would not do.
 type Key = (usize, usize, Actor);
 
@@ -22,100 +26,100 @@ fn keys(trace: &Trace) -> Vec<Key> {
     trace.steps.iter().map(key).collect()
 }
 
-type Variant<'a> = (&'a Bindings, &'a Trace);
-
 /// One step across the variants: its index in each, where it ran.
-type Row = Vec<Option<usize>>;
+struct Row {
+    indexes: Vec<Option<usize>>,
+    differs: bool,
+}
+
+fn rows(traces: &[&Trace]) -> Vec<Row> {
+    let mut rows: BTreeMap<Key, Vec<Option<usize>>> = BTreeMap::new();
+    for (variant, trace) in traces.iter().enumerate() {
+        for (index, key) in
+            keys(trace).into_iter().enumerate().filter(|(_, (.., actor))| *actor != Actor::Setup)
+        {
+            rows.entry(key).or_insert_with(|| vec![None; traces.len()])[variant] = Some(index);
+        }
+    }
+    let row = |indexes: Vec<Option<usize>>| {
+        let mut steps =
+            indexes.iter().zip(traces).map(|(index, trace)| index.map(|index| &trace.steps[index]));
+        let first = steps.next().flatten();
+        let differs = !steps
+            .all(|step| step.zip(first).is_some_and(|(step, first)| step.gave_the_same_as(first)));
+        Row { indexes, differs }
+    };
+    rows.into_values().map(row).collect()
+}
 
 impl Html<'_> {
-    pub(super) fn variants(self, all: &[Run]) -> Markup {
-        let crashes = all.iter().map(|run| match &run.content {
+    pub(super) fn variants(self, runs: &[Run]) -> Markup {
+        let crashes = runs.iter().map(|run| match &run.content {
             Content::Crash(crashes) => Some((&run.bindings, &**crashes)),
             _ => None,
         });
         if let Some(crashes) = crashes.collect::<Option<Vec<_>>>() {
             return self.crash_variants(&crashes);
         }
-        let runs: Vec<Variant<'_>> = (all.iter())
-            .filter_map(|run| match &run.content {
-                Content::Script(trace) | Content::Race(trace) => Some((&run.bindings, trace)),
-                _ => None,
-            })
-            .collect();
-        let rows = self.differing_rows(&runs);
+        let traces = runs.iter().filter_map(|run| match &run.content {
+            Content::Script(trace) | Content::Race(trace) => Some(trace),
+            _ => None,
+        });
+        let traces: Vec<_> = traces.collect();
+        let rows = if traces.len() > 1 { rows(&traces) } else { Vec::new() };
+        let whole = |variant: usize| match &runs[variant].content {
+            Content::Script(trace) => self.script(trace, Actor::Main),
+            Content::Race(trace) => self.race(trace, &|step| {
+                rows.iter().any(|row| row.differs && row.indexes[variant] == Some(step))
+            }),
+            Content::Explore(exploration) => self.exploration(exploration),
+            Content::Crash(_) | Content::Bench(_) | Content::Python(_) => html! {},
+        };
+        let folds = !rows.is_empty()
+            && (runs.len() > MOST_OPEN || matches!(runs[0].content, Content::Script(_)));
         html! {
-            @if runs.len() > 1 && rows.is_empty() {
-                div.sqlite-remark { (self.words.no_differences) }
-            }
-            @if !rows.is_empty() { (self.comparison(&runs, &rows)) }
-            @for (variant, run) in all.iter().enumerate() {
-                (variant_heading(&run.bindings))
-                @match &run.content {
-                    Content::Race(trace) => {
-                        (self.race(trace, &|step| rows.iter().any(|row| row[variant] == Some(step))))
-                    }
-                    Content::Explore(exploration) => (self.exploration(exploration)),
-                    _ => {}
+            @if !rows.is_empty() { (self.comparison(runs, &traces, &rows)) }
+            @for (variant, run) in runs.iter().enumerate() {
+                @if folds {
+                    details.sqlite-fold { summary { (title(run)) } (whole(variant)) }
+                } @else {
+                    (variant_heading(&run.bindings)) (whole(variant))
                 }
             }
         }
     }
 
-    fn differing_rows(self, runs: &[Variant<'_>]) -> Vec<Row> {
-        let mut rows: BTreeMap<Key, Row> = BTreeMap::new();
-        for (variant, (_, trace)) in runs.iter().enumerate() {
-            for (index, key) in keys(trace)
-                .into_iter()
-                .enumerate()
-                .filter(|(_, (.., actor))| *actor != Actor::Setup)
-            {
-                rows.entry(key).or_insert_with(|| vec![None; runs.len()])[variant] = Some(index);
-            }
-        }
-        rows.retain(|_, row| {
-            let mut steps = row
-                .iter()
-                .zip(runs)
-                .map(|(index, (_, trace))| index.map(|index| &trace.steps[index]));
-            let first = steps.next().flatten();
-            !steps.all(|step| {
-                step.zip(first).is_some_and(|(step, first)| step.gave_the_same_as(first))
-            })
-        });
-        rows.into_values().collect()
-    }
-
-    fn comparison(self, runs: &[Variant<'_>], rows: &[Row]) -> Markup {
+    fn comparison(self, runs: &[Run], traces: &[&Trace], rows: &[Row]) -> Markup {
+        let differs = rows.iter().any(|row| row.differs);
         let table = html! {
-            table.sqlite-compare style={ "--clients:" (runs.len()) } {
-                thead { tr {
-                    @for (bindings, _) in runs {
-                        th scope="col" { (escape::line(describe(bindings))) }
-                    }
-                } }
-                @for row in rows { (self.compared_step(runs, row)) }
+            table.sqlite-compare style={ "--clients:" (if differs { runs.len() } else { 1 }) } {
+                @if differs {
+                    thead { tr { @for run in runs { th scope="col" { (title(run)) } } } }
+                }
+                @for row in rows { (self.compared_step(traces, row, if differs { runs.len() } else { 1 })) }
             }
         };
-        self.section(self.words.differences, self.scroller(self.words.differences, table))
+        html! {
+            (self.scroller(self.words.differences, table))
+            @if !differs { div.sqlite-remark { (self.words.no_differences) } }
+        }
     }
 
-    /// The step's text across the table, and below it what each variant gave.
-    fn compared_step(self, runs: &[Variant<'_>], row: &Row) -> Markup {
-        let steps: Vec<_> = (row.iter().zip(runs))
-            .map(|(index, (_, trace))| index.map(|index| (*trace, &trace.steps[index])))
+    /// The step's text across the table, and below it what it gave: once, or for each variant.
+    fn compared_step(self, traces: &[&Trace], row: &Row, width: usize) -> Markup {
+        let steps: Vec<_> = (row.indexes.iter().zip(traces))
+            .map(|(index, trace)| index.map(|index| (*trace, &trace.steps[index])))
             .collect();
-        let sources = || steps.iter().flatten().map(|(_, step)| &step.source);
-        let heading = |(trace, step): &(&Trace, &StepResult)| {
-            let text = unwrapped(&step.source.text);
-            html! {
-                b { (escape::line(trace.label(step.actor).unwrap_or_default())) }
-                @if self.shows_source && sources().all(|other| other.text == step.source.text) {
-                    " " samp { (escape::line(text)) }
-                } @else if self.shows_source {
-                    @for other in sources() {
-                        " · " samp { (escape::line(listing::reminder(other))) }
-                    }
-                }
+        let Some((trace, first)) = steps.iter().flatten().next().copied() else { return html! {} };
+        if first.source.is_from_file() && !row.differs && !first.has_result() {
+            return html! {};
+        }
+        let is_one_text =
+            steps.iter().flatten().all(|(_, step)| step.source.text == first.source.text);
+        let plain = Self { is_copyable: false, ..self };
+        let label = html! {
+            @if let Some(label) = trace.label(first.actor) {
+                b { @if first.actor == Actor::Finally { (self.words.afterwards) } @else { (escape::line(label)) } }
             }
         };
         let cell = |step: &Option<(&Trace, &StepResult)>| match step {
@@ -124,12 +128,37 @@ impl Html<'_> {
             None => html! { span.sqlite-note { (self.words.not_run) } },
         };
         html! {
-            tbody {
-                @if let Some(first) = steps.iter().flatten().next() {
-                    tr { th scope="rowgroup" colspan=(runs.len()) { (heading(first)) } }
+            tbody.sqlite-parting[row.differs] {
+                @if is_one_text || width == 1 {
+                    tr { th scope="rowgroup" colspan=(width) { div.sqlite-step {
+                        (label)
+                        div {
+                            (plain.source(&first.source))
+                            @if !is_one_text { @for (_, other) in steps.iter().flatten().skip(1) { (plain.source(&other.source)) } }
+                        }
+                    } } }
+                } @else {
+                    tr { @for step in &steps { th scope="col" { div.sqlite-step {
+                        (label) div { @if let Some((_, step)) = step { (plain.source(&step.source)) } }
+                    } } } }
                 }
-                tr { @for step in &steps { td { (cell(step)) } } }
+                @if row.differs {
+                    tr { @for step in &steps { td { (cell(step)) } } }
+                } @else if first.has_result() {
+                    tr { td colspan=(width) { (self.result(trace, first)) } }
+                }
             }
         }
     }
+}
+
+/// An engine goes by its own name.
+fn title(run: &Run) -> String {
+    let part = |binding: &[(String, String)]| match &binding[0] {
+        (name, value) if name == "engine" && value == run.engine.engine.name() => {
+            run.engine.engine.product().into()
+        }
+        _ => describe(binding),
+    };
+    escape::line(run.bindings.chunks(1).map(part).collect::<Vec<_>>().join(", "))
 }

@@ -34,6 +34,8 @@ struct Html<'a> {
     shows_source: bool,
     shows_output: bool,
     is_folded: bool,
+    /// Whether SQL gets a copy button.
+    is_copyable: bool,
 }
 
 pub fn block(view: &View<'_>, words: &Words) -> String {
@@ -42,6 +44,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         shows_source: view.shows_source,
         shows_output: view.shows_output,
         is_folded: view.is_folded,
+        is_copyable: true,
     };
     let markup = html! {
         div.sqlite {
@@ -106,6 +109,9 @@ impl Html<'_> {
 
     /// Code that mdBook highlights and gives a copy button.
     fn code(self, code: &str, language: &str) -> Markup {
+        if !self.is_copyable {
+            return self.uncopyable(code);
+        }
         // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
         let tab_index = (language == "python").then_some(0);
         html! {

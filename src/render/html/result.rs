@@ -33,6 +33,7 @@ impl Html<'_> {
         let (class, sign) = match step.contention {
             Contention::RefusedAtOnce => ("sqlite-refused", "✕"),
             Contention::TimedOut | Contention::KilledWaiting => ("sqlite-timed-out", "◔"),
+            Contention::WentOn if step.output.error.is_some() => ("sqlite-timed-out", "✕"),
             Contention::WentOn | Contention::Unhindered => ("sqlite-went-on", "✓"),
         };
         html! {
@@ -75,7 +76,10 @@ impl Html<'_> {
                 samp { (marked(error.message.as_bytes(), "\n")) }
                 // An exception's message starts with its class.
                 @if !matches!(error.code, Code::Exception(_)) {
-                    " " span.sqlite-error-code { (error.code.name()) }
+                    " " span.sqlite-error-code {
+                        (error.code.name())
+                        @if let Some(meaning) = error.code.meaning() { " " (meaning) }
+                    }
                 }
             }
         }
@@ -150,7 +154,7 @@ impl Html<'_> {
 
     fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
         if let Some((start, length)) = listing::cut_short(value) {
-            return html! { div.sqlite-cut { (self.value(&start, None)) (self.cut_mark(length)) } };
+            return html! { span.sqlite-cut { (self.value(&start, None)) (self.cut_mark(length)) } };
         }
         html! {
             @match value {

@@ -61,7 +61,7 @@ impl Html<'_> {
         };
         match &source.form {
             Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
-            Form::Repeat(Repeat { times, listing, counts }) => html! {
+            Form::Repeat(Repeat { times, listing, counts, .. }) => html! {
                 (own(html! {
                     (fill(words.repeated, &[times]))
                     @if *counts { ", " (words.counting) }

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::Html;
 use super::result::icon;
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Held, Lock, Moment, Phase, StepResult, Trace};
+use crate::transcript::{Actor, Engine, Held, Lock, Moment, Phase, StepResult, Trace};
 
 /// The kinds of rail, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +80,7 @@ impl Html<'_> {
         html! {
             div.sqlite-race { (self.scroller(self.words.timeline, table)) }
             (self.legend(trace))
-            @if trace.contested { div.sqlite-remark { (self.words.contested) } }
+            @if trace.contested && trace.engine == Engine::Sqlite { div.sqlite-remark { (self.words.contested) } }
         }
     }
 
@@ -121,7 +121,7 @@ impl Html<'_> {
         let is_waiting = lane.waits_for.is_some();
         let change = before.map(|before| {
             let in_transaction = lane.held.in_transaction && !before.in_transaction;
-            self.words.state(&Held { in_transaction, ..lane.held.clone() })
+            self.words.state(trace.engine, &Held { in_transaction, ..lane.held.clone() })
         });
         html! {
             td.sqlite-acting.sqlite-waiting[is_waiting] {
@@ -160,12 +160,18 @@ impl Html<'_> {
     ) -> Markup {
         let lane = &moment.lanes[client];
         let in_the_way = moment.lanes[moment.client].waits_for.as_ref().unwrap_or(&step.blocked_by);
+        let holds = || match trace.engine {
+            Engine::Sqlite => {
+                self.words.state(trace.engine, &Held { in_transaction: false, ..lane.held.clone() })
+            }
+            _ => self.words.in_the_way.into(),
+        };
         html! {
             td.sqlite-waiting[lane.waits_for.is_some()] {
                 (rail(client, Rail::of(&lane.held), false, lane.waits_for.is_some()))
                 @if in_the_way.contains(&client) {
                     div.sqlite-aside {
-                        (who(trace, client)) (lock_badge(&lane.held, &self.words.state(&Held { in_transaction: false, ..lane.held.clone() })))
+                        (who(trace, client)) (lock_badge(&lane.held, &holds()))
                     }
                 } @else if let Some(blockers) = &lane.waits_for {
                     div.sqlite-aside.sqlite-note {

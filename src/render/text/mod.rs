@@ -86,7 +86,9 @@ impl Text<'_> {
                 Some(blockers) => note(&self.words.wait(trace, blockers)),
                 None => self.result(trace, step),
             };
-            notes.extend(trace.held_before(index).map(|_| note(&self.words.state(&lane.held))));
+            notes.extend(
+                trace.held_before(index).map(|_| note(&self.words.state(trace.engine, &lane.held))),
+            );
             parts.push((
                 label(step.actor),
                 self.heading(&step.source, moment.phase) + &indented(&notes),

@@ -51,12 +51,15 @@ words! {
 
     setup: "Setup", "Preparación";
     finally: "Afterwards, on a new connection", "Después, en una conexión nueva";
+    afterwards: "then", "después";
     timeline: "Timeline: a column for each client, with time going down", "Cronología: una columna por cliente; el tiempo avanza hacia abajo";
     clock: "ms", "ms";
     waits_for: "waits for {}", "espera a {}";
-    waits: "waits to retry", "espera para reintentar";
+    waits: "still waiting", "sigue esperando";
     refused: "refused at once", "rechazado al instante";
     went_on: "waited {} ms, then went on", "esperó {} ms y continuó";
+    went_on_at_once: "waited, then went on", "esperó y continuó";
+    failed_after_wait: "waited, then failed", "esperó y falló";
     timed_out: "waited {} ms, then timed out", "esperó {} ms y agotó el plazo";
     killed_waiting: "waited {} ms, and never finished", "esperó {} ms y no llegó a terminar";
     blocked_by: "blocked by {}", "bloqueado por {}";
@@ -68,12 +71,14 @@ words! {
     wal_write: "WAL write lock", "bloqueo de escritura WAL";
     on_file: "{} on {}", "{} en {}";
     in_transaction: "in a transaction", "en una transacción";
+    no_transaction: "transaction over", "transacción terminada";
+    in_the_way: "is in the way", "está en medio";
     reading: "reading", "leyendo";
     writing: "the one writer", "único escritor";
     excluding: "keeping new readers out", "sin admitir nuevos lectores";
     waiting: "waiting", "esperando";
     contested: "Several clients wait for the same lock. SQLite keeps no queue, so in a real run either may win.", "Varios clientes esperan el mismo bloqueo. SQLite no guarda turno, así que en una ejecución real puede ganar cualquiera.";
-    differences: "What differs", "Qué cambia";
+    differences: "The script, and where its variants differ", "El guion, y dónde difieren sus variantes";
     no_differences: "Every variant gives the same results.", "Todas las variantes dan los mismos resultados.";
     differs: "differs", "cambia";
     succeeds: "succeeds", "funciona";
@@ -143,7 +148,7 @@ words! {
 
     unrecorded: "No snapshot yet: run mdbook-sqlite bless.", "Aún sin instantánea: ejecuta mdbook-sqlite bless.";
     unmeasured: "Not measured yet: run mdbook-sqlite bless.", "Aún sin medir: ejecuta mdbook-sqlite bless.";
-    no_python: "Not run here, because Python is missing. Any output shown was recorded earlier.", "No se ejecutó aquí porque falta Python. La salida que se muestre se registró antes.";
+    not_here: "{} is missing here, so its results are those that were recorded earlier.", "Aquí falta {}, así que sus resultados son los que se registraron antes.";
     broken: "Not run, because of an error.", "No se ejecutó a causa de un error.";
 }
 

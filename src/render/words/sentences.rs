@@ -6,8 +6,8 @@ use num_bigint::BigUint;
 
 use super::{Words, fill};
 use crate::transcript::{
-    Cause, Contention, Cost, Ending, Exploration, Form, Held, Lock, Measurement, StepResult,
-    Timing, Trace,
+    Cause, Contention, Cost, Ending, Engine, Exploration, Form, Held, Lock, Measurement, Program,
+    StepResult, Timing, Trace,
 };
 
 fn counted(count: u64, one: &str, many: &str) -> String {
@@ -21,6 +21,10 @@ impl Words {
 
     pub fn cut(&self, bytes: usize) -> String {
         fill(self.cut_short, &[&bytes])
+    }
+
+    pub fn missing(&self, program: Program) -> String {
+        fill(self.not_here, &[&program.product()])
     }
 
     pub fn costs(&self, cost: Cost) -> String {
@@ -54,7 +58,11 @@ impl Words {
         fill(self.holds, &[&main.into_iter().chain(attached).collect::<Vec<_>>().join(", ")])
     }
 
-    pub fn state(&self, held: &Held) -> String {
+    pub fn state(&self, engine: Engine, held: &Held) -> String {
+        if engine != Engine::Sqlite {
+            return if held.in_transaction { self.in_transaction } else { self.no_transaction }
+                .into();
+        }
         let locks = self.locks(held);
         let states =
             [(held.in_transaction, self.in_transaction), (held.has_open_query, self.open_query)];
@@ -99,6 +107,10 @@ impl Words {
         let template = match step.contention {
             Contention::Unhindered => return None,
             Contention::RefusedAtOnce => self.refused,
+            Contention::WentOn if step.output.error.is_some() => self.failed_after_wait,
+            Contention::WentOn if step.wait.is_some_and(|wait| wait.ms == 0) => {
+                self.went_on_at_once
+            }
             Contention::WentOn => self.went_on,
             Contention::TimedOut => self.timed_out,
             Contention::KilledWaiting => self.killed_waiting,

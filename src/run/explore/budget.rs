@@ -9,6 +9,8 @@ use crate::script::{Block, Sections};
 const DEFAULT_STATES: usize = 250_000;
 /// A race with no more orders than this needs no setting, however few of its states merge.
 const ALWAYS_ALLOWED_ORDERS: u64 = 100_000;
+/// Where states cannot be merged, each order takes a database of its own.
+const ORDERS_RUN_WHOLE: u64 = 2_000;
 /// Every state is reached by running its order from the start, so long orders cost dearly.
 const LONGEST_ORDER: u64 = 1_000;
 
@@ -17,11 +19,18 @@ pub struct Budget {
     pub states: usize,
     /// How many ways there are for the clients to stand in their scripts.
     pub positions: usize,
+    /// Its clients are our own processes, which pinning can help.
+    pub is_local: bool,
 }
 
 impl Budget {
     /// Refuses at once a race that is plainly too large.
-    pub fn of(block: &Block, sections: &Sections, limits: &Limits) -> Result<Self, Problem> {
+    pub fn of(
+        block: &Block,
+        sections: &Sections,
+        limits: &Limits,
+        merges: bool,
+    ) -> Result<Self, Problem> {
         let choices = |client| {
             let steps = sections.steps_of(client).filter(|step| step.is_choice());
             steps.fold(0_u64, |sum, step| sum.saturating_add(step.turns().unwrap_or(1)))
@@ -39,7 +48,11 @@ impl Budget {
         let turns = lengths.iter().flat_map(|length| 1..=*length).zip(1_u64..);
         let orders = turns.fold(BigUint::from(1_u8), |orders, (own, all)| orders * all / own);
         let is_small = orders <= limits.orders.unwrap_or(ALWAYS_ALLOWED_ORDERS).into();
-        if let Some(limit) = limits.orders.filter(|_| !is_small) {
+        if let Some(limit) = limits
+            .orders
+            .or((!merges).then_some(ORDERS_RUN_WHOLE))
+            .filter(|limit| orders > (*limit).into())
+        {
             return Err(refusal(
                 block,
                 format!("this race has {orders} orders to explore (`max-orders` = {limit})"),
@@ -49,7 +62,7 @@ impl Budget {
         let positions = lengths
             .iter()
             .fold(1_usize, |product, length| product.saturating_mul(*length as usize + 1));
-        let budget = Self { states, positions };
+        let budget = Self { states, positions, is_local: merges };
         if positions > states { Err(budget.exceeded(block)) } else { Ok(budget) }
     }
 

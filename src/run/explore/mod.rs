@@ -28,11 +28,11 @@ pub fn run(
     timing: Timing,
     database: Database,
 ) -> Result<Exploration, Halt> {
-    let budget = Budget::of(block, sections, &context.runner.config.limits)?;
+    let merges = database.storage.fingerprint()?.is_some();
+    let budget = Budget::of(block, sections, &context.runner.config.limits, merges)?;
     let mut scheduler = Scheduler::new(context, database, &sections.clients, block.options.rows);
     scheduler.run_all(Actor::Setup, &sections.setup)?;
     let setup = scheduler.take_trace();
-    let merges = scheduler.database.storage.fingerprint()?.is_some();
     let programs =
         (0..sections.clients.len()).map(|client| sections.steps_of(client).collect()).collect();
     let race = Race {

@@ -123,9 +123,11 @@ impl Search<'_> {
         scope.spawn(move |scope| {
             let Some(made) = self.claim(node) else { return };
             let walk = || self.walk(scope, node, made);
-            if let Err(stop) =
-                if self.budget.positions >= FEWEST_PINNED { pin::during(walk) } else { walk() }
-            {
+            if let Err(stop) = if self.budget.is_local && self.budget.positions >= FEWEST_PINNED {
+                pin::during(walk)
+            } else {
+                walk()
+            } {
                 lock(&self.stop).get_or_insert(stop);
             }
         });

@@ -19,8 +19,11 @@ impl Scheduler<'_> {
     /// Whether another waiter is held up by the same client on the same thing.
     pub(super) fn has_rival(&self, client: usize) -> bool {
         let obstacles = |client: usize| {
-            let locks =
-                self.clients[client].waiting.iter().flat_map(|waiting| &waiting.hindered_by);
+            let locks = self.clients[client]
+                .waiting
+                .iter()
+                .filter(|waiting| !waiting.is_queued)
+                .flat_map(|waiting| &waiting.hindered_by);
             locks.flat_map(move |locks| {
                 let blockers = self.blockers(client, std::slice::from_ref(locks));
                 blockers.into_iter().map(|blocker| (&locks.resource, blocker))

@@ -40,6 +40,8 @@ pub struct Waiting {
     pub since: Duration,
     pub due: Duration,
     pub hindered_by: Vec<Locks>,
+    /// Its engine serves waiters in turn.
+    pub is_queued: bool,
 }
 
 impl Client {
@@ -96,6 +98,18 @@ impl Client {
 
     pub fn wake(&mut self, now_ms: i64) {
         self.connected().wake(now_ms);
+    }
+
+    pub fn look_again(&mut self, now: Duration) {
+        if let (Some(waiting), Some(connection)) = (&mut self.waiting, &mut self.connection)
+            && let Some(locks) = connection.look_again()
+        {
+            waiting.is_queued = true;
+            if locks.is_empty() {
+                waiting.due = now.min(waiting.due);
+            }
+            waiting.hindered_by = locks;
+        }
     }
 
     /// Whether every job that was handed over has been answered.

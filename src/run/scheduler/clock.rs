@@ -5,7 +5,7 @@
 //! - the next step is a waiter's, or no step is left: until that wait ends;
 //! - `.sleep`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -35,6 +35,7 @@ impl Scheduler<'_> {
     /// Retries each waiter that nobody blocks any more. A blocked one is left asleep: a retry that
     /// must fail would only use up its timeout, though no time was meant to pass.
     pub(super) fn settle(&mut self) -> Result<()> {
+        self.look_again();
         while let Some(client) = self.next_waiter(|client| {
             self.waits_for(client).is_some_and(|blockers| blockers.is_empty())
         }) {
@@ -43,7 +44,14 @@ impl Scheduler<'_> {
         Ok(())
     }
 
+    /// Brings up to date who is in the way of each queued step. One that is free goes on now.
+    pub(super) fn look_again(&mut self) {
+        let now = self.database.history.clock;
+        self.clients.iter_mut().for_each(|client| client.look_again(now));
+    }
+
     pub(super) fn pass(&mut self, mut until: Duration, stops_when_a_wait_ends: bool) -> Result<()> {
+        let began = (self.database.history.clock, Instant::now());
         let is_due = |client: &Client, until| {
             client.waiting.as_ref().is_some_and(|waiting| waiting.due <= until)
         };
@@ -53,6 +61,8 @@ impl Scheduler<'_> {
                 until = self.database.history.clock;
             }
         }
+        let passed = until.saturating_sub(began.0);
+        self.database.storage.sleep(passed.saturating_sub(began.1.elapsed()));
         self.database.history.clock = until;
         Ok(())
     }

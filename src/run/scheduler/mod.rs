@@ -41,7 +41,7 @@ impl<'r> Scheduler<'r> {
         clients: &Arc<[String]>,
         rows: Option<usize>,
     ) -> Self {
-        let now = database.history.clock;
+        let (now, engine) = (database.history.clock, database.storage.version().engine);
         let named = clients
             .iter()
             .enumerate()
@@ -55,7 +55,7 @@ impl<'r> Scheduler<'r> {
             started: database.history.clock,
             database,
             disk_log: Vec::new(),
-            trace: Trace { clients: Arc::clone(clients), ..Trace::default() },
+            trace: Trace { engine, clients: Arc::clone(clients), ..Trace::default() },
             rows: rows.unwrap_or(context.runner.config.rows),
         }
     }
@@ -228,7 +228,11 @@ impl<'r> Scheduler<'r> {
     pub fn take_trace(&mut self) -> Trace {
         self.clients.iter_mut().for_each(|client| client.is_stopped = false);
         self.started = self.database.history.clock;
-        let next = Trace { clients: Arc::clone(&self.trace.clients), ..Trace::default() };
+        let next = Trace {
+            engine: self.trace.engine,
+            clients: Arc::clone(&self.trace.clients),
+            ..Trace::default()
+        };
         std::mem::replace(&mut self.trace, next)
     }
 }

@@ -28,8 +28,14 @@ impl Scheduler<'_> {
                 let clock = self.database.history.clock;
                 let (since, woke) =
                     waited.as_ref().map_or((clock, clock), |waited| (waited.since, waited.due));
-                self.clients[client].waiting =
-                    Some(Waiting { step: index, since, due: woke + duration, hindered_by });
+                self.clients[client].waiting = Some(Waiting {
+                    step: index,
+                    since,
+                    due: woke + duration,
+                    hindered_by,
+                    is_queued: false,
+                });
+                self.look_again();
                 self.trace.contested |= self.has_rival(client);
                 if waited.is_none() {
                     self.record(client, index, Phase::Blocked);
@@ -108,6 +114,7 @@ impl Scheduler<'_> {
     }
 
     pub(super) fn record(&mut self, client: usize, step: usize, phase: Phase) {
+        self.look_again();
         self.take_disk_events(client, Some(step));
         self.trace.steps[step].held = self.clients[client].held();
         self.clients[client].idle_since = self.database.history.clock;

@@ -18,6 +18,9 @@ pub struct Entry {
     pub query: Option<String>,
     /// What is compared.
     pub output: String,
+    /// For each run that took Python or a server, what to show where that is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recordings: Vec<String>,
     /// A benchmark's times, which are shown and never compared.
     pub measured: Option<Measured>,
 }

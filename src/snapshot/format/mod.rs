@@ -6,6 +6,7 @@ pub(super) mod file;
 pub mod id;
 pub mod layout;
 pub mod random;
+pub mod recording;
 pub mod spelling;
 pub mod text;
 

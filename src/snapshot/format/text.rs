@@ -6,8 +6,8 @@ use super::spelling::{exact_lines, line, lines, literal};
 use super::{Format, digest};
 use crate::transcript::{
     Actor, Benchmark, Cause, Content, Contention, CrashOutcome, Crashes, Deed, Deeds, DiskRow,
-    Ending, Error, Exploration, Form, Held, Lock, Output, Phase, PlanNode, Run, Source, StepResult,
-    Table, Trace, Value,
+    Ending, Engine, Error, Exploration, Form, Held, Lock, Output, Phase, PlanNode, Run, Source,
+    StepResult, Table, Trace, Value,
 };
 
 /// Display widths change with Unicode's tables, and a snapshot must not.
@@ -80,7 +80,7 @@ impl Format {
                 Some(blockers) => note(&format!("waits for {}", trace.names(blockers))),
                 None => self.result(trace, step),
             };
-            notes.extend(trace.held_before(index).map(|_| note(&held(&lane.held))));
+            notes.extend(trace.held_before(index).map(|_| note(&held(trace.engine, &lane.held))));
             parts
                 .push((label(step.actor), heading(&step.source, moment.phase) + &indented(&notes)));
         }
@@ -326,7 +326,10 @@ fn ending((ending, in_transaction): (Ending, bool)) -> String {
     ))
 }
 
-fn held(held: &Held) -> String {
+fn held(engine: Engine, held: &Held) -> String {
+    if engine != Engine::Sqlite {
+        return if held.in_transaction { "in a transaction" } else { "no transaction" }.into();
+    }
     let name = |lock| match lock {
         Lock::None => None,
         Lock::Shared => Some("SHARED lock"),

@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::engine::sqlite::ffi::statement::Failure;
 use crate::script::claim::Claim;
 use crate::script::lex;
-use crate::transcript::{Code, Error, Output, Table, Value};
+use crate::transcript::{Error, Output, Table, Value};
 
 impl Session {
     pub fn assert(&self, expression: &str) -> Result<(), Error> {
@@ -29,7 +29,7 @@ impl Session {
         if holds && rows > 0 {
             return Ok(());
         }
-        Err(Error::new(Code::Assert, format!("assertion failed: {expression}")))
+        Err(Claim::failure(expression))
     }
 
     /// It must leave no trace.

@@ -75,17 +75,13 @@ impl<'a> Collector<'a> {
     }
 
     fn keep_cell(&mut self, statement: &mut Statement<'_>, column: i32) -> Result<Value, Error> {
-        // A kept cell is copied several times on its way to the page, and grows when escaped.
-        const COPIES: u64 = 8;
         if self.is_address(statement, column)? {
             return Ok(Value::Text(ANY_ADDRESS.into()));
         }
         let value = shown_value(statement, column, self.limits)?;
-        self.kept_bytes +=
-            (size_of::<Value>() + value.as_bytes().map_or(0, |bytes| bytes.len())) as u64;
-        if self.kept_bytes * COPIES > self.limits.memory_bytes() {
-            return Err(self.limits.memory_error());
-        }
+        let bytes =
+            if value.is_number() { 0 } else { value.as_bytes().map_or(0, |bytes| bytes.len()) };
+        self.limits.admit_cell(bytes, &mut self.kept_bytes)?;
         Ok(value)
     }
 

@@ -3,11 +3,12 @@
 use super::dump::Dump;
 use super::modes::Mode;
 use super::{catalog, databases, dump, import, switches};
+use crate::engine::server_codes;
 use crate::engine::sqlite::codes::CODES;
 use crate::engine::sqlite::worker::session::Session;
 use crate::script::Effect::{Database, Setting};
 use crate::script::{Arguments, Effect, Mistake, ShellCommand, Usage, Vocabulary};
-use crate::transcript::{Code, Error, Output};
+use crate::transcript::{Code, Engine, Error, Output};
 
 /// What a command does, once its arguments are understood.
 type Work = Box<dyn FnOnce(&mut Session, &mut Output) -> Result<(), Error>>;
@@ -187,8 +188,11 @@ impl Vocabulary for Shell {
         rusqlite::version()
     }
 
-    fn error_codes(&self) -> Vec<&'static str> {
-        CODES.iter().map(|(name, _)| *name).collect()
+    fn error_codes(&self, engine: Engine) -> Vec<&'static str> {
+        match engine {
+            Engine::Sqlite => CODES.iter().map(|(name, _)| *name).collect(),
+            _ => server_codes::known(engine).iter().map(|(_, name, _)| *name).collect(),
+        }
     }
 
     fn usages(&self) -> Vec<Usage> {

@@ -1,0 +1,112 @@
+//! A server's private folder, its log, and its process.
+
+use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use rustix::process::Signal;
+
+use crate::process::keeper::{Kept, other_user};
+use crate::process::lock;
+use crate::process::scratch::Scratch;
+use crate::transcript::{Code, Engine, Error};
+
+/// For a server to set itself up or to start, or to let go of a session, on however slow a machine.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+pub struct Home {
+    // Declared before `scratch`, so that the server ends before its folder goes.
+    server: Mutex<Option<Kept>>,
+    scratch: Scratch,
+    log: File,
+    engine: Engine,
+    stop: Signal,
+}
+
+impl Home {
+    pub fn new(engine: Engine, stop: Signal) -> Result<Self> {
+        /// A socket's path has about a hundred bytes, and ours add up to forty.
+        const LONGEST_PARENT: usize = 60;
+        let parent = std::env::temp_dir().canonicalize()?;
+        let is_open = |folder: &Path| {
+            folder.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o001 != 0)
+        };
+        let will_do = parent.as_os_str().len() <= LONGEST_PARENT
+            && (other_user().is_none() || parent.ancestors().all(is_open));
+        let scratch = Scratch::new(if will_do { &parent } else { "/tmp".as_ref() })?;
+        let log = File::options().create(true).append(true).open(scratch.path().join("log"))?;
+        std::os::unix::fs::chown(scratch.path(), other_user(), other_user())?;
+        Ok(Self { server: Mutex::default(), scratch, log, engine, stop })
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Runs one of the server's programs to its end.
+    pub fn run(&self, program: &Path, arguments: &[String]) -> Result<()> {
+        let mut kept = Kept::start(program, arguments, self.scratch.path(), &self.log, self.stop)?;
+        if until(|| Ok(kept.ending()))? {
+            Ok(())
+        } else {
+            bail!("`{}` failed. {}", program.display(), self.last_words())
+        }
+    }
+
+    /// Starts the server, and waits until `connect` gets through.
+    pub fn start<T>(
+        &self,
+        program: &Path,
+        arguments: &[String],
+        connect: impl Fn() -> Result<T>,
+    ) -> Result<T> {
+        *lock(&self.server) =
+            Some(Kept::start(program, arguments, self.scratch.path(), &self.log, self.stop)?);
+        let attempt = || if self.has_died() { bail!("it ended") } else { Ok(connect().ok()) };
+        until(attempt).map_err(|error| {
+            anyhow!("`{}` did not start: {error}. {}", program.display(), self.last_words())
+        })
+    }
+
+    fn has_died(&self) -> bool {
+        lock(&self.server).as_mut().is_some_and(|server| server.ending().is_some())
+    }
+
+    fn last_words(&self) -> String {
+        const LINES: usize = 8;
+        let log = std::fs::read(self.path("log")).unwrap_or_default();
+        let log = String::from_utf8_lossy(&log);
+        let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+        format!("Its last words:\n{}", lines[lines.len().saturating_sub(LINES)..].join("\n"))
+    }
+
+    /// Adds the server's side of the story to a failure of ours.
+    pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
+        anyhow!("{} failed: {error:#}. {}", self.engine.product(), self.last_words())
+    }
+
+    /// Likewise, as the error of the step that met it.
+    pub fn lost(&self, error: impl Into<anyhow::Error>) -> Error {
+        Error::new(Code::Machine, self.explain(error.into()).to_string())
+    }
+}
+
+/// Polls for something that is sure to come. Time decides nothing but when to give up.
+pub fn until<T>(mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let started = Instant::now();
+    loop {
+        match poll()? {
+            Some(found) => return Ok(found),
+            None if started.elapsed() > PATIENCE => {
+                bail!("no answer came in {} seconds", PATIENCE.as_secs())
+            }
+            None => std::thread::sleep(
+                (started.elapsed() / 8)
+                    .clamp(Duration::from_micros(100), Duration::from_millis(20)),
+            ),
+        }
+    }
+}

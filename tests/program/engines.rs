@@ -1,0 +1,173 @@
+//! PostgreSQL and MySQL. A server takes seconds to start, so each test asks much of one.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::cases::{assert_race_agrees, cases, race};
+use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block, each, has_program};
+
+pub const SERVERS: &str = "postgres = 'postgres'\nmysql = 'mysqld'\n";
+const TANK: &str = "CREATE TABLE tank(id INTEGER PRIMARY KEY, n INTEGER);\nINSERT INTO tank VALUES (1, 60), (2, 40);";
+
+/// `None` on a machine without the servers.
+pub fn book(chapter: &str, settings: &str) -> Option<Book> {
+    let has_servers = has_program("postgres", "PostgreSQL") && has_program("mysqld", "");
+    has_servers.then(|| {
+        let book = Book::new(chapter).with(&format!("{SERVERS}{settings}"));
+        // Under root the servers run as another user.
+        std::fs::set_permissions(
+            book.scratch().parent().unwrap(),
+            PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
+        book
+    })
+}
+
+fn steps(run: &Value) -> &[Value] {
+    run["steps"].as_array().unwrap()
+}
+
+/// `MDBOOK_SQLITE_REPEATS=100` shows that they repeat.
+#[test]
+fn races_agree_with_what_the_servers_did() {
+    let cases = [cases("tests/cases/postgres"), cases("tests/cases/mysql")].concat();
+    let repeats = std::env::var("MDBOOK_SQLITE_REPEATS").map_or(1, |count| count.parse().unwrap());
+    let chapter: String = cases.iter().map(|(_, case)| race(case)).collect();
+    let Some(book) = book(&chapter.repeat(repeats), "") else { return };
+    let json = book.run_chapter().succeeds().json();
+    let blocks = json["blocks"].as_array().unwrap();
+    assert_eq!(blocks.len(), cases.len() * repeats);
+    for (index, (block, (name, case))) in blocks.iter().zip(cases.iter().cycle()).enumerate() {
+        assert_eq!(block["runs"][0]["engine"]["name"], case["engine"]);
+        assert_race_agrees(name, case, steps(&block["runs"][0]));
+        assert_eq!(block["runs"], blocks[index % cases.len()]["runs"], "{name}");
+    }
+}
+
+#[test]
+fn our_own_commands_mean_the_same_on_every_engine() {
+    let all = "engine=sqlite|postgres|mysql";
+    let chapter = [
+        block(&format!("sql-run {all} name=tank"), &format!("{TANK}\nCREATE VIEW total AS SELECT sum(n) AS n FROM tank;")),
+        block(&format!("sql-run {all}"), "BEGIN;\n.repeat 3 INSERT INTO tank VALUES (:i + 2, 1);\n.parameter set :text \"'it''s :i'\"\nSELECT :text AS text, n FROM total;"),
+        block(&format!("sql-race {all} name=killed"), "A: BEGIN;\nUPDATE tank SET n = 0 WHERE id = 1;\nB: .timeout 5000\nUPDATE tank SET n = n + 1 WHERE id = 1;\nA: .kill\nfinally: .assert (SELECT n FROM total) = 101"),
+        block(&format!("sql-race {all} from=tank explore"), ".vary by 2 3\nA: UPDATE tank SET n = n + 1;\nB: UPDATE tank SET n = n * ${by};\nfinally: SELECT n FROM total;"),
+        block(&format!("sql-run {all} from=tank error=ASSERT"), ".assert (SELECT n FROM total) = 0"),
+        "{{#sql engine=mysql from=killed SELECT n FROM total}} {{#sql engine=postgres from=tank SELECT n FROM total}}".into(),
+    ];
+    let Some(book) = book(&chapter.concat(), "") else { return };
+    let json = book.run_chapter().succeeds().json();
+    let runs = |block: usize| json["blocks"][block]["runs"].as_array().unwrap();
+    assert_eq!(
+        each(each(runs(1), "engine").as_array().unwrap(), "name"),
+        json!(["sqlite", "postgres", "mysql"])
+    );
+    for run in runs(1) {
+        assert_eq!(steps(run)[3]["rows"], json!([["it's :i", "103"]]));
+    }
+    for run in runs(2) {
+        assert_eq!(steps(run)[3]["finished_after"], 4);
+    }
+    let totals = |run: &Value| {
+        let total = |outcome: &Value| {
+            steps(outcome).last().unwrap()["rows"][0][0].as_str().unwrap().to_owned()
+        };
+        let mut totals: Vec<_> = run["outcomes"].as_array().unwrap().iter().map(total).collect();
+        totals.sort();
+        totals.join(" ")
+    };
+    assert_eq!(runs(3).iter().map(totals).collect::<Vec<_>>(), ["202 204", "302 306"].repeat(3));
+    assert_eq!(each(json["values"].as_array().unwrap(), "value"), json!(["101", "100"]));
+}
+
+#[test]
+fn a_server_keeps_to_our_limits_and_away_from_the_host() {
+    let endless = format!("{TANK}\nA: BEGIN;\nUPDATE tank SET n = 0;\nB: UPDATE tank SET n = 1;");
+    let chapter = [
+        block("sql-race engine=postgres", &endless),
+        block("sql-race engine=mysql", &endless),
+        block("sql-run engine=postgres fresh", "SELECT pg_sleep(600);"),
+        block("sql-run engine=mysql fresh", "SELECT SLEEP(600);"),
+        block("sql-run engine=postgres fresh", "SELECT pg_read_file('PG_VERSION');"),
+        block("sql-run engine=mysql fresh", "SELECT 1 INTO OUTFILE 'rows.txt';"),
+    ];
+    let Some(book) = book(&chapter.concat(), "max-seconds = 5") else { return };
+    let ran = book.run_chapter().fails(&["chapter.md:6:1", "permission denied", "Access denied"]);
+    assert_eq!(ran.stderr.matches("nothing can end that wait").count(), 2, "{}", ran.stderr);
+    assert_eq!(ran.stderr.matches("max-seconds").count(), 2, "{}", ran.stderr);
+}
+
+#[test]
+fn a_missing_server_is_drawn_from_the_snapshot() {
+    let deadlock = "A: BEGIN;\nUPDATE tank SET n = 1 WHERE id = 1;\nB: BEGIN;\nUPDATE tank SET n = 2 WHERE id = 2;\nA: UPDATE tank SET n = 1 WHERE id = 2;\nB: UPDATE tank SET n = 2 WHERE id = 1;";
+    let chapter = [
+        block(
+            "sql-run engine=sqlite|postgres|mysql",
+            &format!("{TANK}\nSELECT 7 / 2 AS half, '<b>' AS tag, NULL AS blank;"),
+        ),
+        "It has {{#sql engine=postgres SELECT sum(n) FROM tank}}.\n\n".into(),
+        block("sql-race engine=postgres", deadlock),
+        block(
+            "sql-race engine=mysql explore",
+            "A: UPDATE tank SET n = 1;\nB: UPDATE tank SET n = 2;\nfinally: SELECT * FROM tank;",
+        ),
+    ];
+    let Some(book) = book(&chapter.concat(), "") else { return };
+    let book = book.blessed();
+    let (live, snapshot) = (book.html(), book.read(SNAPSHOT));
+    assert_has(
+        &live,
+        &["waits for B", "deadlock_detected", "PostgreSQL 1", "&lt;b&gt;", "It has 100."],
+    );
+    assert_lacks(&live, &["no lock"]);
+
+    let missing = "postgres = 'no-postgres'\nmysql = 'no-mysqld'";
+    let book = book.with(missing);
+    book.run("check").fails(&["chapter.md:1:", "optional-engines"]);
+    let book = book.with(&format!("{missing}\noptional-engines = ['postgres', 'mysql']"));
+    book.run("check").succeeds();
+    let (drawn, note) = (
+        book.html(),
+        regex::Regex::new("<div class=\"sqlite-remark\">[^<]* is missing here[^<]*</div>").unwrap(),
+    );
+    assert!(note.is_match(&drawn));
+    assert_eq!(note.replace_all(&drawn, ""), live);
+    assert_eq!(book.blessed().read(SNAPSHOT), snapshot);
+}
+
+#[test]
+fn a_server_that_cannot_be_used_says_why() {
+    let fails_with = |engine: &str, script: &str, texts: &[&str]| {
+        let book = Book::new(&block(&format!("sql-run engine={engine}"), "SELECT 1;"))
+            .with(&format!("{engine} = './server'"));
+        std::fs::set_permissions(
+            book.scratch().parent().unwrap(),
+            PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
+        for (name, script) in [("server", script), ("initdb", "true")] {
+            book.write(name, format!("#!/bin/sh\n{script}\n"));
+            std::fs::set_permissions(book.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        book.run_chapter().fails(texts);
+    };
+    fails_with("mysql", "echo 'mysqld Ver 10.11.6-MariaDB'", &["chapter.md:1:", "this is MariaDB"]);
+    fails_with("mysql", "echo 'out of cheese' >&2; exit 1", &["chapter.md:1:", "out of cheese"]);
+    fails_with("postgres", "echo 'out of cheese' >&2; exit 1", &["did not start", "out of cheese"]);
+    Book::new(&block("sql-run engine=mysql", "SELECT 1;"))
+        .run_chapter()
+        .fails(&["mysql = \"mysqld\""]);
+}
+
+#[test]
+fn what_only_sqlite_can_do_is_refused_by_name() {
+    let chapter = block("sql-run engine=sqlite|postgres", ".tables")
+        + &block("sql-race engine=mysql crash=kill", "A: SELECT 1;");
+    Book::new(&chapter).with(SERVERS).run_chapter().fails(&[
+        "`.tables`",
+        "PostgreSQL",
+        "`crash=kill` cannot run on MySQL",
+    ]);
+}
