@@ -23,7 +23,7 @@ pub use policy::{Finding, Purpose, Response};
 pub use settings::Settings;
 
 use crate::problem::{Place, Problem};
-use crate::run::{ItemResult, Runner};
+use crate::run::{ItemResult, Offers, Runner};
 use crate::script::Item;
 use crate::snapshot::{Entry, Orphan, Store};
 use chapter::Prepared;
@@ -71,7 +71,13 @@ pub struct Processed {
 }
 
 impl Book {
-    pub fn new(settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
+    pub fn new(mut settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
+        if matches!(&wanted, Wanted::Pages { renderer } if renderer == "html") {
+            settings.run.offers = Some(Offers {
+                source: settings.source.clone(),
+                has_playground: settings.playground.is_some(),
+            });
+        }
         Self {
             store: Store::new(settings.snapshots.clone(), settings.source.clone()),
             settings,
@@ -183,7 +189,7 @@ impl Book {
                     &results,
                     shown.iter().collect(),
                     renderer,
-                    self.settings.words,
+                    &self.settings,
                 ));
             }
             Wanted::Snapshots => processed.updates.extend(chapter.update(entries)),

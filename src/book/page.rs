@@ -1,5 +1,8 @@
 //! A chapter's text, with results in the places of its blocks and values.
 
+use std::path::Path;
+
+use super::Settings;
 use super::chapter::Prepared;
 use super::markdown::splice;
 use super::policy::Finding;
@@ -16,9 +19,11 @@ pub fn render(
     results: &[ItemResult],
     mut shown: Vec<&Report>,
     renderer: &str,
-    words: &'static Words,
+    settings: &Settings,
 ) -> String {
-    let mut page = Page::new(renderer, words);
+    let words = settings.words;
+    let mut page = Page::new(renderer, words, settings.playground.as_deref());
+    let folder = chapter.path.parent().unwrap_or(&chapter.path);
     let mut items = chapter.script.items.iter().zip(results);
     let mut content = splice(chapter.content, &chapter.sites, |site, before| {
         let Some((item, result)) = site.found.as_ref().and_then(|_| items.next()) else {
@@ -41,7 +46,7 @@ pub fn render(
                         }),
                     );
                 }
-                page.block(&view(block, product, recorded, notices, words))
+                page.block(&view(block, result, folder, recorded, notices, words))
             }
             (Item::Query(_), Product::Value(value)) => {
                 let is_about_this = |report: &&&Report| report.problem.place == *item.place();
@@ -76,14 +81,15 @@ pub fn render(
 
 fn view<'a>(
     block: &'a Block,
-    product: &'a Product,
+    result: &'a ItemResult,
+    folder: &'a Path,
     recorded: Option<&'a str>,
     mut notices: Vec<Notice>,
     words: &Words,
 ) -> View<'a> {
     let options = &block.options;
     let is_hidden = options.hide_sql && options.hide_output;
-    let content = match product {
+    let content = match &result.product {
         Product::Block(transcript) => Shown::Ran(transcript),
         Product::Value(_) => Shown::NotRun(None),
         Product::NotRun(reason) => {
@@ -100,6 +106,9 @@ fn view<'a>(
         shows_source: !options.hide_sql,
         shows_output: !options.hide_output,
         is_folded: options.reveal,
+        is_exercise: options.exercise,
+        approach: &result.approach,
+        folder,
         requirement: options.sqlite.as_ref().map(ToString::to_string),
         notices,
     }

@@ -21,11 +21,18 @@ pub struct Review {
 
 pub fn review(chapter: &Prepared<'_>, results: &[ItemResult], optional: &[Engine]) -> Review {
     let mut review = Review { entries: Vec::new(), findings: chapter.findings.clone() };
-    let mut told = BTreeSet::new();
+    let (mut told, mut has_told_size) = (BTreeSet::new(), false);
     for (item, result) in chapter.script.items.iter().zip(results) {
         review
             .findings
             .extend(result.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
+        if result.approach.is_too_large && !std::mem::replace(&mut has_told_size, true) {
+            let problem = Problem::new(
+                item.place(),
+                "this block's database is too large to publish in the page, so readers cannot run it",
+            );
+            review.findings.push((Finding::Remark, problem.help("make it smaller; a file in `databases` that lies in the source folder is linked to at any size")));
+        }
         for program in &result.missing {
             // Without a recording there is nothing to show, so that is more than a remark.
             let is_excused = matches!(program, Program::Server(engine) if optional.contains(engine))

@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem, suggest};
-use crate::render::Words;
+use crate::render::{PUBLIC_SQLITE, Words};
 use crate::run::{Config, Recipe};
 use crate::transcript::Engine;
 
@@ -24,6 +24,8 @@ const OURS: &[&str] = &[
     "databases",
     "input-dirs",
     "snapshots",
+    "playground",
+    "words",
     "python",
     "now",
     "seed",
@@ -52,6 +54,10 @@ pub struct Settings {
     /// The servers whose absence is only worth a notice.
     pub optional_engines: Vec<Engine>,
     pub words: &'static Words,
+    /// The folder of the book's own files of words.
+    pub own_words: Option<PathBuf>,
+    /// Where the playground finds SQLite, if it is on.
+    pub playground: Option<String>,
     /// The settings that could not be used. Each has its default instead.
     pub problems: Vec<Problem>,
 }
@@ -75,6 +81,7 @@ impl Settings {
                 .collect(),
             databases: BTreeMap::new(),
             from: None,
+            offers: None,
         };
         let mut settings = Self {
             run,
@@ -82,7 +89,9 @@ impl Settings {
             snapshots: root.join("sql-snapshots"),
             jobs: default_jobs(),
             optional_engines: Vec::new(),
-            words: Words::of(config["book"]["language"].as_str().unwrap_or_default()),
+            words: Words::english(),
+            own_words: None,
+            playground: None,
             problems: Vec::new(),
         };
         let table = config["preprocessor"]["sqlite"].as_object();
@@ -100,6 +109,10 @@ impl Settings {
                 }
             };
             settings.problems.push(problem);
+        }
+        match settings.words_for(config["book"]["language"].as_str().unwrap_or("en")) {
+            Ok(words) => settings.words = words,
+            Err(problem) => settings.problems.push(problem),
         }
         let names = || settings.run.databases.keys().map(String::as_str);
         if let Some(name) =
@@ -128,6 +141,28 @@ impl Settings {
             settings.problems.push(problem.help("set `snapshots` to a folder outside it"));
         }
         settings
+    }
+
+    /// The book's own file for `pt-BR` is `pt-BR.toml`, or else `pt.toml`.
+    fn words_for(&self, language: &str) -> Result<&'static Words, Problem> {
+        let tags = [language, language.split(['-', '_']).next().unwrap_or_default()];
+        let files = self
+            .own_words
+            .iter()
+            .flat_map(|folder| tags.map(|tag| folder.join(format!("{tag}.toml"))));
+        let file = files.into_iter().find(|file| file.exists());
+        let place = |line| Place { file: file.clone(), line, line_count: 1 };
+        let own = file.as_ref().map(std::fs::read_to_string).transpose();
+        let own = own
+            .map_err(|error| Problem::new(&place(1), format!("cannot read this file: {error}")))?
+            .unwrap_or_default();
+        Words::of(language, &own).map_err(|mistake| Problem {
+            help: mistake.help.map(Into::into),
+            ..Problem::new(
+                &place(1 + own[..mistake.span.start].matches('\n').count()),
+                mistake.title,
+            )
+        })
     }
 
     /// What a script whose paths start from `bases` may read.
@@ -165,6 +200,23 @@ impl Settings {
                 self.run
                     .readable
                     .extend(folders.ok_or("a list of folders that exist, from book.toml")?);
+            }
+            "words" => {
+                self.own_words = Some(
+                    Some(root.join(text()?))
+                        .filter(|folder| folder.is_dir())
+                        .ok_or("a folder that exists, from book.toml")?,
+                )
+            }
+            "playground" => {
+                self.playground = match value.as_bool() {
+                    Some(is_on) => is_on.then(|| PUBLIC_SQLITE.into()),
+                    None => Some(
+                        text()
+                            .map_err(|_| "`true`, `false`, or the path or URL of a folder")?
+                            .into(),
+                    ),
+                }
             }
             "from" => self.run.from = Some(text()?.into()),
             "databases" => {

@@ -103,6 +103,8 @@ pub enum Job {
     },
     /// A query for a value in prose. It must leave no trace.
     Value(String),
+    /// Prints SQL that makes the main database anew, with the settings that its file holds.
+    Dump,
     /// Fails if a copy made now could not be rolled back to what is committed.
     CheckCopy,
     /// Recovers the main database, and any others among these files. Fails if one is corrupt.

@@ -38,8 +38,8 @@ pub fn group<'a>(
         match segments.last_mut() {
             _ if source.is_from_file() => {}
             _ if !source.runs_in_shell() => segments.push(Segment::Own(source)),
-            Some(Segment::Code(code)) => code.extend([separator, &source.listing]),
-            _ => segments.push(Segment::Code(source.listing.trim_start_matches('\n').into())),
+            Some(Segment::Code(code)) => code.extend([separator, source.shown()]),
+            _ => segments.push(Segment::Code(source.shown().trim_start_matches('\n').into())),
         }
         separator = if source.shares_line && !source.is_from_file() { " " } else { "\n" };
         segments.extend(step.filter(|step| step.has_result()).map(Segment::Result));

@@ -9,9 +9,12 @@ pub mod prose;
 pub mod text;
 mod words;
 
+use std::path::Path;
+
+pub use html::playground::PUBLIC_SQLITE;
 pub use words::Words;
 
-use crate::transcript::{Content, Run};
+use crate::transcript::{Approach, Content, Run};
 
 /// A block, and how its author wants it shown.
 pub struct View<'a> {
@@ -22,6 +25,10 @@ pub struct View<'a> {
     pub shows_source: bool,
     pub shows_output: bool,
     pub is_folded: bool,
+    pub is_exercise: bool,
+    pub approach: &'a Approach,
+    /// Where its chapter lies, from which links start.
+    pub folder: &'a Path,
     /// The block's `sqlite=`.
     pub requirement: Option<String>,
     pub notices: Vec<Notice>,
@@ -45,11 +52,17 @@ pub struct Page {
     words: &'static Words,
     is_html: bool,
     has_stylesheet: bool,
+    playground: html::playground::Assets,
 }
 
 impl Page {
-    pub fn new(renderer: &str, words: &'static Words) -> Self {
-        Self { words, is_html: renderer == "html", has_stylesheet: false }
+    pub fn new(renderer: &str, words: &'static Words, playground: Option<&str>) -> Self {
+        Self {
+            words,
+            is_html: renderer == "html",
+            has_stylesheet: false,
+            playground: html::playground::Assets::new(playground),
+        }
     }
 
     /// Markdown to stand in a block's place. It has no line end after its last line.
@@ -59,7 +72,8 @@ impl Page {
             return "<!-- -->".into();
         }
         if self.is_html {
-            self.on_one_line(&html::block(view, self.words))
+            let assets = self.playground.still_needed(view.approach, self.words);
+            self.on_one_line(&(assets + &html::block(view, self.words)))
         } else {
             fences::block(view, self.words)
         }

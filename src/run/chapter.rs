@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::bench::{Bench, Measuring};
 use super::database::Database;
 use super::databases::Databases;
+use super::reader::Reader;
 use super::scheduler::Scheduler;
 use super::{
     ChapterResult, Context, Halt, ItemResult, Product, Runner, crash, explore, judge, race,
@@ -19,7 +20,7 @@ use crate::script::{Block, Body, Item, Query, Script, Search, Sections, Start, S
 use crate::snapshot::format::recording;
 use crate::snapshot::{Entry, Id};
 use crate::transcript::{
-    Actor, Bindings, Content, Engine, Measurement, NotRun, Program, Run, Value, Version,
+    Actor, Approach, Bindings, Content, Engine, Measurement, NotRun, Program, Run, Value, Version,
 };
 
 impl Runner {
@@ -37,6 +38,8 @@ impl Runner {
             databases: Databases::new(&context, chapter),
             measuring,
             following: &[],
+            reader: Reader::new(&context, chapter),
+            approach: Approach::default(),
         };
         let mut results = Vec::with_capacity(chapter.items.len());
         for (index, item) in in_running_order(&chapter.items) {
@@ -90,6 +93,9 @@ struct State<'a> {
     measuring: Measuring,
     /// The items below the one that is running.
     following: &'a [Item],
+    reader: Option<Reader<'a>>,
+    /// To the block that is running.
+    approach: Approach,
 }
 
 /// What came of one variant of a block.
@@ -119,6 +125,7 @@ impl Ran {
 
 impl<'a> State<'a> {
     fn block(&mut self, block: &'a Block, entry: Option<&Entry>) -> Result<ItemResult, Halt> {
+        self.approach = Approach::default();
         let name = block.options.name.as_deref().filter(|name| self.databases.is_wanted(name));
         let variants: Vec<(Engine, &Bindings)> = match &block.body {
             Body::Run(variants) => {
@@ -174,13 +181,14 @@ impl<'a> State<'a> {
         Ok(ItemResult {
             problems: judge::judge(block, &runs),
             product: Product::Block(runs),
+            approach: std::mem::take(&mut self.approach),
             ..result
         })
     }
 
     fn variant(
         &mut self,
-        block: &Block,
+        block: &'a Block,
         index: usize,
         is_wanted: bool,
         entry: Option<&Entry>,
@@ -205,20 +213,28 @@ impl<'a> State<'a> {
     fn script(
         &mut self,
         block: &Block,
-        variant: &Variant<Vec<Step>>,
+        variant: &'a Variant<Vec<Step>>,
         is_wanted: bool,
     ) -> Result<Ran, Halt> {
         let (options, steps) = (&block.options, &variant.script);
         let later = self.uninterrupted_steps(block);
-        let scheduler = self.databases.live(&options.start, variant.engine, &block.place)?;
+        self.databases.live(&options.start, variant.engine, &block.place)?;
+        let mut reader = self.reader.as_mut().filter(|_| variant.engine == Engine::Sqlite);
+        if let Some(reader) = &mut reader {
+            self.approach = reader.before_script(block, &mut self.databases)?;
+        }
+        let scheduler = self.databases.live(&Start::Current, variant.engine, &block.place)?;
         scheduler.rows = options.rows.unwrap_or(self.context.runner.config.rows);
         for (index, step) in steps.iter().enumerate() {
             let own = steps[index..].iter().map(|step| (step, options.rows));
             scheduler.send_ahead(own.chain(later.clone()))?;
             scheduler.run(Actor::Main, step)?;
         }
-        let content = Content::Script(scheduler.take_trace());
-        let ran = Ran::on(&scheduler.database, content);
+        let trace = scheduler.take_trace();
+        if let Some(reader) = reader {
+            reader.after_script(block, steps, &trace, &mut self.approach)?;
+        }
+        let ran = Ran::on(&scheduler.database, Content::Script(trace));
         let left =
             is_wanted.then(|| self.databases.copy(&Start::Current, variant.engine, &block.place));
         Ok(Ran { left: left.transpose()?, ..ran })
@@ -229,15 +245,23 @@ impl<'a> State<'a> {
         &self,
         block: &Block,
     ) -> impl Iterator<Item = (&'a Step, Option<usize>)> + Clone + use<'a> {
-        let is_plain = block.options.name.is_none() && block.options.engines == [Engine::Sqlite];
-        let following = if is_plain { self.following } else { &[] };
-        let continues = |is_copied: &mut bool, item: &'a Item| match item {
+        let is_looked_at = |block: &Block| {
+            block.options.name.is_some()
+                || self.reader.as_ref().is_some_and(|reader| reader.looks_between(block))
+        };
+        let following = if !is_looked_at(block) && block.options.engines == [Engine::Sqlite] {
+            self.following
+        } else {
+            &[]
+        };
+        let has_reader = self.reader.is_some();
+        let continues = move |is_copied: &mut bool, item: &'a Item| match item {
             Item::Block(Block { body: Body::Run(variants), options, .. })
                 if options.start == Start::Current
                     && options.engines == [Engine::Sqlite]
                     && !*is_copied =>
             {
-                *is_copied = options.name.is_some();
+                *is_copied = options.name.is_some() || has_reader && options.hide_sql;
                 Some(variants[0].script.iter().map(|step| (step, options.rows)))
             }
             _ => None,
@@ -248,6 +272,13 @@ impl<'a> State<'a> {
     fn race(&mut self, block: &Block, variant: &Variant<Sections>) -> Result<Ran, Halt> {
         let (context, sections) = (self.context, &variant.script);
         let database = self.databases.copy(&block.options.start, variant.engine, &block.place)?;
+        if let Some(reader) = self
+            .reader
+            .as_mut()
+            .filter(|_| variant.engine == Engine::Sqlite && self.approach.reset.is_none())
+        {
+            self.approach = reader.before_race(block, &mut self.databases)?;
+        }
         let (engine, needs_program) = (database.storage.version(), database.history.needs_program);
         let content = match block.options.search {
             Some(Search::Orders(timing)) => {

@@ -9,6 +9,7 @@ mod explore;
 mod judge;
 mod progress;
 mod race;
+mod reader;
 mod samples;
 mod scheduler;
 
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use bench::Measuring;
 pub use progress::Progress;
+pub use reader::Offers;
 pub use samples::Recipe;
 
 use crate::engine::servers::Servers;
@@ -28,7 +30,7 @@ use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::Problem;
 use crate::process::scratch::Scratch;
-use crate::transcript::{Engine, NotRun, Program, Transcript, Value};
+use crate::transcript::{Approach, Engine, NotRun, Program, Transcript, Value};
 
 /// The settings that decide what a chapter's blocks give.
 #[derive(Clone, Debug, Serialize)]
@@ -48,6 +50,8 @@ pub struct Config {
     pub databases: BTreeMap<String, Recipe>,
     /// The one of those that every chapter starts from.
     pub from: Option<String>,
+    /// `None` unless pages are being made for readers.
+    pub offers: Option<Offers>,
 }
 
 /// Runs chapters, any number at once. Dropping it ends every worker and removes every file.
@@ -107,11 +111,18 @@ pub struct ItemResult {
     pub missing: BTreeSet<Program>,
     /// For its snapshot, where another machine may be in that position: one for each run.
     pub recordings: Vec<String>,
+    pub approach: Approach,
 }
 
 impl From<Product> for ItemResult {
     fn from(product: Product) -> Self {
-        Self { product, problems: Vec::new(), missing: BTreeSet::new(), recordings: Vec::new() }
+        Self {
+            product,
+            problems: Vec::new(),
+            missing: BTreeSet::new(),
+            recordings: Vec::new(),
+            approach: Approach::default(),
+        }
     }
 }
 

@@ -133,3 +133,32 @@ pub fn runaway_comment(engine: Engine, sql: &str) -> Option<usize> {
     let (at, token, own) = sql.contains("/*").then(|| tokens_in(engine, sql).last())??;
     (token == Token::Unclosed && own.starts_with("/*")).then_some(at)
 }
+
+/// Whether a statement plainly changes nothing.
+pub fn only_reads(sql: &str) -> bool {
+    let is =
+        |word: &str, words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known));
+    match significant(sql).next() {
+        Some(first) if is(first, &["with"]) => {
+            !significant(sql).any(|word| is(word, &["insert", "update", "delete", "into"]))
+        }
+        first => first.is_some_and(|first| is(first, &["select", "values", "explain"])),
+    }
+}
+
+/// The words of a statement that no parenthesis encloses, each with its offset and in lower case.
+pub fn outermost(sql: &str) -> impl Iterator<Item = (usize, String)> {
+    let mut depth = 0;
+    let is_outermost = move |(_, token, own): &(usize, Token, &str)| {
+        depth += i32::from(*own == "(") - i32::from(*own == ")");
+        token.is_significant() && depth == 0 && *own != ")"
+    };
+    tokens(sql).filter(is_outermost).map(|(at, _, own)| (at, own.to_lowercase()))
+}
+
+/// Where a query's own ORDER BY ends, if it has one.
+pub fn end_of_order_by(sql: &str) -> Option<usize> {
+    let mut words = outermost(sql).skip_while(|(_, word)| word != "order").peekable();
+    words.peek()?;
+    Some(words.find(|(_, word)| word == "limit").map_or(trim_end(sql).len(), |(at, _)| at))
+}

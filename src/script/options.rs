@@ -19,6 +19,7 @@ pub struct Options {
     pub hide_sql: bool,
     pub hide_output: bool,
     pub reveal: bool,
+    pub exercise: bool,
     pub rows: Option<usize>,
     pub sqlite: Option<VersionReq>,
     pub search: Option<Search>,
@@ -50,13 +51,14 @@ pub enum Expectation {
 }
 
 /// Each option, and how to write it.
-const FORMS: [(&str, &str); 12] = [
+const FORMS: [(&str, &str); 13] = [
     ("name", "`name=ID`"),
     ("from", "`from=ID`"),
     ("fresh", "`fresh`, with no value"),
     ("error", "`error` or `error=CODE|CODE`"),
     ("hide", "`hide`, `hide=sql` or `hide=output`"),
     ("reveal", "`reveal`, with no value"),
+    ("exercise", "`exercise`, with no value"),
     ("rows", "`rows=N`, with a whole number"),
     ("sqlite", "a version requirement, such as `sqlite=\">=3.35\"`"),
     ("explore", "`explore` or `explore=timeouts`"),
@@ -113,6 +115,7 @@ impl Options {
             "explore" | "crash" => kind == Kind::Race,
             "engine" => matches!(kind, Kind::Run | Kind::Race),
             "runs" => kind == Kind::Bench,
+            "exercise" => kind == Kind::Run,
             "rows" => kind != Kind::Python,
             _ => true,
         };
@@ -151,6 +154,7 @@ impl Options {
                     .ok_or_else(malformed)?;
             }
             ("reveal", None) => self.reveal = true,
+            ("exercise", None) => self.exercise = true,
             ("rows", Some(count)) => self.rows = Some(count.parse().map_err(|_| malformed())?),
             ("sqlite", Some(versions)) => {
                 self.sqlite = Some(versions.parse().map_err(|_| malformed())?)

@@ -1,5 +1,6 @@
 //! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
 
+mod approach;
 mod crashes;
 mod engine;
 mod error;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
+pub use approach::{Approach, RACE_FILE, Reason, Reset, Sandbox, kept_file};
 pub use crashes::{CrashOutcome, Crashes, Deed, Deeds, Disaster, DiskRow};
 pub use engine::{Engine, Program, Version};
 pub use error::{Cause, Code, EngineCode, Error};

@@ -12,6 +12,8 @@ pub struct Source {
     pub text: String,
     /// As the page shows it: with its comments, unindented, and ending in a semicolon.
     pub listing: String,
+    /// The same, where a comment at its end stood further off, to line up with others.
+    pub aligned: Option<String>,
     pub form: Form,
     /// The next statement starts on the line where this one ends.
     pub shares_line: bool,
@@ -22,7 +24,13 @@ impl Source {
     pub fn turn(&self, number: u64) -> Option<Self> {
         let Form::Repeat(repeat) = &self.form else { return None };
         let listing = format!("{} -- :i = {number}", repeat.listing.trim_start());
-        Some(Self { text: repeat.text.clone(), listing, form: Form::Turn(number), ..self.clone() })
+        Some(Self {
+            text: repeat.text.clone(),
+            listing,
+            aligned: None,
+            form: Form::Turn(number),
+            ..self.clone()
+        })
     }
 
     /// This `.sleep`, or as much of it as has passed in one go.
@@ -31,7 +39,11 @@ impl Source {
             return self.clone();
         }
         let text = format!(".sleep {ms}");
-        Self { listing: text.clone(), text, form: Form::Sleep(ms), ..self.clone() }
+        Self { listing: text.clone(), text, aligned: None, form: Form::Sleep(ms), ..self.clone() }
+    }
+
+    pub fn shown(&self) -> &str {
+        self.aligned.as_deref().unwrap_or(&self.listing)
     }
 
     /// Whether it came from a file by `.read`.
@@ -62,6 +74,8 @@ pub enum Form {
     Assert(String),
     Sleep(u64),
     Kill,
+    /// It would end the reader's shell.
+    Quit,
     Files,
 }
 
@@ -73,6 +87,8 @@ pub struct Repeat {
     pub listing: String,
     /// Whether the statement uses `:i`.
     pub counts: bool,
+    /// Text that does the same in the `sqlite3` shell.
+    pub for_shell: String,
 }
 
 impl Form {

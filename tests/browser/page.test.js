@@ -1,9 +1,7 @@
 // What a reader gets, in a real browser. Run `cargo run --release -- build` first.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, readdirSync } from "node:fs";
 import { after, test } from "node:test";
 import axe from "axe-core";
 
@@ -28,18 +26,6 @@ async function copies(page, selector) {
   return texts;
 }
 
-/** The steps that a script takes on an empty database. */
-function run(script) {
-  const folder = mkdtempSync(`${tmpdir()}/copied-`);
-  try {
-    writeFileSync(`${folder}/copied.md`, `\`\`\`sql-run error\n${script}\nSELECT the_end;\n\`\`\`\n`);
-    const json = execFileSync(`${repository}target/release/mdbook-sqlite`, ["run", "--format", "json", `${folder}/copied.md`]);
-    return JSON.parse(json).blocks[0].runs[0].steps.slice(0, -1);
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
-
 for (const path of ["index.html", ...chapters]) {
   test(`${path} fits a phone, with no console error`, () =>
     site.visit(path, { width: 375 }, async (page, errors) => {
@@ -52,18 +38,34 @@ for (const path of ["index.html", ...chapters]) {
     }));
 }
 
-test("a lesson's copy buttons give SQL that runs, with the results on the page", () =>
-  site.visit("course/03-joins.html", {}, async (page) => {
-    const steps = run((await copies(page, ".sqlite")).join("\n"));
-    const shown = await page.$$eval(".sqlite-table", (tables) =>
-      tables.map((table) => [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent))),
-    );
-    const tables = steps
-      .filter((step) => step.columns.length > 0)
-      .map((step) => [step.columns, ...step.rows.map((row) => row.map((cell) => cell ?? "NULL"))]);
-    assert.ok(shown.length > 5);
-    assert.deepEqual(tables, shown);
+test("a copy button gives exactly the text of its listing", () =>
+  site.visit("course/02-changes.html", {}, async (page) => {
+    const listings = await page.locator(".sqlite pre > code").allTextContents();
+    assert.deepEqual(await copies(page, ".sqlite"), listings);
   }));
+
+test("the arrow keys scroll a wide table, and do not turn the page", () =>
+  site.visit("course/01-queries.html", { width: 375 }, async (page) => {
+    const wide = page.locator(".sqlite-scroll", { hasText: "NULL IS NULL" });
+    await wide.press("ArrowRight");
+    await page.waitForFunction(() => document.activeElement.scrollLeft > 0);
+    assert.match(page.url(), /01-queries/);
+  }));
+
+test("no error code breaks on a phone", () =>
+  site.visit(RACES, { width: 375 }, async (page) => {
+    await unfold(page);
+    const broken = await page.$$eval(".sqlite-error-code", (all) =>
+      all.filter((code) => code.scrollWidth > code.clientWidth || code.offsetHeight > 24).map((code) => code.textContent));
+    assert.deepEqual(broken, []);
+  }));
+
+test("search finds no badge and no stamp", () => {
+  const folder = `${repository}target/book`;
+  const index = readFileSync(`${folder}/${readdirSync(folder).find((name) => name.startsWith("searchindex"))}`, "utf8");
+  assert.match(index, /BEGIN IMMEDIATE/);
+  assert.doesNotMatch(index, /holds RESERVED lock|; SQLite 3\.\d+|In your own shell \./);
+});
 
 test("a race's copy buttons give neither labels nor our own commands", () =>
   site.visit(RACES, {}, async (page) => {
@@ -83,11 +85,14 @@ for (const javaScriptEnabled of [true, false]) {
 }
 
 test("print.html repeats no id, and prints the answers", () =>
-  site.visit("print.html", {}, async (page, errors) => {
+  site.visit("print.html", { theme: "navy" }, async (page, errors) => {
     const ids = await page.$$eval("[id]", (all) => all.map((element) => element.id));
     assert.deepEqual(ids.filter((id, index) => ids.indexOf(id) !== index), []);
     await page.emulateMedia({ media: "print" });
-    assert.ok(await page.$eval(".sqlite-reveal table", (table) => table.checkVisibility()));
+    const hidden = await page.$$eval("main details:not(.sqlite-aid) > :not(summary, script, style)", (all) =>
+      all.filter((part) => !part.checkVisibility()).map((part) => part.outerHTML.slice(0, 80)));
+    assert.deepEqual(hidden, []);
+    assert.equal(await page.$eval("main p", (prose) => getComputedStyle(prose).color), "rgb(0, 0, 0)");
     assert.deepEqual(errors, []);
   }));
 

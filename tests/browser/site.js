@@ -2,8 +2,10 @@
 
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { basename, dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
 import serve from "serve-handler";
@@ -17,9 +19,31 @@ export const chapters = ["course", "manual"].flatMap((part) =>
     .map((name) => `${part}/${name}`),
 );
 
-export async function openSite() {
+export const SQLITE_WASM = `${repository}tests/browser/node_modules/@sqlite.org/sqlite-wasm/dist`;
+
+/** Builds a book of these files, and calls `use` with its site. */
+export async function withBook(settings, files, use, prepare = () => {}) {
+  const folder = mkdtempSync(`${tmpdir()}/book-`);
+  const all = { "book.toml": `[preprocessor.sqlite]\n${settings}\n`, "src/SUMMARY.md": "- [Chapter](chapter.md)", ...files };
+  for (const [path, text] of Object.entries(all)) {
+    mkdirSync(dirname(`${folder}/${path}`), { recursive: true });
+    writeFileSync(`${folder}/${path}`, text);
+  }
+  prepare(folder);
+  const program = process.env.MDBOOK_SQLITE ?? `${repository}target/release/mdbook-sqlite`;
+  execFileSync(program, ["build"], { cwd: folder, env: { ...process.env, CI: "" }, stdio: "pipe" });
+  const site = await openSite(`${folder}/book`);
+  try {
+    return await use(site);
+  } finally {
+    await site.close();
+    rmSync(folder, { recursive: true });
+  }
+}
+
+export async function openSite(root = built) {
   const server = createServer((request, response) =>
-    serve(request, response, { public: built, cleanUrls: false }),
+    serve(request, response, { public: root, cleanUrls: false }),
   );
   await once(server.listen(0, "127.0.0.1"), "listening");
   const browser = await chromium.launch({
@@ -27,7 +51,7 @@ export async function openSite() {
     args: ["--disable-quic"],
   });
   return {
-    /** Calls `use` with the page, and with the errors that its console has shown so far. */
+    /** Calls `use` with the page, the errors that its console has shown, and what it has asked the CDN for. */
     async visit(path, { theme = "light", width = 1100, ...options }, use) {
       const context = await browser.newContext({
         viewport: { width, height: 800 },
@@ -38,13 +62,19 @@ export async function openSite() {
         localStorage.setItem("mdbook-theme", theme);
         window.print = () => {};
       }, theme);
+      const fetched = [];
+      // The npm package stands in for the CDN, so no request leaves this machine.
+      await context.route(/^https:/, (route) => {
+        fetched.push(route.request().url());
+        return route.fulfill({ path: `${SQLITE_WASM}/${basename(fetched.at(-1))}`, headers: { "access-control-allow-origin": "*" } });
+      });
       const page = await context.newPage();
       const errors = [];
       page.on("pageerror", (error) => errors.push(error.message));
       page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
       try {
         await page.goto(`http://127.0.0.1:${server.address().port}/${path}`);
-        return await use(page, errors);
+        return await use(page, errors, fetched);
       } finally {
         await context.close();
       }

@@ -26,7 +26,7 @@ impl Session {
         let result = match job {
             Job::Step { command, rows, .. } => self.step(command, *rows),
             Job::Value(sql) => self.value(sql),
-            Job::CheckCopy | Job::CheckIntegrity(_) => Ok(Output::default()),
+            Job::Dump | Job::CheckCopy | Job::CheckIntegrity(_) => Ok(Output::default()),
         };
         result.unwrap_or_else(|error| self.rows(0).into_output(Err(error)))
     }

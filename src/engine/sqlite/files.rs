@@ -77,6 +77,16 @@ pub fn read_image(folder: &Path) -> Result<Image> {
     names.map(|name| Ok((name.clone(), fs::read(contents(folder.join(name)))?))).collect()
 }
 
+pub fn read_at_most(file: PathBuf, most: u64) -> Result<Option<Vec<u8>>> {
+    let file = contents(file);
+    Ok(match file.metadata() {
+        Ok(metadata) if metadata.len() > most => None,
+        Ok(_) => Some(fs::read(file)?),
+        // SQLite makes the file when it first needs it.
+        Err(_) => Some(Vec::new()),
+    })
+}
+
 pub fn write_image(image: &Image, target: &Path) -> Result<()> {
     refill(target, &image.keys().cloned().collect::<Vec<_>>(), |name| Ok(image[name].as_slice()))
 }

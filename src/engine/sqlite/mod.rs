@@ -93,6 +93,11 @@ impl Sqlite {
         files::read_image(&original.folder)
     }
 
+    /// The bytes of the main file, unless there are more than `most`. No process may have it open.
+    pub fn main_file(Location { folder, main }: &Location, most: u64) -> Result<Option<Vec<u8>>> {
+        files::read_at_most(folder.join(main), most)
+    }
+
     /// A database with just these files, of which `main` is the one to open.
     pub fn with_image(&self, image: &Image, main: &str) -> Result<Box<dyn Storage>> {
         let folder = self.spare_folder()?;

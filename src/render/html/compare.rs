@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::{Html, variant_heading};
+use super::{Copying, Html};
 use crate::render::escape;
 use crate::transcript::{Actor, Content, Run, StepResult, Trace, describe};
 
@@ -68,7 +68,7 @@ impl Html<'_> {
         let traces: Vec<_> = traces.collect();
         let rows = if traces.len() > 1 { rows(&traces) } else { Vec::new() };
         let whole = |variant: usize| match &runs[variant].content {
-            Content::Script(trace) => self.script(trace, Actor::Main),
+            Content::Script(trace) => self.on(trace.engine).script(trace, Actor::Main),
             Content::Race(trace) => self.race(trace, &|step| {
                 rows.iter().any(|row| row.differs && row.indexes[variant] == Some(step))
             }),
@@ -83,7 +83,7 @@ impl Html<'_> {
                 @if folds {
                     details.sqlite-fold { summary { (title(run)) } (whole(variant)) }
                 } @else {
-                    (variant_heading(&run.bindings)) (whole(variant))
+                    @if !run.bindings.is_empty() { div.sqlite-variant { (title(run)) } } (whole(variant))
                 }
             }
         }
@@ -116,7 +116,7 @@ impl Html<'_> {
         }
         let is_one_text =
             steps.iter().flatten().all(|(_, step)| step.source.text == first.source.text);
-        let plain = Self { is_copyable: false, ..self };
+        let plain = Self { copying: Copying::Never, ..self };
         let label = html! {
             @if let Some(label) = trace.label(first.actor) {
                 b { @if first.actor == Actor::Finally { (self.words.afterwards) } @else { (escape::line(label)) } }
@@ -153,7 +153,7 @@ impl Html<'_> {
 }
 
 /// An engine goes by its own name.
-fn title(run: &Run) -> String {
+pub(super) fn title(run: &Run) -> String {
     let part = |binding: &[(String, String)]| match &binding[0] {
         (name, value) if name == "engine" && value == run.engine.engine.name() => {
             run.engine.engine.product().into()

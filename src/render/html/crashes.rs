@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{Html, variant_heading};
+use super::Html;
 use crate::render::escape;
 use crate::render::listing::{self, letter};
 use crate::render::words::fill;
@@ -15,7 +15,7 @@ impl Html<'_> {
     /// One table for all the variants, and then each of them, folded.
     pub(super) fn crash_variants(self, variants: &[(&Bindings, &Crashes)]) -> Markup {
         let [(_, first), _, ..] = variants else {
-            return html! { @for (bindings, all) in variants { (variant_heading(bindings)) (self.crashes(all)) } };
+            return html! { @for (bindings, all) in variants { @if !bindings.is_empty() { div.sqlite-variant { (escape::line(describe(bindings))) } } (self.crashes(all)) } };
         };
         let commits =
             variants.iter().flat_map(|(_, all)| &all.outcomes).map(|outcome| outcome.committed);

@@ -1,10 +1,12 @@
 //! A block as HTML. It needs no script, and has no ids, which `print.html` would repeat.
 
+mod approach;
 mod bench;
 mod chart;
 mod compare;
 mod crashes;
 mod explore;
+pub mod playground;
 mod result;
 mod script;
 mod timeline;
@@ -14,7 +16,7 @@ use std::sync::LazyLock;
 use maud::{Markup, html};
 
 use super::{Notice, Shown, View, Words, escape, stamp};
-use crate::transcript::{Actor, Bindings, Content, Run, describe};
+use crate::transcript::{Actor, Content, Engine, Run};
 
 /// The `<style>` element, on one line and without comments.
 pub fn stylesheet() -> &'static str {
@@ -34,8 +36,21 @@ struct Html<'a> {
     shows_source: bool,
     shows_output: bool,
     is_folded: bool,
-    /// Whether SQL gets a copy button.
-    is_copyable: bool,
+    copying: Copying,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Copying {
+    /// Pasted in order into one `sqlite3`, these give what the page shows.
+    InOrder,
+    /// With a copy button, for some other shell.
+    Elsewhere,
+    Never,
+}
+
+/// Words that mdBook's search must not index: CSS shows them.
+fn unindexed(text: impl AsRef<str>) -> Markup {
+    html! { span data-text=(escape::line(text.as_ref())) {} }
 }
 
 pub fn block(view: &View<'_>, words: &Words) -> String {
@@ -44,12 +59,14 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         shows_source: view.shows_source,
         shows_output: view.shows_output,
         is_folded: view.is_folded,
-        is_copyable: true,
+        copying: Copying::Elsewhere,
     };
     let markup = html! {
-        div.sqlite {
+        // mdBook turns the page on an arrow key, unless that stops at what it can scroll.
+        div.sqlite data-sandbox=[playground::sandbox(view)]
+            onkeydown="if(event.target.scrollWidth>event.target.clientWidth)event.stopPropagation()" {
             (page.content(view))
-            @if let Some(stamp) = stamp(view, words) { div.sqlite-stamp { (escape::line(stamp)) } }
+            @if let Some(stamp) = stamp(view, words) { div.sqlite-stamp { (unindexed(stamp)) } }
             (notices(&view.notices))
         }
     };
@@ -76,7 +93,10 @@ fn notices(notices: &[Notice]) -> Markup {
 impl Html<'_> {
     fn content(self, view: &View<'_>) -> Markup {
         match view.content {
-            Shown::Ran(runs) => self.runs(runs, view),
+            Shown::Ran(runs @ [Run { content: Content::Script(_), .. }, ..]) => html! {
+                (self.before_script(view)) (self.runs(runs, view)) (self.after_script(view))
+            },
+            Shown::Ran(runs) => html! { (self.runs(runs, view)) (self.replay(runs, view)) },
             Shown::NotRun(recorded) => html! {
                 (self.code(view.source, view.language))
                 @if let Some(text) = recorded {
@@ -88,7 +108,12 @@ impl Html<'_> {
 
     fn runs(self, runs: &[Run], view: &View<'_>) -> Markup {
         match runs {
-            [Run { content: Content::Script(trace), .. }] => self.script(trace, Actor::Main),
+            [Run { content: Content::Script(trace), .. }] if view.is_exercise => {
+                self.on(trace.engine).exercise(trace)
+            }
+            [Run { content: Content::Script(trace), .. }] => {
+                self.on(trace.engine).script(trace, Actor::Main)
+            }
             [Run { content: Content::Bench(benchmark), .. }] => self.benchmark(benchmark),
             [Run { content: Content::Python(run), .. }] => html! {
                 (self.code(view.source, view.language))
@@ -107,17 +132,27 @@ impl Html<'_> {
         }
     }
 
+    /// For the script of a `sql-run` block.
+    fn on(self, engine: Engine) -> Self {
+        Self {
+            copying: if engine == Engine::Sqlite { Copying::InOrder } else { Copying::Elsewhere },
+            ..self
+        }
+    }
+
     /// Code that mdBook highlights and gives a copy button.
     fn code(self, code: &str, language: &str) -> Markup {
-        if !self.is_copyable {
+        if self.copying == Copying::Never {
             return self.uncopyable(code);
         }
         // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
+        let prefix =
+            if language == "sql" && self.copying == Copying::Elsewhere { "" } else { "language-" };
         let tab_index = (language == "python").then_some(0);
         html! {
             @if self.shows_source {
                 pre.sqlite-code {
-                    code class={ "language-" (language) } tabindex=[tab_index] {
+                    code class={ (prefix) (language) } tabindex=[tab_index] {
                         (escape::lines(code.trim_matches('\n')))
                     }
                 }
@@ -138,7 +173,7 @@ impl Html<'_> {
     fn output(self, output: Markup) -> Markup {
         html! {
             @if self.shows_output && self.is_folded {
-                details.sqlite-reveal { summary { (self.words.reveal) } (output) }
+                details.sqlite-reveal { summary { (unindexed(self.words.reveal)) } (output) }
             } @else if self.shows_output { (output) }
         }
     }
@@ -147,8 +182,4 @@ impl Html<'_> {
     fn scroller(self, label: &str, content: Markup) -> Markup {
         html! { div.sqlite-scroll tabindex="0" role="group" aria-label=(label) { (content) } }
     }
-}
-
-fn variant_heading(bindings: &Bindings) -> Markup {
-    html! { @if !bindings.is_empty() { div.sqlite-variant { (escape::line(describe(bindings))) } } }
 }

@@ -2,9 +2,10 @@
 
 use maud::{Markup, Render, html};
 
-use super::Html;
+use super::{Html, unindexed};
 use crate::render::escape::{self, Glyph};
 use crate::render::listing;
+use crate::render::words::fill;
 use crate::transcript::{
     Code, Contention, Error, Output, PlanNode, StepResult, Table, Trace, Value,
 };
@@ -15,11 +16,11 @@ impl Html<'_> {
             div.sqlite-result {
                 (self.contention(step))
                 @if let Some(cause) = self.words.cause(trace, step) {
-                    " " span.sqlite-note { (escape::line(cause)) }
+                    " " span.sqlite-note { (unindexed(cause)) }
                 }
                 (self.outputs(&step.output))
                 @if step.is_true_assertion() {
-                    span.sqlite-badge.sqlite-went-on { (icon("✓")) (self.words.holds_true) }
+                    span.sqlite-badge.sqlite-went-on { (icon("✓")) (unindexed(self.words.holds_true)) }
                 }
                 @if let Some(ending) = step.ending {
                     div.sqlite-ending { (icon("■")) (self.words.ending(ending)) }
@@ -38,7 +39,7 @@ impl Html<'_> {
         };
         html! {
             @if let Some(text) = self.words.contention(step) {
-                span.sqlite-badge.(class) { (icon(sign)) (text) }
+                span.sqlite-badge.(class) { (icon(sign)) (unindexed(text)) }
             }
         }
     }
@@ -62,7 +63,10 @@ impl Html<'_> {
                 _ => {},
             }
             @if let Some((name, value)) = &output.parameter {
-                div.sqlite-parameter { (escape::line(name)) " = " (self.value(value, None)) }
+                div.sqlite-note {
+                    (self.words.remembers) " " b.sqlite-parameter { (self.value(value, None)) }
+                    " " (escape::line(fill(self.words.as_name, &[name])))
+                }
             }
             @if let Some(error) = &output.error { (self.error(error)) }
             @if let Some(cost) = output.cost { div.sqlite-note { (self.words.costs(cost)) } }
@@ -192,7 +196,7 @@ impl Html<'_> {
 
 /// A sign that repeats what the words beside it say.
 pub(super) fn icon(sign: &str) -> Markup {
-    html! { span aria-hidden="true" { (sign) " " } }
+    html! { span aria-hidden="true" data-text={ (sign) " " } {} }
 }
 
 fn marked(bytes: &[u8], keep: &str) -> Markup {

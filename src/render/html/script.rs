@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::Html;
+use super::{Copying, Html, unindexed};
 use crate::render::escape;
 use crate::render::listing::{self, Segment};
 use crate::render::words::fill;
@@ -37,10 +37,20 @@ impl Html<'_> {
         }
     }
 
+    /// The results first, and the statements folded.
+    pub(super) fn exercise(self, trace: &Trace) -> Markup {
+        html! {
+            (Self { shows_source: false, ..self }.script(trace, Actor::Main))
+            @if self.shows_source {
+                details.sqlite-reveal.sqlite-fold { summary { (unindexed(self.words.answer)) } (Self { shows_output: false, ..self }.script(trace, Actor::Main)) }
+            }
+        }
+    }
+
     /// A script under a small heading, or nothing if it has nothing to show.
     pub(super) fn section(self, heading: &str, script: Markup) -> Markup {
         html! {
-            @if !script.0.is_empty() { div.sqlite-heading { (escape::line(heading)) } (script) }
+            @if !script.0.is_empty() { div.sqlite-heading { (unindexed(heading)) } (script) }
         }
     }
 
@@ -60,20 +70,21 @@ impl Html<'_> {
             }
         };
         match &source.form {
-            Form::Sql | Form::Shell | Form::Read => self.code(&source.listing, "sql"),
-            Form::Repeat(Repeat { times, listing, counts, .. }) => html! {
+            Form::Sql | Form::Shell | Form::Read => self.code(source.shown(), "sql"),
+            Form::Repeat(Repeat { times, listing, counts, for_shell, .. }) => html! {
                 (own(html! {
                     (fill(words.repeated, &[times]))
                     @if *counts { ", " (words.counting) }
                 }))
-                (self.code(listing, "sql"))
+                (self.uncopyable(listing))
+                @if self.shows_source && self.copying == Copying::InOrder { (self.aid("", self.code(for_shell, "sql"))) }
             },
             Form::Fetch(rows, sql) => html! {
                 (own(html! { (words.fetches(*rows, sql.is_some())) }))
                 @if let Some(sql) = sql { (self.uncopyable(sql)) }
             },
             Form::Finish => own(html! { (words.finish) }),
-            Form::Turn(_) => self.uncopyable(&source.listing),
+            Form::Turn(_) | Form::Quit => self.uncopyable(&source.listing),
             Form::Assert(expression) => own(
                 html! { (words.asserted) ": " code.language-sql { (escape::lines(expression)) } },
             ),

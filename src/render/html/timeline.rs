@@ -5,8 +5,8 @@
 
 use maud::{Markup, html};
 
-use super::Html;
 use super::result::icon;
+use super::{Html, unindexed};
 use crate::render::{escape, listing};
 use crate::transcript::{Actor, Engine, Held, Lock, Moment, Phase, StepResult, Trace};
 
@@ -62,13 +62,13 @@ impl Html<'_> {
                     @for (index, moment, step) in trace.rows() {
                         tr {
                             @if has_clock {
-                                td.sqlite-clock { @if is_new_time(index) { (moment.at_ms) } }
+                                td.sqlite-clock { @if is_new_time(index) { (unindexed(moment.at_ms.to_string())) } }
                             }
                             @for client in 0..clients {
                                 @if client == moment.client {
                                     (self.acting(trace, index, step, differs(moment.step)))
                                 } @else {
-                                    (self.standing_by(trace, moment, step, client))
+                                    (self.standing_by(trace, index, client))
                                 }
                             }
                         }
@@ -131,51 +131,43 @@ impl Html<'_> {
                     Phase::Ran | Phase::Blocked => (self.source(&step.source)),
                     Phase::Advanced | Phase::Resumed => @if self.shows_source {
                         div.sqlite-resumed {
-                            (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) }
+                            (icon("↳")) samp { (unindexed(listing::reminder(&step.source))) }
                         }
                     },
                 }
                 @if let Some(blockers) = &lane.waits_for {
                     span.sqlite-badge.sqlite-waits {
-                        (icon("…")) (escape::line(self.words.wait(trace, blockers)))
+                        (icon("…")) (unindexed(self.words.wait(trace, blockers)))
                     } " "
                 } @else if step.has_result() {
                     (self.result(trace, step))
                 }
                 @if let Some(text) = change { (lock_badge(&lane.held, &text)) " " }
                 @if differs && !is_waiting {
-                    span.sqlite-badge.sqlite-differs { (icon("≠")) (self.words.differs) }
+                    span.sqlite-badge.sqlite-differs { (icon("≠")) (unindexed(self.words.differs)) }
                 }
             }
         }
     }
 
-    /// The cell of any other client. It speaks up if it is in the step's way, or is waiting itself.
-    fn standing_by(
-        self,
-        trace: &Trace,
-        moment: &Moment,
-        step: &StepResult,
-        client: usize,
-    ) -> Markup {
-        let lane = &moment.lanes[client];
-        let in_the_way = moment.lanes[moment.client].waits_for.as_ref().unwrap_or(&step.blocked_by);
-        let holds = || match trace.engine {
-            Engine::Sqlite => {
-                self.words.state(trace.engine, &Held { in_transaction: false, ..lane.held.clone() })
-            }
-            _ => self.words.in_the_way.into(),
-        };
+    /// The cell of any other client. It speaks up only when it comes to wait for someone else.
+    fn standing_by(self, trace: &Trace, index: usize, client: usize) -> Markup {
+        let lane = &trace.moments[index].lanes[client];
+        let mut earlier = trace.moments[..index]
+            .iter()
+            .rev()
+            .filter_map(|moment| moment.lanes[client].waits_for.as_ref());
+        let last_named = earlier.find(|blockers| !blockers.is_empty());
+        let news = lane
+            .waits_for
+            .as_ref()
+            .filter(|blockers| !blockers.is_empty() && last_named != Some(blockers));
         html! {
             td.sqlite-waiting[lane.waits_for.is_some()] {
                 (rail(client, Rail::of(&lane.held), false, lane.waits_for.is_some()))
-                @if in_the_way.contains(&client) {
-                    div.sqlite-aside {
-                        (who(trace, client)) (lock_badge(&lane.held, &holds()))
-                    }
-                } @else if let Some(blockers) = &lane.waits_for {
+                @if let Some(blockers) = news {
                     div.sqlite-aside.sqlite-note {
-                        (who(trace, client)) (escape::line(self.words.wait(trace, blockers)))
+                        (who(trace, client)) (unindexed(self.words.wait(trace, blockers)))
                     }
                 }
             }
@@ -195,11 +187,11 @@ impl Html<'_> {
         let keys = html! {
             @for (rail, meaning) in meanings {
                 @if lanes().any(|lane| Rail::of(&lane.held) == Some(rail)) {
-                    span { i.sqlite-rail.(rail.class()) {} (meaning) }
+                    span { i.sqlite-rail.(rail.class()) {} (unindexed(meaning)) }
                 }
             }
             @if lanes().any(|lane| lane.waits_for.is_some()) {
-                span { i.sqlite-waiting {} (words.waiting) }
+                span { i.sqlite-waiting {} (unindexed(words.waiting)) }
             }
         };
         html! { @if !keys.0.is_empty() { div.sqlite-legend aria-hidden="true" { (keys) } } }
@@ -216,10 +208,10 @@ fn rail(client: usize, rail: Option<Rail>, ends_here: bool, is_waiting: bool) ->
 
 fn lock_badge(held: &Held, text: &str) -> Markup {
     let class = Rail::of(held).unwrap_or(Rail::Transaction).class();
-    html! { span.sqlite-badge.sqlite-lock.(class) { (escape::line(text)) } }
+    html! { span.sqlite-badge.sqlite-lock.(class) { (unindexed(text)) } }
 }
 
 /// The client's name, for narrow screens where the columns fold into one.
 fn who(trace: &Trace, client: usize) -> Markup {
-    html! { b.sqlite-who { (escape::line(&trace.clients[client])) " " } }
+    html! { b.sqlite-who { (unindexed(format!("{} ", trace.clients[client]))) } }
 }

@@ -1,179 +1,133 @@
-//! Our own words, in each language.
+//! Our own words. Each language is a data file, and a book may bring its own.
 
 mod crashes;
 mod sentences;
 
 use std::fmt::Display;
+use std::ops::Range;
+use std::sync::LazyLock;
 
-/// Defines each word once, with its English and its Spanish side by side.
+use regex::{Captures, Regex};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::problem::suggest;
+
+const ENGLISH: &str = include_str!("en.toml");
+const LANGUAGES: [(&str, &str); 1] = [("es", include_str!("es.toml"))];
+
 macro_rules! words {
-    ($($name:ident: $english:literal, $spanish:literal;)*) => {
-        /// Each `{}` stands for the next argument of [`fill`].
+    ($($name:ident)*) => {
+        #[derive(Serialize, Deserialize)]
         pub struct Words { $(pub $name: &'static str),* }
-        const ENGLISH: Words = Words { $($name: $english),* };
-        const SPANISH: Words = Words { $($name: $spanish),* };
     };
 }
 
 words! {
-    needs: "needs SQLite {}", "requiere SQLite {}";
-    result: "Result", "Resultado";
-    reveal: "Show the result", "Mostrar el resultado";
-    error: "Error", "Error";
-    no_rows: "no rows", "ninguna fila";
-    one_more_row: "and 1 more row", "y 1 fila más";
-    more_rows: "and {} more rows", "y {} filas más";
-    cut_short: "cut short: {} bytes in all", "recortado: {} bytes en total";
-    empty_text: "empty text", "texto vacío";
-    query_plan: "Query plan", "Plan de consulta";
-    cost: "waited {} ms, VM steps: {}, syncs: {}", "esperó {} ms, pasos de la VM: {}, sincronizaciones: {}";
-    repeated: "Repeated {} times", "Repetido {} veces";
-    counting: "for :i = 1, 2, …", "para :i = 1, 2, …";
-    fetch_one: "Reads 1 row", "Lee 1 fila";
-    fetch_some: "Reads {} rows", "Lee {} filas";
-    fetch_begins: "{} of this query, and no more", "{} de esta consulta, y nada más";
-    fetch_goes_on: "{} more of its query", "{} más de su consulta";
-    finish: "Closes its query", "Cierra su consulta";
-    open_query: "query still open", "consulta aún abierta";
-    asserted: "Assert", "Comprobación";
-    check_fails: "the check fails", "la comprobación falla";
-    holds_true: "true", "se cumple";
-    time_passes: "{} ms pass", "pasan {} ms";
-    files: "Files on disk", "Archivos en disco";
-    kill: "kill -9", "kill -9";
+    needs result reveal error no_rows one_more_row more_rows cut_short empty_text query_plan
+    cost repeated counting fetch_one fetch_some fetch_begins fetch_goes_on finish open_query
+    asserted check_fails holds_true time_passes files kill
 
-    killed: "the process is killed", "se mata el proceso";
-    quit: "the process ends", "el proceso termina";
-    bailed: "the process stops at this error (.bail on)", "el proceso se detiene en este error (.bail on)";
-    lost: "the process is gone", "el proceso ha desaparecido";
-    rolls_back: "{}, and its open transaction rolls back", "{} y su transacción abierta se revierte";
-    not_run: "not run", "sin ejecutar";
+    killed quit bailed lost rolls_back not_run
 
-    setup: "Setup", "Preparación";
-    finally: "Afterwards, on a new connection", "Después, en una conexión nueva";
-    afterwards: "then", "después";
-    timeline: "Timeline: a column for each client, with time going down", "Cronología: una columna por cliente; el tiempo avanza hacia abajo";
-    clock: "ms", "ms";
-    waits_for: "waits for {}", "espera a {}";
-    waits: "still waiting", "sigue esperando";
-    refused: "refused at once", "rechazado al instante";
-    went_on: "waited {} ms, then went on", "esperó {} ms y continuó";
-    went_on_at_once: "waited, then went on", "esperó y continuó";
-    failed_after_wait: "waited, then failed", "esperó y falló";
-    timed_out: "waited {} ms, then timed out", "esperó {} ms y agotó el plazo";
-    killed_waiting: "waited {} ms, and never finished", "esperó {} ms y no llegó a terminar";
-    blocked_by: "blocked by {}", "bloqueado por {}";
-    stale: "another client has written since this transaction began to read", "otro cliente ha escrito desde que esta transacción empezó a leer";
-    holds: "holds {}", "tiene {}";
-    no_lock: "no lock", "ningún bloqueo";
-    file_lock: "{} lock", "bloqueo {}";
-    wal_read: "WAL read lock", "bloqueo de lectura WAL";
-    wal_write: "WAL write lock", "bloqueo de escritura WAL";
-    on_file: "{} on {}", "{} en {}";
-    in_transaction: "in a transaction", "en una transacción";
-    no_transaction: "transaction over", "transacción terminada";
-    in_the_way: "is in the way", "está en medio";
-    reading: "reading", "leyendo";
-    writing: "the one writer", "único escritor";
-    excluding: "keeping new readers out", "sin admitir nuevos lectores";
-    waiting: "waiting", "esperando";
-    contested: "Several clients wait for the same lock. SQLite keeps no queue, so in a real run either may win.", "Varios clientes esperan el mismo bloqueo. SQLite no guarda turno, así que en una ejecución real puede ganar cualquiera.";
-    differences: "The script, and where its variants differ", "El guion, y dónde difieren sus variantes";
-    no_differences: "Every variant gives the same results.", "Todas las variantes dan los mismos resultados.";
-    differs: "differs", "cambia";
-    succeeds: "succeeds", "funciona";
+    setup finally afterwards timeline clock waits_for waits refused went_on went_on_at_once
+    failed_after_wait timed_out killed_waiting blocked_by stale holds no_lock file_lock wal_read
+    wal_write on_file in_transaction no_transaction reading writing excluding waiting contested
+    differences no_differences differs succeeds
 
-    one_order: "1 order", "1 orden";
-    orders: "{} orders", "{} órdenes";
-    one_outcome: "1 outcome", "1 desenlace";
-    outcomes: "{} outcomes", "{} desenlaces";
-    thousands: ",", "\u{202f}";
-    explored: "Every order is covered: {}, {}", "Se cubren todos los órdenes: {}, {}";
-    each_run: "Each order was run.", "Se ejecutó cada orden.";
-    merged: "Orders that reach the same state go on alike, so each of the {} states was run once.", "Los órdenes que llegan al mismo estado siguen igual, así que cada uno de los {} estados se ejecutó una vez.";
-    share: "{} of {}", "{} de {}";
-    example: "One order that ends this way", "Un orden que acaba así";
-    instant_steps: "Steps are whole statements and take no time; only .sleep does.", "Los pasos son sentencias enteras y no llevan tiempo; solo lo lleva .sleep.";
-    assumption: "A wait times out only when nothing else can run.", "Una espera solo agota su plazo cuando nada más puede ejecutarse.";
-    assumption_with_sleep: "A wait times out only during a .sleep, or when nothing else can run.", "Una espera solo agota su plazo durante un .sleep o cuando nada más puede ejecutarse.";
-    any_timeout: "Steps are whole statements, and any wait may time out at any point.", "Los pasos son sentencias enteras, y cualquier espera puede agotar su plazo en cualquier momento.";
+    one_order orders one_outcome outcomes thousands explored each_run merged share example
+    instant_steps assumption assumption_with_sleep any_timeout
 
-    every_kill: "A kill at every point: {} crashes, {}", "Se matan los procesos en cada punto: {} caídas, {}";
-    every_power_cut: "A power cut at every point: {} crashes, {}", "Un corte de luz en cada punto: {} caídas, {}";
-    some_kills: "A sample of kills: {} of {} crashes, {}", "Una muestra de procesos matados: {} de {} caídas, {}";
-    some_power_cuts: "A sample of power cuts: {} of {} crashes, {}", "Una muestra de cortes de luz: {} de {} caídas, {}";
-    over: "over {}", "más de {}";
-    kill_model: "All that was written stays.", "Todo lo escrito permanece.";
-    power_model: "Any writes not yet synced may be lost, each as a whole.", "Cualquier escritura sin sincronizar puede perderse, siempre entera.";
-    recovered: "SQLite recovered each of the {} distinct sets of files.", "SQLite recuperó cada uno de los {} conjuntos distintos de archivos.";
-    on_disk: "What reaches the disk, in order", "Lo que llega al disco, en orden";
-    leaves: "A crash here leaves", "Una caída aquí deja";
-    closing: "The connections close", "Se cierran las conexiones";
-    start: "at the start", "al principio";
-    create: "create", "crear";
-    write: "write", "escribir";
-    truncate: "truncate", "truncar";
-    delete: "delete", "borrar";
-    sync: "sync", "sincronizar";
-    sync_folder: "sync the folder", "sincronizar la carpeta";
-    commit_returns: "the commit returns", "el commit retorna";
-    rows_left_out: "{} more rows are left out", "se omiten {} filas más";
-    no_commit: "before any commit returned", "antes de que retorne un commit";
-    one_commit: "after 1 commit returned", "tras retornar 1 commit";
-    commits: "after {} commits returned", "tras retornar {} commits";
-    crash_share: "{} of {} crashes", "{} de {} caídas";
-    crash_keeps: "For one: a crash at row {}, with all that was written kept.", "Por ejemplo: una caída en la fila {}, que conserva todo lo escrito.";
-    crash_loses: "For one: a crash at row {}, when this had not reached the disk: {}.", "Por ejemplo: una caída en la fila {}, cuando esto no había llegado al disco: {}.";
-    lost_create: "the creation of {}", "la creación de {}";
-    lost_write: "a write to {}", "una escritura en {}";
-    lost_writes: "{} writes to {}", "{} escrituras en {}";
-    lost_truncate: "the truncation of {}", "el truncado de {}";
-    lost_delete: "the deletion of {}", "el borrado de {}";
-    corrupt: "corrupt", "corrupta";
-    sound: "sound", "íntegra";
-    settings_compared: "What a crash can leave", "Lo que puede dejar una caída";
-    tried: "Crashes tried", "Caídas probadas";
-    all_of: "all {}", "las {}";
+    every_kill every_power_cut some_kills some_power_cuts over kill_model power_model recovered
+    on_disk leaves closing start create write truncate delete sync sync_folder commit_returns
+    rows_left_out no_commit one_commit commits crash_share crash_keeps crash_loses lost_create
+    lost_write lost_writes lost_truncate lost_delete corrupt sound settings_compared tried
+    all_of
 
-    case: "Case", "Caso";
-    median: "Median (ms)", "Mediana (ms)";
-    range: "Range (ms)", "Rango (ms)";
-    ratio: "Ratio", "Proporción";
-    syncs: "Syncs", "Sincroniz.";
-    files_created: "Files created", "Archivos creados";
-    chart: "Bar chart of median times", "Gráfico de barras de los tiempos medianos";
-    bars: "Bars are medians; whiskers span the fastest and slowest runs.", "Las barras son medianas; los bigotes van de la ejecución más rápida a la más lenta.";
-    logarithmic: "The scale is logarithmic: each line is ten times the one before.", "La escala es logarítmica: cada línea vale diez veces la anterior.";
-    measured_on: "Measured {} · runs per case: {} · {} · {} · SQLite {}", "Medido el {} · ejecuciones por caso: {} · {} · {} · SQLite {}";
+    case median range ratio syncs files_created chart bars logarithmic measured_on
 
-    unrecorded: "No snapshot yet: run mdbook-sqlite bless.", "Aún sin instantánea: ejecuta mdbook-sqlite bless.";
-    unmeasured: "Not measured yet: run mdbook-sqlite bless.", "Aún sin medir: ejecuta mdbook-sqlite bless.";
-    not_here: "{} is missing here, so its results are those that were recorded earlier.", "Aquí falta {}, así que sus resultados son los que se registraron antes.";
-    broken: "Not run, because of an error.", "No se ejecutó a causa de un error.";
+    unrecorded unmeasured not_here broken
+
+    remembers as_name answer starts_empty starts_from starts_unseen starts_anew keeps
+    in_your_shell download too_large replay replay_setup replay_clients replay_steps
+
+    edit attempt run stop reset close editor running stopped ran cannot_load only_sql right
+    wrong wrong_order wrong_columns rows_missing rows_extra
+
+    expects schema refers primary_key changes_to added removed changed was
 }
 
+static PLACEHOLDER: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{([1-9])\}").expect("a valid pattern"));
+
 pub fn fill(template: &str, arguments: &[&dyn Display]) -> String {
-    let mut arguments = arguments.iter();
-    let part = |part: &str| match part.strip_suffix("{}") {
-        Some(text) => {
-            format!("{text}{}", arguments.next().expect("an argument for each placeholder"))
-        }
-        None => part.into(),
-    };
-    template.split_inclusive('}').map(part).collect()
+    let argument =
+        |found: &Captures<'_>| arguments[usize::from(found[1].as_bytes()[0] - b'1')].to_string();
+    PLACEHOLDER.replace_all(template, argument).into_owned()
+}
+
+/// What is wrong with a book's own file of words, and where.
+pub struct Mistake {
+    pub span: Range<usize>,
+    pub title: String,
+    pub help: Option<String>,
+}
+
+fn parse(ours: &str) -> Map<String, Value> {
+    toml::from_str(ours).expect("our own words are tested")
 }
 
 impl Words {
-    /// For a language tag such as `es` or `es-MX`. English stands in for the languages we lack.
-    pub fn of(language: &str) -> &'static Self {
-        if language.split(['-', '_']).next().is_some_and(|code| code.eq_ignore_ascii_case("es")) {
-            &SPANISH
-        } else {
-            &ENGLISH
+    /// For a language tag such as `es` or `es-MX`, with the book's `own` file over ours. English
+    /// stands in for whatever neither has.
+    pub fn of(language: &str, own: &str) -> Result<&'static Self, Mistake> {
+        let code = language.split(['-', '_']).next().unwrap_or_default();
+        let mut words = parse(ENGLISH);
+        let ours = LANGUAGES.iter().filter(|(known, _)| known.eq_ignore_ascii_case(code));
+        words.extend(ours.flat_map(|(_, file)| parse(file)));
+        let own: std::collections::BTreeMap<String, toml::Spanned<String>> = toml::from_str(own)
+            .map_err(|error| Mistake {
+                span: error.span().unwrap_or_default(),
+                title: error.message().into(),
+                help: None,
+            })?;
+        for (name, text) in own {
+            let mistake = |title, help| Mistake { span: text.span(), title, help: Some(help) };
+            let Some(usual) = words.get(&name).and_then(Value::as_str) else {
+                return Err(mistake(
+                    format!("unknown word `{name}`"),
+                    suggest(&name, words.keys().map(String::as_str)),
+                ));
+            };
+            let placeholders = |text: &str| {
+                PLACEHOLDER
+                    .find_iter(text)
+                    .map(|found| found.as_str().to_owned())
+                    .collect::<std::collections::BTreeSet<_>>()
+            };
+            if placeholders(text.get_ref()) != placeholders(usual) {
+                return Err(mistake(
+                    format!("`{name}` has the wrong placeholders"),
+                    format!("it needs those of: {usual}"),
+                ));
+            }
+            words.insert(name, text.into_inner().into());
         }
+        let words: &'static Value = Box::leak(Box::new(words.into()));
+        Ok(Box::leak(Box::new(Self::deserialize(words).expect("English has every word"))))
     }
 
     pub fn english() -> &'static Self {
-        &ENGLISH
+        static WORDS: LazyLock<Option<&Words>> = LazyLock::new(|| Words::of("en", "").ok());
+        WORDS.expect("an empty file has no mistake")
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn each_of_our_languages_has_every_word_with_its_placeholders() {
+    for (code, file) in LANGUAGES {
+        assert!(Words::of("en", file).is_ok(), "{code}");
+        assert!(parse(file).keys().eq(parse(ENGLISH).keys()), "{code}");
     }
 }

@@ -47,7 +47,9 @@ impl Format {
     }
 
     fn script(self, trace: &Trace, actor: Actor) -> String {
-        let is_own = |source: &Source| !matches!(source.form, Form::Sql | Form::Shell | Form::Read);
+        let is_own = |source: &Source| {
+            !matches!(source.form, Form::Sql | Form::Shell | Form::Read | Form::Quit)
+        };
         let (mut text, mut code, mut separator) = (String::new(), String::new(), "\n");
         for step in trace.steps_of(actor) {
             let source = &*step.source;

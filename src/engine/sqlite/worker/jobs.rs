@@ -22,6 +22,7 @@ pub fn perform(session: &mut Session, job: &Job) -> Output {
         }
         Job::Value(sql) => session.value(sql, &mut output),
         Job::CheckIntegrity(files) => copies::check_integrity(session, files),
+        Job::Dump => shell::dump::with_settings(session).map(|text| output.text = text),
         Job::CheckCopy => copies::check(&session.connection),
     };
     vfs_state().log_return();

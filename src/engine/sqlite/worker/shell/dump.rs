@@ -8,6 +8,7 @@ use super::modes::insert;
 use crate::engine::sqlite::ffi::statement::Statement;
 use crate::engine::sqlite::worker::query::{quote_if_needed, quote_name, strings};
 use crate::engine::sqlite::worker::rows::shown_value;
+use crate::engine::sqlite::worker::session::Session;
 use crate::limits::Limits;
 use crate::transcript::Error;
 
@@ -160,4 +161,24 @@ pub fn full_schema(
         text.extend(b"ANALYZE sqlite_schema;\n");
     }
     Ok(text)
+}
+
+/// A dump of everything, amid the pragmas for what a dump leaves out.
+pub fn with_settings(session: &Session) -> Result<Vec<u8>, Error> {
+    let unusual = |settings: [(&str, &str); 3]| -> Result<Vec<u8>, Error> {
+        let mut text = String::new();
+        for (name, usual) in settings {
+            let value =
+                strings(&session.connection, &format!("PRAGMA {name}"), &[])?.concat().concat();
+            text.extend((value != usual).then(|| format!("PRAGMA {name} = '{value}';\n")));
+        }
+        Ok(text.into())
+    };
+    let dump = Dump { patterns: Vec::new(), data_only: false, nosys: false, preserve_rowids: true };
+    Ok([
+        unusual([("page_size", "4096"), ("encoding", "UTF-8"), ("auto_vacuum", "0")])?,
+        dump.write(&session.connection, &session.limits)?,
+        unusual([("user_version", "0"), ("application_id", "0"), ("journal_mode", "delete")])?,
+    ]
+    .concat())
 }

@@ -4,7 +4,7 @@ mod catalog;
 pub mod commands;
 mod databases;
 mod drawing;
-mod dump;
+pub mod dump;
 mod import;
 mod indent;
 mod modes;
