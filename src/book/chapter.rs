@@ -1,11 +1,12 @@
 //! A chapter, parsed and with its snapshot at hand, ready to run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
 
 use super::markdown::{self, Site};
+use super::moves::{Followed, Moves};
 use super::origin::Origin;
 use super::policy::{Finding, Purpose};
 use super::{Book, Chapter};
@@ -28,16 +29,24 @@ pub struct Prepared<'a> {
     pub snapshot_path: PathBuf,
     /// `None` if there is nothing to compare with, not even an empty snapshot.
     pub snapshot: Option<Snapshot>,
+    /// For `bless`, where the snapshot cannot be read: what can still be made out of it.
+    pub remains: Vec<Snapshot>,
+    /// `None` if its items and its snapshot's entries are the same.
+    pub moves: Option<&'a Moves>,
     /// What is wrong before anything has run.
     pub findings: Vec<(Finding, Problem)>,
 }
 
 impl<'a> Prepared<'a> {
-    pub fn new(book: &Book, chapter: &'a Chapter) -> Result<Self> {
+    pub fn new(
+        book: &Book,
+        chapter: &'a Chapter,
+        moves: impl FnOnce() -> &'a Moves,
+    ) -> Result<Self> {
         let path = book.settings.source.join(&chapter.path);
         let parsed_at = SystemTime::now();
         let origin = Origin::new(&path, &chapter.content);
-        let scan = markdown::scan(&chapter.content, |line, onward| origin.is_escaped(line, onward));
+        let scan = scan(&path, &chapter.content, &origin);
         let found = scan.sites.iter().filter_map(|site| site.found.as_ref());
         let inputs = book.settings.inputs(&[path.parent().unwrap_or(&path)]);
         let samples: Vec<_> = book.settings.run.databases.keys().map(String::as_str).collect();
@@ -64,6 +73,7 @@ impl<'a> Prepared<'a> {
             );
         }
         let snapshot_path = book.store.path_of(&chapter.path);
+        let mut remains = Vec::new();
         let snapshot = match (book.purpose != Purpose::Run)
             .then(|| book.store.load(&snapshot_path))
             .transpose()?
@@ -71,11 +81,23 @@ impl<'a> Prepared<'a> {
             None => None,
             Some(Ok(snapshot)) => Some(snapshot),
             Some(Err(unreadable)) => {
-                findings.push(explain(unreadable, snapshot_path.clone()));
+                findings.push(explain(&unreadable, snapshot_path.clone()));
+                if matches!(book.purpose, Purpose::Bless { .. }) {
+                    if let Unreadable::Conflicted { sides, .. } = unreadable {
+                        remains.extend(sides.into_iter().map(|side| Snapshot::new(side, None)));
+                    }
+                    remains.extend(remains.is_empty().then(Snapshot::default));
+                }
                 None
             }
         };
+        let differs = |snapshot: &&Snapshot| {
+            snapshot.entries().len() != script.items.len()
+                || script.items.iter().any(|item| snapshot.get(item.id().as_str()).is_none())
+        };
         Ok(Self {
+            moves: snapshot.as_ref().filter(differs).map(|_| moves()),
+            remains,
             path,
             content: &chapter.content,
             sites: scan.sites,
@@ -89,7 +111,16 @@ impl<'a> Prepared<'a> {
     }
 
     pub fn entry(&self, id: &Id) -> Option<&Entry> {
-        self.snapshot.as_ref()?.get(id.as_str())
+        let own = self
+            .snapshot
+            .iter()
+            .chain(&self.remains)
+            .find_map(|snapshot| snapshot.get(id.as_str()));
+        own.or_else(|| Some(&self.followed(id)?.entry))
+    }
+
+    pub fn followed(&self, id: &Id) -> Option<&Followed> {
+        self.moves?.arrival(&self.snapshot_path, id.as_str())
     }
 
     pub fn record(&self, id: &Id) -> Option<Measurement> {
@@ -110,18 +141,31 @@ impl<'a> Prepared<'a> {
     }
 }
 
-fn explain(unreadable: Unreadable, path: PathBuf) -> (Finding, Problem) {
+pub fn scan(path: &Path, content: &str, origin: &Origin<'_>) -> markdown::Scan {
+    let mut scan = markdown::scan(content, |line, onward| origin.is_escaped(line, onward));
+    markdown::restore_queries(&mut scan, || std::fs::read_to_string(path).unwrap_or_default());
+    scan
+}
+
+fn explain(unreadable: &Unreadable, path: PathBuf) -> (Finding, Problem) {
     let place = |line| Place { file: Some(path), line, line_count: 1 };
     match unreadable {
         Unreadable::Damaged { line, reason } => {
             let problem =
-                Problem::new(&place(line), format!("this snapshot cannot be read: {reason}"));
+                Problem::new(&place(*line), format!("this snapshot cannot be read: {reason}"));
             (
                 Finding::Drift,
                 problem.help(
                     "restore it from version control, or let `mdbook-sqlite bless` record it anew",
                 ),
             )
+        }
+        Unreadable::Conflicted { line, .. } => {
+            let problem = Problem::new(
+                &place(*line),
+                "this snapshot cannot be read: it has merge-conflict markers",
+            );
+            (Finding::Drift, problem.help("`mdbook-sqlite bless` shows how the outputs differ from each side, and records it anew"))
         }
         Unreadable::Foreign => {
             let problem = Problem::new(

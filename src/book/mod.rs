@@ -1,9 +1,11 @@
 //! A whole book: takes each chapter from Markdown to its results, its snapshot and its page.
 
+pub mod adopt;
 mod cache;
 mod chapter;
 mod manifest;
 mod markdown;
+mod moves;
 mod origin;
 mod page;
 mod policy;
@@ -12,6 +14,7 @@ pub mod protocol;
 pub mod report;
 mod review;
 mod settings;
+pub mod watched;
 
 use std::path::PathBuf;
 
@@ -27,6 +30,7 @@ use crate::run::{ItemResult, Offers, Runner};
 use crate::script::Item;
 use crate::snapshot::{Entry, Orphan, Store};
 use chapter::Prepared;
+use moves::Moves;
 use origin::Origin;
 use report::{Report, Severity};
 use review::Review;
@@ -86,9 +90,12 @@ impl Book {
         }
     }
 
-    /// One result for each chapter, and then one for the rest of the book. If these are all the
-    /// chapters, any other snapshot is stale.
-    pub fn process(&self, chapters: &[Chapter], is_whole_book: bool) -> Result<Vec<Processed>> {
+    /// One result for each of the book's chapters, or for `only` some, and then one for the rest of it.
+    pub fn process(
+        &self,
+        chapters: &[Chapter],
+        only: Option<&[PathBuf]>,
+    ) -> Result<Vec<Processed>> {
         let mut rest = Processed::default();
         let origin = Origin::new(&self.settings.source, "");
         let faults = self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone()));
@@ -97,8 +104,8 @@ impl Book {
         if !rest.reports.is_empty() {
             return Ok(vec![rest]);
         }
-        let mut processed = self.run_all(chapters)?;
-        if is_whole_book {
+        let mut processed = self.run_all(chapters, only)?;
+        if only.is_none() {
             let orphans = self.store.orphans(chapters.iter().map(|chapter| chapter.path.as_path()));
             let mut findings = Vec::new();
             for orphan in orphans {
@@ -130,7 +137,12 @@ impl Book {
     }
 
     /// Chapters run in parallel. Those that measure then run one by one, with the machine to themselves.
-    fn run_all(&self, chapters: &[Chapter]) -> Result<Vec<Processed>> {
+    fn run_all(&self, all: &[Chapter], only: Option<&[PathBuf]>) -> Result<Vec<Processed>> {
+        let chapters: Vec<_> = all
+            .iter()
+            .filter(|chapter| only.is_none_or(|only| only.contains(&chapter.path)))
+            .collect();
+        let moves = std::sync::OnceLock::new();
         let runner = Runner::new(self.settings.run.clone())?;
         let threads = rayon::ThreadPoolBuilder::new()
             .num_threads(self.settings.jobs)
@@ -144,7 +156,9 @@ impl Book {
         threads.install(|| {
             let first_pass =
                 chapters.par_iter().with_max_len(1).map(|chapter| {
-                    match Prepared::new(self, chapter)? {
+                    match Prepared::new(self, chapter, || {
+                        moves.get_or_init(|| Moves::find(self, all))
+                    })? {
                         chapter if chapter.will_measure(self.purpose.measuring()) => {
                             Ok(Either::Right(chapter))
                         }

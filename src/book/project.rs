@@ -106,21 +106,34 @@ impl Project {
 
         let text = std::fs::read_to_string(path)
             .with_context(|| format!("cannot read `{}`", path.display()))?;
-        let name = PathBuf::from(path.file_name().context("a chapter is a file")?);
+        Ok((settings, Self::expanded(path, &text)?))
+    }
+
+    /// A text as the chapter at `path`, with its includes expanded. Its folder stands for the source folder.
+    pub fn expanded(path: &Path, text: &str) -> Result<Chapter> {
+        let (folder, name) = path.parent().zip(path.file_name()).context("a chapter is a file")?;
         let chapter =
-            MdChapter::new("", text.trim_start_matches('\u{feff}').into(), &name, Vec::new());
+            MdChapter::new("", text.trim_start_matches('\u{feff}').into(), name, Vec::new());
         let mut config = Config::default();
         config.book.src = ".".into();
         let context = PreprocessorContext::new(folder.into(), config, "html".into());
         let book =
             LinkPreprocessor::new().run(&context, MdBook::new_with_items(vec![chapter.into()]))?;
-        Ok((
-            settings,
-            Chapter {
-                path: name,
-                content: book.chapters().map(|chapter| chapter.content.as_str()).collect(),
-            },
-        ))
+        Ok(Chapter {
+            path: name.into(),
+            content: book.chapters().map(|chapter| chapter.content.as_str()).collect(),
+        })
+    }
+
+    /// The file of each chapter.
+    pub fn files(mut self) -> Result<Vec<PathBuf>> {
+        self.config.build.create_missing = false;
+        let book = MDBook::load_with_config(self.root, self.config)?;
+        Ok(book
+            .book
+            .chapters()
+            .filter_map(|chapter| Some(book.source_dir().join(chapter.source_path.as_ref()?)))
+            .collect())
     }
 }
 

@@ -295,7 +295,7 @@ fn parse_time(value: &Value) -> Option<i64> {
 }
 
 /// Without `.` and `..`. The path need not exist.
-fn normalised(path: &Path) -> PathBuf {
+pub(super) fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
         match component {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Exit, Folder, summary};
-use crate::book::{Book, Chapter, Processed, Purpose, Settings, Wanted};
+use crate::book::{Book, Chapter, Processed, Purpose, Settings, Wanted, adopt};
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -19,17 +19,26 @@ pub struct Selection {
 impl Selection {
     pub fn process(&self, purpose: Purpose, wanted: Wanted) -> Result<(Book, Vec<Processed>)> {
         let mut input = self.folder.project()?.input()?;
-        let (settings, mut chapters) = (input.settings()?, input.take_chapters());
-        if !self.chapters.is_empty() {
-            let selected = self
-                .chapters
-                .iter()
-                .map(|path| find(path, &chapters, &settings))
-                .collect::<Result<Vec<_>>>()?;
-            chapters.retain(|chapter| selected.contains(&chapter.path));
-        }
+        let (settings, chapters) = (input.settings()?, input.take_chapters());
+        let selected = self
+            .chapters
+            .iter()
+            .map(|path| find(path, &chapters, &settings))
+            .collect::<Result<Vec<_>>>()?;
         let book = Book::new(settings, purpose, wanted);
-        let processed = book.process(&chapters, self.chapters.is_empty())?;
+        let processed = book.process(
+            &chapters,
+            Some(selected.as_slice()).filter(|selected| !selected.is_empty()),
+        )?;
+        if purpose == Purpose::Check
+            && selected.is_empty()
+            && processed.iter().all(|chapter| chapter.item_count == 0)
+            && chapters.iter().any(|chapter| adopt::has_plain_sql(&chapter.content))
+        {
+            anstream::eprintln!(
+                "note: no block of this book runs yet; `mdbook-sqlite adopt` can convert its plain `sql` blocks"
+            );
+        }
         Ok((book, processed))
     }
 }

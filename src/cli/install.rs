@@ -1,4 +1,5 @@
-//! `install`: adds our table to `book.toml`, and leaves the rest of the file as it is.
+//! `install`: adds our table to `book.toml` and has `mdbook serve` watch what we read. The rest of
+//! the file stays as it is.
 
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use toml_edit::{Array, DocumentMut, Item, Table, value};
 use super::summary;
 use crate::book::project::MANIFEST;
 use crate::book::report::shown_path;
+use crate::book::{Settings, watched};
 use crate::process::scratch::Scratch;
 
 pub fn run(root: &Path) -> Result<()> {
@@ -16,9 +18,17 @@ pub fn run(root: &Path) -> Result<()> {
     let old = std::fs::read_to_string(&path).with_context(|| format!("cannot read `{name}`"))?;
     let mut document: DocumentMut =
         old.parse().with_context(|| format!("`{name}` is not valid TOML"))?;
-    if !add_table(&mut document).with_context(|| {
-        format!("`{name}` has a `preprocessor` entry of a shape that mdBook would not accept")
-    })? {
+    let misshapen =
+        |key| format!("`{name}` has a `{key}` entry of a shape that mdBook would not accept");
+    let is_added = add_table(&mut document).with_context(|| misshapen("preprocessor"))?;
+    let settings = Settings::new(root, &toml::from_str(&document.to_string())?);
+    // Some of mdBook's watchers fail on a folder that is not there.
+    if settings.problems.is_empty() {
+        std::fs::create_dir_all(&settings.snapshots)?;
+    }
+    let is_watched = watch(&mut document, &watched::outside_source(&settings))
+        .with_context(|| misshapen("build"))?;
+    if !is_added && !is_watched {
         summary::done(&format!("`{name}` already has `[preprocessor.sqlite]`"));
         return Ok(());
     }
@@ -30,7 +40,9 @@ pub fn run(root: &Path) -> Result<()> {
         .chain(document.to_string().lines().flat_map(|line| [line, line_end]))
         .collect();
     Scratch::replace(&path, &new).with_context(|| format!("cannot write `{name}`"))?;
-    summary::done(&format!("added `[preprocessor.sqlite]` to `{name}`"));
+    let added =
+        if is_added { "`[preprocessor.sqlite]`" } else { "folders for `mdbook serve` to watch" };
+    summary::done(&format!("added {added} to `{name}`"));
     Ok(())
 }
 
@@ -62,4 +74,26 @@ fn add_table(document: &mut DocumentMut) -> Option<bool> {
     let is_missing = !after.iter().any(|name| name.as_str() == Some("links"));
     after.extend(is_missing.then_some("links"));
     Some(is_missing)
+}
+
+/// Says whether anything changed.
+fn watch(document: &mut DocumentMut, paths: &[String]) -> Option<bool> {
+    if paths.is_empty() {
+        return Some(false);
+    }
+    let mut new = Table::new();
+    new.set_position(Some(isize::MAX));
+    let build = document.entry("build").or_insert(Item::Table(new)).as_table_like_mut()?;
+    let watched = build.entry("extra-watch-dirs").or_insert(value(Array::new())).as_array_mut()?;
+    let before = watched.len();
+    for path in paths {
+        if !watched
+            .iter()
+            .filter_map(|known| known.as_str())
+            .any(|known| Path::new(path).starts_with(known.trim_start_matches("./")))
+        {
+            watched.push(path);
+        }
+    }
+    Some(watched.len() > before)
 }

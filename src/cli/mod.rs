@@ -1,5 +1,6 @@
 //! The command line: one file for each subcommand.
 
+mod adopt;
 mod bless;
 mod build;
 mod check;
@@ -24,6 +25,7 @@ use crate::render::escape;
 const EXAMPLES: &str = "\
 Examples:
   mdbook-sqlite install                     Turn it on for the book in this folder
+  mdbook-sqlite adopt                       See which pasted outputs are wrong
   mdbook-sqlite run src/locks.md            See what one chapter's blocks give
   mdbook-sqlite bless                       Record every output
   mdbook-sqlite check                       Fail if an output has changed (for CI)
@@ -46,6 +48,8 @@ struct Cli {
 enum Command {
     /// Add the preprocessor to book.toml
     Install(Folder),
+    /// Check the output pasted under plain `sql` blocks, and make them run
+    Adopt(adopt::Arguments),
     /// Build the book, with no need for mdBook to be installed
     Build(Folder),
     /// Run every block and compare with the snapshots, writing nothing
@@ -145,6 +149,7 @@ fn dispatch() -> Result<()> {
             project::supports(&renderer).then_some(()).ok_or_else(|| Exit::Reported.into())
         }
         Some(Command::Install(folder)) => install::run(&folder.root()?),
+        Some(Command::Adopt(arguments)) => adopt::run(&arguments),
         Some(Command::Build(folder)) => build::run(&folder),
         Some(Command::Check(selection)) => check::run(&selection),
         Some(Command::Bless(arguments)) => bless::run(&arguments),

@@ -36,7 +36,7 @@ pub fn preprocess(mut input: Input) -> Result<Value> {
         input.purpose(),
         Wanted::Pages { renderer: input.renderer().into() },
     );
-    let processed = book.process(&input.take_chapters(), true)?;
+    let processed = book.process(&input.take_chapters(), None)?;
     summary::conclude(&processed)?;
     Ok(input.into_book(processed))
 }

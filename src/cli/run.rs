@@ -45,8 +45,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.format == Format::Json {
         settings.run.rows = JSON_ROWS;
     }
+    let only = [chapter.path.clone()];
     let processed =
-        Book::new(settings, Purpose::Run, Wanted::Results).process(&[chapter], false)?;
+        Book::new(settings, Purpose::Run, Wanted::Results).process(&[chapter], Some(&only))?;
     let results: Vec<_> = processed.iter().flat_map(|chapter| &chapter.results).collect();
     let mut output = Vec::new();
     match arguments.format {

@@ -195,9 +195,11 @@ impl<'a> State<'a> {
     ) -> Result<Ran, Halt> {
         match &block.body {
             // Even a broken one runs as far as it was understood, or the blocks below would fail too.
-            Body::Run(variants) => self.script(block, &variants[index], is_wanted),
+            Body::Run(variants) => {
+                self.script(block, &variants[index], block.diffed_tables(index), is_wanted)
+            }
             _ if block.is_broken => Err(NotRun::Broken.into()),
-            Body::Race(variants) => self.race(block, &variants[index]),
+            Body::Race(variants) => self.race(block, &variants[index], block.diffed_tables(index)),
             Body::Bench(sections) => {
                 let record = entry.and_then(|entry| entry.measured.clone()).map(Measurement::from);
                 let bench = Bench { context: self.context, block, sections };
@@ -214,6 +216,7 @@ impl<'a> State<'a> {
         &mut self,
         block: &Block,
         variant: &'a Variant<Vec<Step>>,
+        diffed: Vec<String>,
         is_wanted: bool,
     ) -> Result<Ran, Halt> {
         let (options, steps) = (&block.options, &variant.script);
@@ -224,6 +227,7 @@ impl<'a> State<'a> {
             self.approach = reader.before_script(block, &mut self.databases)?;
         }
         let scheduler = self.databases.live(&Start::Current, variant.engine, &block.place)?;
+        scheduler.remember(diffed)?;
         scheduler.rows = options.rows.unwrap_or(self.context.runner.config.rows);
         for (index, step) in steps.iter().enumerate() {
             let own = steps[index..].iter().map(|step| (step, options.rows));
@@ -256,10 +260,11 @@ impl<'a> State<'a> {
         };
         let has_reader = self.reader.is_some();
         let continues = move |is_copied: &mut bool, item: &'a Item| match item {
-            Item::Block(Block { body: Body::Run(variants), options, .. })
+            Item::Block(next @ Block { body: Body::Run(variants), options, .. })
                 if options.start == Start::Current
                     && options.engines == [Engine::Sqlite]
-                    && !*is_copied =>
+                    && !*is_copied
+                    && next.diffed_tables(0).is_empty() =>
             {
                 *is_copied = options.name.is_some() || has_reader && options.hide_sql;
                 Some(variants[0].script.iter().map(|step| (step, options.rows)))
@@ -269,9 +274,21 @@ impl<'a> State<'a> {
         following.iter().scan(false, continues).flatten()
     }
 
-    fn race(&mut self, block: &Block, variant: &Variant<Sections>) -> Result<Ran, Halt> {
+    fn race(
+        &mut self,
+        block: &Block,
+        variant: &Variant<Sections>,
+        diffed: Vec<String>,
+    ) -> Result<Ran, Halt> {
         let (context, sections) = (self.context, &variant.script);
-        let database = self.databases.copy(&block.options.start, variant.engine, &block.place)?;
+        let mut database =
+            self.databases.copy(&block.options.start, variant.engine, &block.place)?;
+        if !diffed.is_empty() {
+            let mut scheduler = Scheduler::solo(context, database.exact_copy()?);
+            scheduler.remember(diffed)?;
+            scheduler.close_all()?;
+            database.history.baselines = scheduler.database.history.baselines;
+        }
         if let Some(reader) = self
             .reader
             .as_mut()

@@ -1,11 +1,13 @@
 //! A database, with what it carries along from block to block besides its data.
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::engine::{Location, Storage};
-use crate::transcript::Value;
+use crate::transcript::{Error, Table, Value};
 
 pub struct Database {
     pub storage: Box<dyn Storage>,
@@ -23,6 +25,8 @@ pub struct History {
     pub needs_program: bool,
     /// Bound on every connection to it: a benchmark's medians, or how many commits a crash came after.
     pub parameters: Vec<(String, Value)>,
+    /// For `.diff`: the rows that each table had when the block began.
+    pub baselines: Arc<HashMap<String, Result<Table, Error>>>,
 }
 
 impl Database {

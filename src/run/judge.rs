@@ -17,7 +17,9 @@ pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut reported = HashSet::new();
     for Run { bindings, content, .. } in runs {
-        for Raised { error, step, cause } in errors_in(content) {
+        for Raised { error, step, cause, .. } in
+            errors_in(content).into_iter().filter(|raised| !raised.is_expected)
+        {
             let place = step.map_or(&block.place, |step| &step.source.place);
             let key = (&place.file, place.line, step.map(|step| (&step.source.text, error)));
             if !is_allowed(block, step, &error.code) && reported.insert(key) {
@@ -39,6 +41,8 @@ struct Raised<'a> {
     /// `None` for corruption, which is no step's error.
     step: Option<&'a StepResult>,
     cause: Option<Cause<'a>>,
+    /// An `.expect` declares it.
+    is_expected: bool,
 }
 
 /// What a search did to bring an error about.
@@ -61,7 +65,12 @@ impl Cause<'_> {
 
 fn errors_in(content: &Content) -> Vec<Raised<'_>> {
     fn of<'a>(trace: &'a Trace, cause: Option<Cause<'a>>) -> impl Iterator<Item = Raised<'a>> {
-        trace.errors().map(move |(step, error)| Raised { error, step: Some(step), cause })
+        trace.errors().map(move |(step, error)| Raised {
+            error,
+            step: Some(step),
+            cause,
+            is_expected: error.code.can_be_declared() && trace.expects(step),
+        })
     }
     match content {
         Content::Script(trace) | Content::Race(trace) => of(trace, None).collect(),
@@ -73,8 +82,12 @@ fn errors_in(content: &Content) -> Vec<Raised<'_>> {
         Content::Crash(all) => {
             let after_crashes = all.outcomes.iter().flat_map(|outcome| {
                 let cause = Some(Cause::Crash(all, outcome));
-                let corruption =
-                    outcome.corruption.iter().map(move |error| Raised { error, step: None, cause });
+                let corruption = outcome.corruption.iter().map(move |error| Raised {
+                    error,
+                    step: None,
+                    cause,
+                    is_expected: false,
+                });
                 corruption.chain(of(&outcome.finally, cause))
             });
             of(&all.run, None).chain(after_crashes).collect()

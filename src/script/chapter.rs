@@ -7,7 +7,7 @@ use super::options::{self, Options};
 use super::parser::{Context, Parser};
 use super::{Block, Body, Item, Query, Script, Step, Variant, lex, references};
 use crate::problem::{Place, Problem, suggest};
-use crate::snapshot::format::id::Ids;
+use crate::snapshot::format::id::{Id, Ids};
 use crate::transcript::{Bindings, Engine};
 
 /// Something of ours in a chapter's Markdown.
@@ -46,6 +46,24 @@ pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Contex
     inputs.sort();
     inputs.dedup();
     Script { items, problems, inputs }
+}
+
+/// The ids of a chapter's items, with nothing parsed.
+pub fn ids_of<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<Id> {
+    let mut ids = Ids::default();
+    found
+        .map(|found| match found {
+            Found::Fence(fence) => fence.id(&mut ids),
+            Found::Query(text, _) => ids.value(text),
+        })
+        .collect()
+}
+
+impl Fence {
+    fn id(&self, ids: &mut Ids) -> Id {
+        let (Recognition::Exact(kind) | Recognition::NearMiss(kind)) = self.recognition;
+        ids.block(kind.name(), &options::split(&self.options).collect::<Vec<_>>(), &self.text)
+    }
 }
 
 /// The steps of a script file that `place` names, and the files that it took to find them.
@@ -99,8 +117,7 @@ impl Parser<'_> {
         if kind != Kind::Python {
             self.problems.extend(options.check_version(self.context.vocabulary.version(), &place));
         }
-        let words: Vec<_> = options::split(&fence.options).collect();
-        let id = ids.block(kind.name(), &words, &fence.text);
+        let id = fence.id(ids);
         let is_broken = self.problems.len() > problems_before;
         Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
     }

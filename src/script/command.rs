@@ -19,6 +19,8 @@ pub enum Action {
     /// A run of INSERTs in a large file. A step for each would take thirty times the file's size.
     Batch(String),
     Bail(bool),
+    /// With the text that its client's last step must have given.
+    Expect(String),
     Kill,
     Quit,
     /// A `.read`, with its file's name. The steps of that file follow.
@@ -43,6 +45,10 @@ pub enum Command {
         sql: Option<String>,
     },
     Finish,
+    /// The columns and keys of the tables that match a pattern.
+    Diagram(String),
+    /// Every row of a table, each after what identifies it. The scheduler finds the differences.
+    Diff(String),
     /// Statements from a large file, which are run until one of them gives something.
     Batch(String),
     /// A `.read` of a file that the chapter writes, and so is not there to be parsed.
@@ -118,7 +124,7 @@ impl Step {
         match &self.action {
             Action::Work(command) => command.effect() == Effect::Database,
             Action::Batch(_) | Action::Kill | Action::Quit | Action::Sleep(_) => true,
-            Action::Bail(_) | Action::Read(_) | Action::Vary(..) => false,
+            Action::Bail(_) | Action::Expect(_) | Action::Read(_) | Action::Vary(..) => false,
         }
     }
 
@@ -140,7 +146,7 @@ impl Step {
 
     /// Whether it only prepares a connection: a PRAGMA, or a command such as `.timeout`.
     pub fn is_preparation(&self) -> bool {
-        !self.is_choice()
+        (!self.is_choice() && !matches!(self.action, Action::Expect(_)))
             || matches!(self.action, Action::Sleep(_))
             || lex::is_pragma(&self.source.text)
     }

@@ -38,6 +38,24 @@ const COMMANDS: &[(Usage, Extent, Parse)] = &[
         expression => Ok(Command::Assert(expression.into()).into()),
     }),
     (Usage(".bail on|off", ".bai"), Extent::Line, |arguments| arguments.switch().map(Action::Bail)),
+    (Usage(".diagram [PATTERN]", ".diagram"), Extent::Line, |arguments| {
+        arguments
+            .flags_and_word([])
+            .map(|(_, pattern)| Command::Diagram(pattern.unwrap_or("%".into())).into())
+    }),
+    (Usage(".diff TABLE", ".diff"), Extent::Line, |arguments| {
+        arguments.exactly().map(|[table]| Command::Diff(table.into()).into())
+    }),
+    (Usage(".expect TEXT", ".expect"), Extent::Line, |arguments| {
+        let text = arguments.text.trim();
+        let unquoted = ['"', '\''].iter().find_map(|&quote| {
+            text.strip_prefix(quote)?.strip_suffix(quote).filter(|inner| !inner.contains(quote))
+        });
+        match unquoted.unwrap_or(text) {
+            "" => Err(arguments.misused()),
+            text => Ok(Action::Expect(text.into())),
+        }
+    }),
     (Usage(".exit [CODE]", ".ex"), Extent::Line, |arguments| {
         arguments.flags_and_word([]).map(|_| Action::Quit)
     }),

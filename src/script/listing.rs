@@ -43,6 +43,7 @@ pub fn source(
     let form = match action {
         Action::Batch(_) => Form::Sql,
         Action::Kill => Form::Kill,
+        Action::Expect(text) => Form::Expect(text.clone()),
         Action::Sleep(ms) => Form::Sleep(*ms),
         Action::Work(command) => match &**command {
             Command::Repeat { turns, sql } => {
@@ -61,6 +62,8 @@ pub fn source(
                 Form::Fetch(*rows, sql.as_ref().map(|sql| listed(sql, true)))
             }
             Command::Finish => Form::Finish,
+            Command::Diagram(_) => Form::Diagram,
+            Command::Diff(table) => Form::Diff(table.clone()),
             Command::Sql(_) => Form::Sql,
             _ => Form::Shell,
         },

@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use arguments::{Arguments, Mistake, Usage, parse_switch};
-pub use chapter::{Fence, Found, parse_chapter, parse_file};
+pub use chapter::{Fence, Found, ids_of, parse_chapter, parse_file};
 pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
 pub use commands::Vocabulary;
 pub use kind::{Kind, Recognition};
@@ -34,7 +34,7 @@ pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
 use crate::snapshot::Id;
-use crate::transcript::{Bindings, Engine, Source};
+use crate::transcript::{Bindings, Engine, Form, Source};
 
 pub struct Script {
     /// One for each thing found in the Markdown, in its order.
@@ -121,6 +121,15 @@ pub struct Variant<T> {
 }
 
 impl Block {
+    /// The tables that its `.diff` commands name.
+    pub fn diffed_tables(&self, variant: usize) -> Vec<String> {
+        let table = |source: Arc<Source>| match &source.form {
+            Form::Diff(table) => Some(table.clone()),
+            _ => None,
+        };
+        self.sources(variant).into_iter().filter_map(table).collect()
+    }
+
     /// The sources of the steps of the variant with this index, in a fixed order.
     pub fn sources(&self, variant: usize) -> Vec<Arc<Source>> {
         let steps: Vec<&Step> = match &self.body {

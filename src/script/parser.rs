@@ -85,7 +85,11 @@ impl Parser<'_> {
                 "there it takes real time, and this is more than `max-seconds`"
             }
             Action::Work(command) => match &**command {
-                Command::Shell(_) | Command::Fetch { .. } | Command::Finish => "only SQLite has it",
+                Command::Shell(_)
+                | Command::Fetch { .. }
+                | Command::Finish
+                | Command::Diagram(_)
+                | Command::Diff(_) => "only SQLite has it",
                 Command::Parameter(Parameter::Set { name, .. }) if !name.starts_with(':') => {
                     "there a parameter's name must start with `:`"
                 }

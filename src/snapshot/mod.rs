@@ -22,7 +22,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    fn new(contents: Contents, other_owner: Option<PathBuf>) -> Self {
+    pub fn new(contents: Contents, other_owner: Option<PathBuf>) -> Self {
         let by_id =
             contents.entries.iter().enumerate().map(|(index, entry)| (entry.id.clone(), index));
         Self { by_id: by_id.collect(), contents, other_owner }

@@ -19,7 +19,7 @@ pub use crashes::{CrashOutcome, Crashes, Deed, Deeds, Disaster, DiskRow};
 pub use engine::{Engine, Program, Version};
 pub use error::{Cause, Code, EngineCode, Error};
 pub use measurement::{CaseResult, Measurement};
-pub use output::{Cell, Cost, Output, PlanNode, Table, Value};
+pub use output::{Cell, Change, Cost, Output, PlanNode, Table, Value};
 pub use source::{Form, Repeat, Source};
 pub use trace::{
     Actor, Contention, Ending, Held, Lane, Lock, Moment, Phase, StepResult, Trace, Wait,

@@ -132,6 +132,25 @@ pub struct Output {
 }
 
 impl Output {
+    /// All of it as text, with `|` between the cells of a row.
+    pub fn searchable(&self) -> String {
+        let cells = |row: &Vec<Value>| {
+            row.iter()
+                .map(|value| value.to_text().unwrap_or("NULL".into()))
+                .collect::<Vec<_>>()
+                .join("|")
+        };
+        let mut lines: Vec<_> =
+            self.table.iter().flat_map(|table| &table.rows).map(cells).collect();
+        lines.extend((!self.plan.is_empty()).then(|| PlanNode::draw(&self.plan)));
+        lines.push(String::from_utf8_lossy(&self.text).into_owned());
+        lines.extend(self.parameter.iter().map(|(_, value)| cells(&vec![value.clone()])));
+        lines.extend(self.error.iter().map(|Error { code, message, .. }| {
+            format!("{message}\n{} {}", code.name(), code.meaning().unwrap_or_default())
+        }));
+        lines.join("\n")
+    }
+
     pub fn is_empty(&self) -> bool {
         self.table.is_none()
             && self.plan.is_empty()
@@ -145,5 +164,34 @@ impl Output {
 impl From<Error> for Output {
     fn from(error: Error) -> Self {
         Self { error: Some(error), ..Self::default() }
+    }
+}
+
+/// What a row of a `.diff` is. A changed row comes twice: before, and then after.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Added,
+    Removed,
+    Before,
+    After,
+}
+
+impl Change {
+    pub fn value(self) -> Value {
+        Value::Text(
+            match self {
+                Self::Added => "added",
+                Self::Removed => "removed",
+                Self::Before => "before",
+                Self::After => "after",
+            }
+            .into(),
+        )
+    }
+
+    pub fn of(row: &[Value]) -> Option<Self> {
+        [Self::Added, Self::Removed, Self::Before, Self::After]
+            .into_iter()
+            .find(|change| row.first() == Some(&change.value()))
     }
 }

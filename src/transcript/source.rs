@@ -72,6 +72,12 @@ pub enum Form {
     Finish,
     /// With the expression.
     Assert(String),
+    /// With the text.
+    Expect(String),
+    /// Its result has a row for each column and foreign key.
+    Diagram,
+    /// With the table. The first column of its result holds a [`Change`](super::Change).
+    Diff(String),
     Sleep(u64),
     Kill,
     /// It would end the reader's shell.

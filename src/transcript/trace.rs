@@ -143,7 +143,7 @@ impl StepResult {
     }
 
     pub fn is_true_assertion(&self) -> bool {
-        matches!(self.source.form, Form::Assert(_))
+        matches!(self.source.form, Form::Assert(_) | Form::Expect(_))
             && self.output.error.is_none()
             && self.contention != Contention::KilledWaiting
     }
@@ -195,6 +195,15 @@ pub struct Trace {
 }
 
 impl Trace {
+    /// Whether an `.expect` that holds follows this step, and so declares its error.
+    pub fn expects(&self, step: &StepResult) -> bool {
+        let is_expectation = |step: &StepResult| matches!(step.source.form, Form::Expect(_));
+        let mut later =
+            self.steps_of(step.actor).skip_while(|own| !std::ptr::eq(*own, step)).skip(1);
+        !is_expectation(step)
+            && later.next().is_some_and(|next| is_expectation(next) && next.output.error.is_none())
+    }
+
     pub fn followed_by(&self, mut later: Self) -> Self {
         let (mut whole, shift) = (self.clone(), self.steps.len());
         let waits = later.steps.iter_mut().filter_map(|step| step.wait.as_mut());

@@ -1,5 +1,6 @@
 //! Tests of the real program, with real processes and files. One module for each feature.
 
+mod adopt;
 mod benchmarks;
 mod blocks;
 mod cases;
@@ -22,8 +23,12 @@ mod policy;
 mod proofs;
 mod python;
 mod races;
+mod readers;
+mod review;
 mod serve;
 mod shell;
 mod snapshots;
 mod support;
+mod teaching;
+mod translation;
 mod values;

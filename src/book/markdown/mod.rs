@@ -4,6 +4,7 @@
 mod directives;
 mod fences;
 mod placement;
+mod rewritten;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,8 @@ use std::ops::Range;
 
 use mdbook_markdown::{MarkdownOptions, new_cmark_parser};
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+
+pub use rewritten::restore_queries;
 
 use crate::problem::Problem;
 use crate::script::Found;

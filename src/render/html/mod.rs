@@ -2,9 +2,11 @@
 
 mod approach;
 mod bench;
+mod changes;
 mod chart;
 mod compare;
 mod crashes;
+mod diagram;
 mod explore;
 pub mod playground;
 mod result;

@@ -7,7 +7,7 @@ use crate::render::escape::{self, Glyph};
 use crate::render::listing;
 use crate::render::words::fill;
 use crate::transcript::{
-    Code, Contention, Error, Output, PlanNode, StepResult, Table, Trace, Value,
+    Code, Contention, Error, Form, Output, PlanNode, StepResult, Table, Trace, Value,
 };
 
 impl Html<'_> {
@@ -18,7 +18,7 @@ impl Html<'_> {
                 @if let Some(cause) = self.words.cause(trace, step) {
                     " " span.sqlite-note { (unindexed(cause)) }
                 }
-                (self.outputs(&step.output))
+                (self.outputs(&step.output, &step.source.form))
                 @if step.is_true_assertion() {
                     span.sqlite-badge.sqlite-went-on { (icon("✓")) (unindexed(self.words.holds_true)) }
                 }
@@ -44,13 +44,17 @@ impl Html<'_> {
         }
     }
 
-    fn outputs(self, output: &Output) -> Markup {
+    fn outputs(self, output: &Output, form: &Form) -> Markup {
         html! {
             @if !output.plan.is_empty() {
                 div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) }
             }
             @if let Some(table) = output.table.as_ref().filter(|table| !table.printed) {
-                (self.table(table))
+                @match form {
+                    Form::Diagram => (self.diagram(table)),
+                    Form::Diff(_) => (self.changes(table)),
+                    _ => (self.table(table)),
+                }
             }
             (self.printed(&output.text))
             @match &output.table {
@@ -156,7 +160,7 @@ impl Html<'_> {
         }
     }
 
-    fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
+    pub(super) fn value(self, value: &Value, null_text: Option<&str>) -> Markup {
         if let Some((start, length)) = listing::cut_short(value) {
             return html! { span.sqlite-cut { (self.value(&start, None)) (self.cut_mark(length)) } };
         }

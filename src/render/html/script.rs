@@ -88,6 +88,11 @@ impl Html<'_> {
             Form::Assert(expression) => own(
                 html! { (words.asserted) ": " code.language-sql { (escape::lines(expression)) } },
             ),
+            Form::Expect(text) => own(html! { (words.expects) " " samp { (escape::line(text)) } }),
+            Form::Diagram => own(html! { (words.schema) ":" }),
+            Form::Diff(table) => {
+                own(html! { (words.changes_to) " " samp { (escape::line(table)) } ":" })
+            }
             Form::Sleep(ms) => own(html! { (fill(words.time_passes, &[ms])) }),
             Form::Kill => own(html! { samp { (words.kill) } }),
             Form::Files => own(html! { (words.files) ":" }),

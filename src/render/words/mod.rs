@@ -54,7 +54,7 @@ words! {
     edit attempt run stop reset close editor running stopped ran cannot_load only_sql right
     wrong wrong_order wrong_columns rows_missing rows_extra
 
-    expects schema refers primary_key changes_to added removed changed was
+    expects schema refers primary_key changes_to added removed changed
 }
 
 static PLACEHOLDER: LazyLock<Regex> =

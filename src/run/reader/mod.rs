@@ -60,12 +60,12 @@ fn only_looks(step: &Step) -> bool {
     match &step.action {
         Action::Work(command) => match &**command {
             Command::Sql(sql) => lex::only_reads(sql),
-            Command::Assert(_) | Command::Print(_) => true,
+            Command::Assert(_) | Command::Diagram(_) | Command::Diff(_) | Command::Print(_) => true,
             _ => [".files", ".schema", ".tables", ".indexes"]
                 .iter()
                 .any(|name| step.is_shell_command(name)),
         },
-        action => matches!(action, Action::Read(_) | Action::Sleep(_)),
+        action => matches!(action, Action::Expect(_) | Action::Read(_) | Action::Sleep(_)),
     }
 }
 

@@ -10,7 +10,7 @@ use crate::process::lock;
 use crate::run::Context;
 use crate::run::database::Database;
 use crate::snapshot::format::{digest::Digester, random};
-use crate::transcript::{Actor, Held};
+use crate::transcript::{Actor, Held, Source};
 
 pub struct Client {
     pub actor: Actor,
@@ -26,6 +26,8 @@ pub struct Client {
     /// Its script is over, and the rest of its steps do not run.
     pub is_stopped: bool,
     pub waiting: Option<Waiting>,
+    /// Each `.expect` of the step that is waiting.
+    pub expectations: Vec<std::sync::Arc<Source>>,
     /// On the virtual clock: when its last step ended.
     pub idle_since: Duration,
     pub spent: Spent,
@@ -57,6 +59,7 @@ impl Client {
             bails: false,
             is_stopped: false,
             waiting: None,
+            expectations: Vec::new(),
             idle_since: now,
             spent: Spent::default(),
             disk: Vec::new(),

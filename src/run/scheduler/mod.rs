@@ -4,6 +4,7 @@
 
 mod batch;
 mod blocking;
+mod checks;
 mod client;
 mod clock;
 mod record;
@@ -87,6 +88,14 @@ impl<'r> Scheduler<'r> {
     /// that it set free.
     pub fn run(&mut self, actor: Actor, step: &Step) -> Result<()> {
         let client = self.index(actor);
+        if matches!(step.action, Action::Expect(_)) && !self.clients[client].is_stopped {
+            // It must not make the step before it give up waiting.
+            match self.clients[client].waiting {
+                Some(_) => self.clients[client].expectations.push(Arc::clone(&step.source)),
+                None => self.expect(actor, Arc::clone(&step.source)),
+            }
+            return Ok(());
+        }
         while self.clients[client].waiting.is_some() && !matches!(step.action, Action::Kill) {
             self.wait_out_one()?;
         }
@@ -110,7 +119,11 @@ impl<'r> Scheduler<'r> {
             Action::Bail(on) => self.clients[client].bails = *on,
             Action::Kill => self.end(client, index, Ending::Killed)?,
             Action::Quit => self.end(client, index, Ending::Quit)?,
-            Action::Batch(_) | Action::Read(_) | Action::Vary(..) | Action::Sleep(_) => {}
+            Action::Batch(_)
+            | Action::Expect(_)
+            | Action::Read(_)
+            | Action::Vary(..)
+            | Action::Sleep(_) => {}
         }
         self.record(client, index, Phase::Ran);
         if let Action::Sleep(ms) = step.action {

@@ -22,7 +22,9 @@ impl Scheduler<'_> {
         self.take_disk_events(client, Some(index));
         let hindered_by = self.clients[client].hindered_by();
         let (output, is_lost) = match answer {
-            Answer::Done(output) => (*output, false),
+            Answer::Done(output) => {
+                (self.differences(&self.trace.steps[index].source, *output), false)
+            }
             Answer::Lost(error) => (error.into(), true),
             Answer::Waiting(duration) => {
                 let clock = self.database.history.clock;
@@ -72,7 +74,14 @@ impl Scheduler<'_> {
             self.end(client, index, if is_lost { Ending::Lost } else { Ending::Bailed })?;
         }
         self.record(client, index, if waited.is_some() { Phase::Resumed } else { Phase::Ran });
+        self.meet_expectations(client);
         Ok(())
+    }
+
+    fn meet_expectations(&mut self, client: usize) {
+        for source in std::mem::take(&mut self.clients[client].expectations) {
+            self.expect(self.clients[client].actor, source);
+        }
     }
 
     pub(super) fn take_disk_events(&mut self, client: usize, step: Option<usize>) {
@@ -96,6 +105,7 @@ impl Scheduler<'_> {
             self.note_wait(waiting.step, self.database.history.clock - waiting.since);
             self.record(client, waiting.step, Phase::Resumed);
             self.trace.steps[waiting.step].held = Held::default();
+            self.meet_expectations(client);
         }
         let client = &mut self.clients[client];
         self.trace.steps[index].ending = Some((ending, client.held().in_transaction));

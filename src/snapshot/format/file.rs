@@ -115,6 +115,8 @@ pub struct Contents {
 pub enum Unreadable {
     /// Recording it again would mend it.
     Damaged { line: usize, reason: String },
+    /// Likewise, and with what each side of the conflict holds.
+    Conflicted { line: usize, sides: Vec<Contents> },
     /// Recording it again would lose what a later release stored.
     Newer(u32),
     /// It is some other program's file.
@@ -133,7 +135,11 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, Unreadable> {
     if let Some(at) =
         text.find("\n<<<<<<<").map(|at| at + 1).or(text.starts_with("<<<<<<<").then_some(0))
     {
-        return Err(damaged(&text.as_bytes()[..at], "it has merge-conflict markers"));
+        let sides = [true, false].map(|is_first| parse(side(&text, is_first).as_bytes()));
+        return Err(Unreadable::Conflicted {
+            line: 1 + text[..at].matches('\n').count(),
+            sides: sides.into_iter().flatten().collect(),
+        });
     }
     let invalid = |error: toml::de::Error| {
         damaged(&text.as_bytes()[..error.span().map_or(0, |span| span.start)], error.message())
@@ -155,6 +161,22 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, Unreadable> {
 
     let lines = (1..).zip(text.lines()).filter(|(_, line)| line.starts_with("id = "));
     Ok(Contents { format, source, entries, lines: lines.map(|(number, _)| number).collect() })
+}
+
+/// The text as one side of its merge conflicts had it.
+fn side(text: &str, is_first: bool) -> String {
+    let (mut is_inside, mut is_kept) = (false, true);
+    let keeps = |line: &&str| {
+        (is_inside, is_kept) = match line.get(..7) {
+            Some("<<<<<<<") => (true, is_first),
+            Some("|||||||") if is_inside => (true, false),
+            Some("=======") if is_inside => (true, !is_first),
+            Some(">>>>>>>") if is_inside => (false, true),
+            _ => return is_kept,
+        };
+        false
+    };
+    text.split_inclusive('\n').filter(keeps).collect()
 }
 
 pub fn to_text(entries: &[Entry], source: PathBuf) -> anyhow::Result<String> {

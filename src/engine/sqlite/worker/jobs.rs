@@ -53,6 +53,8 @@ fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result
         Command::Batch(sql) => session.run_batch(sql, output)?,
         Command::ReadWritten(name) => session.read_written(name, output)?,
         Command::Fetch { rows, sql } => session.fetch(*rows, sql.as_deref(), output)?,
+        Command::Diagram(pattern) => output.table = Some(session.columns_and_keys(pattern)?),
+        Command::Diff(table) => output.table = Some(session.identified_rows(table)?),
         Command::Finish => session.cursor = Cursor::None,
         Command::Assert(expression) => session.assert(expression)?,
         Command::Parameter(Parameter::Clear) => parameters.clear(),

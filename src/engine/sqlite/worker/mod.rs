@@ -9,6 +9,7 @@ mod hints;
 mod jobs;
 mod parameters;
 mod parent;
+mod pictures;
 mod plan;
 mod query;
 mod rows;

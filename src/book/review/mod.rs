@@ -1,16 +1,20 @@
 //! Holds what a chapter gave against its snapshot.
 
+mod causes;
+mod changes;
+
 use std::collections::{BTreeSet, HashSet};
 
 use super::chapter::Prepared;
 use super::policy::Finding;
-use super::report::shown_path;
-use crate::problem::{Detail, Place, Problem};
+use crate::problem::Problem;
 use crate::run::{ItemResult, Product};
 use crate::script::Item;
 use crate::snapshot::format::spelling;
-use crate::snapshot::{Entry, Format, Snapshot};
+use crate::snapshot::{Entry, Format};
 use crate::transcript::{Content, Engine, Program, Run, unwrapped};
+use causes::Causes;
+use changes::Changes;
 
 pub struct Review {
     /// What the snapshot should hold.
@@ -22,10 +26,10 @@ pub struct Review {
 pub fn review(chapter: &Prepared<'_>, results: &[ItemResult], optional: &[Engine]) -> Review {
     let mut review = Review { entries: Vec::new(), findings: chapter.findings.clone() };
     let (mut told, mut has_told_size) = (BTreeSet::new(), false);
+    let (mut changes, mut causes) = (Changes::new(chapter), Causes::default());
     for (item, result) in chapter.script.items.iter().zip(results) {
-        review
-            .findings
-            .extend(result.problems.iter().map(|problem| (Finding::Fault, problem.clone())));
+        let mut found: Vec<_> =
+            result.problems.iter().map(|problem| (Finding::Fault, problem.clone())).collect();
         if result.approach.is_too_large && !std::mem::replace(&mut has_told_size, true) {
             let problem = Problem::new(
                 item.place(),
@@ -45,23 +49,13 @@ pub fn review(chapter: &Prepared<'_>, results: &[ItemResult], optional: &[Engine
         if let Some(entry) =
             entry(item, &result.product, Format::default()).filter(|_| result.problems.is_empty())
         {
-            review.findings.extend(
-                chapter
-                    .snapshot
-                    .as_ref()
-                    .and_then(|snapshot| compare(item, &result.product, snapshot)),
-            );
+            found.extend(changes.of(item, &result.product));
             review.entries.push(Entry { recordings: result.recordings.clone(), ..entry });
         }
+        causes.take(item, result, found, &mut review.findings);
     }
-    // While a block is broken, its old snapshot only seems to be left over.
-    if let Some(snapshot) = chapter
-        .snapshot
-        .as_ref()
-        .filter(|snapshot| chapter.findings.is_empty() && snapshot.other_owner.is_none())
-    {
-        review.findings.extend(stale(chapter, snapshot));
-    }
+    causes.finish(&mut review.findings);
+    review.findings.extend(changes.finish());
     review.findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
     // Each variant of a race is parsed, and finds the same mistakes.
     let mut seen = HashSet::new();
@@ -87,10 +81,11 @@ fn missing(item: &Item, program: Program, is_excused: bool) -> (Finding, Problem
         item.place(),
         format!("this did not run, because the {product} that `{setting}` names was not found"),
     );
+let other_way = if program == Program::Python { "" } else { "; `optional-engines` lets a recorded result stand in" };
     (
         Finding::Missing,
         problem.help(format!(
-            "install it, or give its path as `{setting}` under `[preprocessor.sqlite]` in book.toml"
+            "install it, or give its path as `{setting}` under `[preprocessor.sqlite]` in book.toml{other_way}"
         )),
     )
 }
@@ -111,56 +106,4 @@ fn entry(item: &Item, product: &Product, format: Format) -> Option<Entry> {
         Item::Block(_) => None,
     };
     Some(Entry { id: item.id().as_str().into(), query, output, recordings: Vec::new(), measured })
-}
-
-fn compare(item: &Item, product: &Product, snapshot: &Snapshot) -> Option<(Finding, Problem)> {
-    let entry = entry(item, product, snapshot.format())?;
-    let (noun, focus) = match item {
-        Item::Block(_) => ("block", None),
-        Item::Query(query) => ("value", Some(query.sql.as_str().into())),
-    };
-    let (finding, title, recorded) = match snapshot
-        .get(&entry.id)
-        .map(|recorded| snapshot.format().comparable(&recorded.output))
-    {
-        Some(recorded) if recorded == entry.output => return None,
-        Some(recorded) => {
-            (Finding::Drift, format!("the output of this {noun} has changed"), recorded)
-        }
-        None => (Finding::Unrecorded, format!("this {noun} has no snapshot yet"), String::new()),
-    };
-    let problem = Problem { focus, ..Problem::new(item.place(), title) };
-    let problem = problem.detail(Detail::Diff { recorded, now: entry.output });
-    Some(match &snapshot.other_owner {
- None => (finding, problem),
- Some(owner) => (Finding::Fault, problem.help(format!("this chapter's snapshot belongs to the book in `{}`; bless that one, or give this one its own `snapshots` folder", shown_path(owner)))),
-})
-}
-
-fn stale(chapter: &Prepared<'_>, snapshot: &Snapshot) -> Vec<(Finding, Problem)> {
-    let ids: HashSet<&str> = chapter.script.items.iter().map(|item| item.id().as_str()).collect();
-    let problem = |entry: &Entry| {
-        let place = Place {
-            file: Some(chapter.snapshot_path.clone()),
-            line: snapshot.line_of(entry),
-            line_count: 1,
-        };
-        let problem = Problem::new(
-            &place,
-            format!(
-                "the {} of this snapshot is gone",
-                if entry.query.is_some() { "value" } else { "block" }
-            ),
-        );
-        (
-            Finding::Stale,
-            problem.detail(Detail::Diff { recorded: entry.output.clone(), now: String::new() }),
-        )
-    };
-    snapshot
-        .entries()
-        .iter()
-        .filter(|entry| !ids.contains(entry.id.as_str()))
-        .map(problem)
-        .collect()
 }

@@ -1,0 +1,125 @@
+//! `.expect` and `.diff`, which look back at what has happened.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Scheduler;
+use crate::engine::Job;
+use crate::script::Command;
+use crate::snapshot::format::digest::{self, Digester};
+use crate::transcript::{Actor, Change, Code, Error, Form, Output, Phase, Source, Table, Value};
+
+impl Scheduler<'_> {
+    pub(super) fn expect(&mut self, actor: Actor, source: Arc<Source>) {
+        let Form::Expect(text) = &source.form else { return };
+        let last = self
+            .trace
+            .steps_of(actor)
+            .filter(|step| !matches!(step.source.form, Form::Expect(_)))
+            .last();
+        let error = match last.map(|step| &step.output) {
+            None => Some(
+                Error::new(Code::Input, "no step comes before this `.expect`")
+                    .hint("put it after the statement that it is about"),
+            ),
+            Some(output) if output.searchable().contains(text) => None,
+            Some(output) => {
+                let given: String = output.searchable().trim().chars().take(400).collect();
+                let is_cut = output.table.as_ref().is_some_and(|table| table.more > 0);
+                let hint = format!(
+                    "it gave{}: {}",
+                    if is_cut { ", in the rows that are shown" } else { "" },
+                    if given.is_empty() { "nothing" } else { &given }
+                );
+                Some(
+                    Error::new(Code::Assert, format!("the step before did not give `{text}`"))
+                        .hint(hint),
+                )
+            }
+        };
+        let index = self.begin(actor, Arc::clone(&source));
+        self.trace.steps[index].output.error = error;
+        self.record(self.index(actor), index, Phase::Ran);
+    }
+
+    /// Notes how these tables stand as a block begins. One that is not there yet has no rows.
+    pub fn remember(&mut self, tables: Vec<String>) -> Result<()> {
+        let mut baselines = HashMap::new();
+        for table in tables {
+            let command = Arc::new(Command::Diff(table.clone()));
+            let output = self.ask(Job::Step { command, rows: 0, shares_line: false })?;
+            let baseline = output
+                .error
+                .filter(|error| !error.code.is_declared_by("SQLITE_ERROR"))
+                .map_or(Ok(output.table.unwrap_or_default()), Err);
+            baselines.insert(table, baseline);
+        }
+        self.database.history.baselines = Arc::new(baselines);
+        Ok(())
+    }
+
+    /// Turns all the rows that a `.diff` has read into those that differ.
+    pub(super) fn differences(&self, source: &Source, output: Output) -> Output {
+        let (Form::Diff(name), Some(now)) = (&source.form, &output.table) else { return output };
+        match self.database.history.baselines.get(name) {
+            Some(Ok(before)) => {
+                Output { table: Some(differences(before, now, self.rows)), ..output }
+            }
+            Some(Err(error)) => error.clone().into(),
+            None => {
+                Error::new(Code::Input, "`.diff` works in `sql-run` and `sql-race` blocks").into()
+            }
+        }
+    }
+}
+
+/// The first column of each table identifies a row.
+fn differences(before: &Table, now: &Table, most: usize) -> Table {
+    let mut names: Vec<&String> = now.columns.iter().skip(1).collect();
+    names.extend(before.columns.iter().skip(1).filter(|name| !now.columns[1..].contains(name)));
+    let row = |change: Change, table: &Table, row: &[Value]| -> Vec<Value> {
+        let cell = |name: &&String| {
+            table.columns[1..]
+                .iter()
+                .position(|own| own == *name)
+                .map_or(Value::Null, |index| row[index + 1].clone())
+        };
+        [change.value()].into_iter().chain(names.iter().map(cell)).collect()
+    };
+    let mut unmatched: HashMap<_, VecDeque<usize>> = HashMap::new();
+    now.rows
+        .iter()
+        .enumerate()
+        .for_each(|(index, row)| unmatched.entry(row[0].to_text()).or_default().push_back(index));
+    let mut changes = Vec::new();
+    for old in &before.rows {
+        match unmatched.get_mut(&old[0].to_text()).and_then(VecDeque::pop_front) {
+            None => changes.push(vec![row(Change::Removed, before, old)]),
+            Some(index) => {
+                let pair = vec![
+                    row(Change::Before, before, old),
+                    row(Change::After, now, &now.rows[index]),
+                ];
+                changes.extend((pair[0][1..] != pair[1][1..]).then_some(pair));
+            }
+        }
+    }
+    let mut added: Vec<_> = unmatched.into_values().flatten().collect();
+    added.sort_unstable();
+    changes.extend(added.into_iter().map(|index| vec![row(Change::Added, now, &now.rows[index])]));
+    let (rest, mut digester) = (changes.split_off(most.min(changes.len())), Digester::default());
+    rest.iter().flatten().flatten().for_each(|value| digester.cell(value.cell()));
+    Table {
+        columns: ["change"]
+            .into_iter()
+            .chain(names.iter().map(|name| name.as_str()))
+            .map(String::from)
+            .collect(),
+        rows: changes.concat(),
+        more: rest.len() as u64,
+        more_digest: (!rest.is_empty()).then(|| digest::short(&digester.finish())),
+        ..Table::default()
+    }
+}
