@@ -6,7 +6,8 @@ use crate::support::{Book, SNAPSHOT, assert_expected, assert_has, assert_lacks, 
 
 #[test]
 fn install_adds_the_table_once_and_keeps_the_rest() {
-    let table = "[preprocessor.sqlite]\nafter = [\"links\"]\n";
+    let watch = "\n[build]\nextra-watch-dirs = [\"sql-snapshots\"]\n";
+    let table = format!("[preprocessor.sqlite]\nafter = [\"links\"]\n{watch}");
     let files = [
         (
             "# mine\n[book]\ntitle = 'T' # why\n# last\n".to_owned(),
@@ -22,7 +23,7 @@ fn install_adds_the_table_once_and_keeps_the_rest() {
         ),
         (
             "[preprocessor.sqlite]\nafter = ['x']\n".into(),
-            "[preprocessor.sqlite]\nafter = ['x', \"links\"]\n".into(),
+            format!("[preprocessor.sqlite]\nafter = ['x', \"links\"]\n{watch}"),
         ),
     ];
     for (before, after) in files {

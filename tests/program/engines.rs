@@ -130,7 +130,8 @@ fn a_missing_server_is_drawn_from_the_snapshot() {
     book.run("check").succeeds();
     let (drawn, note) = (
         book.html(),
-        regex::Regex::new("<div class=\"sqlite-remark\">[^<]* is missing here[^<]*</div>").unwrap(),
+        regex::Regex::new("<div class=\"sqlite-remark\">[^<]* is missing here[^<]*</div>\n")
+            .unwrap(),
     );
     assert!(note.is_match(&drawn));
     assert_eq!(note.replace_all(&drawn, ""), live);

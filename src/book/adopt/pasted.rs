@@ -21,12 +21,17 @@ fn words(text: &str) -> Vec<String> {
         c.is_whitespace() || "|,='\"`{}[]".contains(c) || ('\u{2500}'..='\u{257f}').contains(&c)
     };
     let is_content = |word: &&str| {
-        !word.chars().all(|c| "-+:".contains(c)) && !word.eq_ignore_ascii_case("null")
+        !word.chars().all(|c| "-+:".contains(c))
+            && !word.trim_matches(['-', '(', ')', '<', '>', '*']).eq_ignore_ascii_case("null")
     };
     text.split(is_separator)
         .filter(is_content)
         .map(|word| word.strip_prefix("--").unwrap_or(word).into())
         .collect()
+}
+
+fn squeezed(words: &[String]) -> String {
+    words.concat().to_lowercase().replace(['-', '+', ':'], "")
 }
 
 /// Older shells print a real with 15 digits.
@@ -88,6 +93,18 @@ impl Pasted {
         let mut reached = vec![0];
         for step in trace.steps.iter().filter(|step| !matches!(step.source.form, Form::Assert(_))) {
             let spellings = spellings(&step.output);
+            // A header need not be spaced as its expression is.
+            let header = step
+                .output
+                .table
+                .as_ref()
+                .map(|table| squeezed(&words(&table.columns.join(" "))))
+                .unwrap_or_default();
+            let past_header = |start: &usize| {
+                (*start + 1..=self.words.len().min(start + header.len()))
+                    .find(|end| squeezed(&self.words[*start..*end]) == header)
+            };
+            reached.extend(reached.iter().filter_map(past_header).collect::<Vec<_>>());
             let after = |start: usize| {
                 spellings.iter().filter_map(move |own| {
                     let found = self.words.get(start..start + own.len())?;
@@ -106,7 +123,7 @@ impl Pasted {
     }
 }
 
-/// The words of an output: as printed, with its header, without it, and as `.mode line` has it.
+/// The words of an output: as printed, without its header, and as `.mode line` has it.
 fn spellings(output: &Output) -> Vec<Vec<String>> {
     let plan = if output.plan.is_empty() { String::new() } else { PlanNode::draw(&output.plan) };
     let printed = String::from_utf8_lossy(&output.text);
@@ -120,8 +137,7 @@ fn spellings(output: &Output) -> Vec<Vec<String>> {
             .collect::<String>()
     };
     let after = if table.printed { "" } else { &printed };
-    let forms = [format!("{} {rows}", table.columns.join(" ")), named(""), named(":"), rows]
-        .map(|form| format!("{form} {after}"));
+    let forms = [named(""), named(":"), rows].map(|form| format!("{form} {after}"));
     forms
         .into_iter()
         .chain(table.printed.then(|| printed.to_string()))

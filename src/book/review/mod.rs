@@ -81,7 +81,11 @@ fn missing(item: &Item, program: Program, is_excused: bool) -> (Finding, Problem
         item.place(),
         format!("this did not run, because the {product} that `{setting}` names was not found"),
     );
-let other_way = if program == Program::Python { "" } else { "; `optional-engines` lets a recorded result stand in" };
+    let other_way = if program == Program::Python {
+        ""
+    } else {
+        "; `optional-engines` lets a recorded result stand in"
+    };
     (
         Finding::Missing,
         problem.help(format!(

@@ -1,7 +1,9 @@
 //! Lays boxes out in columns, with what is referred to on the left. A link that passes a column has a
 //! lane of its own there, so that no line runs behind a box.
 
-const GUTTER: i32 = 56;
+/// More would not fit a page, so neighbouring columns then merge.
+const MOST_COLUMNS: usize = 4;
+const GUTTER: i32 = 64;
 const GAP: i32 = 16;
 const LANE: i32 = 8;
 /// A link runs level for this far from a box.
@@ -63,7 +65,8 @@ fn ranks(sizes: &[Size], links: &[Link]) -> Vec<usize> {
     let mut ranks: Vec<_> =
         (0..sizes.len()).map(|node| visit(node, links, &mut found, &mut Vec::new())).collect();
     let others = || links.iter().filter(|link| link.from.node != link.to.node);
-    let columns = ranks.iter().max().map_or(0, |last| last + 1).max(3);
+    let depth = ranks.iter().max().map_or(0, |last| last + 1).max(3);
+    let columns = depth.min(MOST_COLUMNS);
     let mut loose = Vec::new();
     for node in (0..sizes.len()).filter(|node| others().all(|link| link.from.node != *node)) {
         // One that refers to nothing stands next to what refers to it.
@@ -71,10 +74,11 @@ fn ranks(sizes: &[Size], links: &[Link]) -> Vec<usize> {
             Some(nearest) => ranks[node] = nearest.saturating_sub(1),
             None => {
                 loose.push(node);
-                ranks[node] = columns;
+                ranks[node] = depth;
             }
         }
     }
+    ranks.iter_mut().for_each(|rank| *rank = *rank * columns / depth);
     for node in loose {
         let height = |column: &usize| {
             sizes
@@ -170,7 +174,10 @@ pub fn arrange(sizes: &[Size], links: &[Link]) -> Drawing {
         }
         chain.push(right);
         grid.hops.extend(
-            chain.windows(2).filter(|_| left.node != right.node).map(|pair| [pair[0], pair[1]]),
+            chain
+                .windows(2)
+                .filter(|_| ranks[left.node] != ranks[right.node])
+                .map(|pair| [pair[0], pair[1]]),
         );
         chains.push(chain);
     }
@@ -195,16 +202,20 @@ pub fn arrange(sizes: &[Size], links: &[Link]) -> Drawing {
         MARGIN + widths[..ranks[node]].iter().map(|width| width + GUTTER).sum::<i32>()
     };
     let beyond = |node: usize| left(node) + widths[ranks[node]];
+    let mut loops = vec![0; count];
     let route = |(link, chain): (&Link, &Vec<Port>)| {
         let at = |x, port| Point { x, y: grid.y(port) };
         let (first, last) = (chain[0], chain[chain.len() - 1]);
         let side = left(first.node) + sizes[first.node].width;
-        if first.node == last.node {
+        if ranks[first.node] == ranks[last.node] {
+            // Each link within a column turns at a distance of its own.
+            let turn = beyond(first.node) + 3 * STUB / 2 + 6 * (loops[ranks[first.node]] % 6);
+            loops[ranks[first.node]] += 1;
             return vec![
                 at(side, first),
-                at(side + 2 * STUB, first),
-                at(side + 2 * STUB, last),
-                at(side, last),
+                at(turn, first),
+                at(turn, last),
+                at(left(last.node) + sizes[last.node].width, last),
             ];
         }
         let mut points = vec![at(side, first), at(beyond(first.node) + STUB, first)];
