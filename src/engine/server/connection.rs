@@ -58,7 +58,10 @@ impl ServerConnection {
         std::thread::spawn(move || {
             for job in inbox {
                 let output = session.perform(&job);
-                _ = outbox.send((output, session.link.in_transaction().unwrap_or(false)));
+                // Past a limit, the server is still at work on the statement.
+                let is_over = !output.error.as_ref().is_some_and(|error| error.code.is_limit());
+                _ = outbox
+                    .send((output, is_over && session.link.in_transaction().unwrap_or(false)));
                 jobs_left.fetch_sub(1, Ordering::SeqCst);
             }
         });

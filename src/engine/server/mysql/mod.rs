@@ -98,8 +98,11 @@ impl Driver for Mysql {
 
     fn end(&self, session: SessionId) -> Result<()> {
         lock(&self.timeouts).remove(&session);
-        // This fails once it has gone.
-        until(|| Ok(lock(&self.monitor).query_drop(format!("KILL {session}")).err().map(drop)))
+        // This fails if it has gone already.
+        _ = lock(&self.monitor).query_drop(format!("KILL {session}"));
+        let find =
+            format!("SELECT 1 FROM performance_schema.threads WHERE processlist_id = {session}");
+        until(|| Ok(lock(&self.monitor).query_first::<u8, _>(&find)?.is_none().then_some(())))
     }
 
     fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, Wait>> {
@@ -183,23 +186,11 @@ impl Link for Session {
     /// Asking on the session itself would change its `ROW_COUNT()` and its warnings.
     fn in_transaction(&mut self) -> Result<bool, Error> {
         let (server, id) = (self.server()?, self.id());
-        // A thread's rows are skipped while it is changing them, so it must first be seen to be idle.
-        let idle = format!(
-            "SELECT thread_id FROM performance_schema.threads WHERE processlist_id = {id} AND processlist_command = 'Sleep'"
-        );
-        let is_active = |thread: u64| {
-            let sql = format!(
-                "SELECT 1 FROM performance_schema.events_transactions_current WHERE thread_id = {thread} AND state = 'ACTIVE'"
-            );
-            Ok(lock(&server.monitor).query_first::<u8, _>(sql)?.is_some())
-        };
-        let is_gone = format!("SELECT PS_THREAD_ID({id}) IS NULL");
-        let look = || {
-            let mut monitor = lock(&server.monitor);
-            ensure!(monitor.query_first(&is_gone)? == Some(false), "the session has ended");
-            Ok(monitor.query_first(&idle)?)
-        };
-        until(look).and_then(is_active).map_err(|error| server.home.lost(error))
+        let found = lock(&server.monitor).query_first::<u8, _>(format!(
+            "SELECT 1 FROM performance_schema.events_transactions_current JOIN performance_schema.threads USING (thread_id)
+             WHERE processlist_id = {id} AND state = 'ACTIVE'"
+        ));
+        found.map(|found| found.is_some()).map_err(|error| server.home.lost(error))
     }
 
     fn set_timeout(&mut self, ms: u32) -> Result<(), Error> {

@@ -216,11 +216,15 @@ impl Link for Session {
     }
 
     fn in_transaction(&mut self) -> Result<bool, Error> {
-        let sql = format!(
-            "SELECT 1 FROM pg_stat_activity WHERE pid = {} AND state LIKE 'idle in transaction%'",
-            self.id
-        );
-        self.with_server(|server| Ok(!lock(&server.monitor).texts(&sql)?.is_empty()))
+        let sql = format!("SELECT state FROM pg_stat_activity WHERE pid = {}", self.id);
+        self.with_server(|server| {
+            // After an error it is still active for a moment.
+            let settled = || {
+                Ok(Some(lock(&server.monitor).texts(&sql)?.concat().concat())
+                    .filter(|state| state != "active"))
+            };
+            Ok(until(settled)?.starts_with("idle in transaction"))
+        })
     }
 
     fn set_timeout(&mut self, ms: u32) -> Result<(), Error> {
