@@ -72,6 +72,8 @@ impl Book {
         let lesson = |path: String| {
             chapter(&path, &fs::read_to_string(root.join("book").join(&path)).unwrap())
         };
+        // The last lesson would measure how long servers take to start.
+        let names = names.filter(|name| name.to_string_lossy().as_ref() < "08");
         let items: Vec<_> =
             names.map(|name| lesson(format!("course/{}", name.display()))).collect();
         let context = json!({ "root": root, "config": config, "renderer": "html", "mdbook_version": "0.5.4" });
