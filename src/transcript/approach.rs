@@ -48,6 +48,8 @@ pub struct Sandbox {
     pub prelude: Vec<String>,
     pub sql: String,
     pub rows: usize,
+    /// `.nullvalue`
+    pub null_text: Option<String>,
     /// If its last query has an ORDER BY: `sql` with the ties that that leaves broken each way.
     pub orderings: Vec<String>,
 }

@@ -81,9 +81,9 @@ test("a copy of SQLite that fails its hash is not run, and the page is unharmed"
 
 test("a book's own copy of SQLite judges exercises, and runs only what repeats", () => {
   const block = (options, sql) => `\`\`\`sql-run ${options}\n${sql}\n\`\`\`\n\n`;
-  const odd = "SELECT '' AS ' a', ' b  c ', char(9, 10, 13, 160, 8238, 1), x'', x'00ff', 1e100, 9223372036854775807, hex(zeroblob(300)), zeroblob(70);";
+  const odd = "SELECT NULL, '' AS ' a', ' b  c ', char(9, 10, 13, 160, 8238, 1), x'', x'00ff', 1e100, 9223372036854775807, hex(zeroblob(300)), zeroblob(70);";
   const chapter = [
-    block("hide", "CREATE TABLE t(n, tag);\nINSERT INTO t VALUES (1, 'a'), (1, 'b'), (2, 'c');"),
+    block("hide", "CREATE TABLE t(n, tag);\nINSERT INTO t VALUES (1, 'a'), (1, 'b'), (2, 'c');\n.nullvalue none"),
     block("exercise", "SELECT n, tag FROM t ORDER BY n;"),
     block("exercise", "SELECT n FROM (SELECT n FROM t ORDER BY n);"),
     block("rows=1", `${odd}\nSELECT * FROM t;\nSELECT 1 WHERE 0;`),

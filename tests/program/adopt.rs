@@ -42,3 +42,12 @@ fn it_changes_nothing_that_a_live_block_gives() {
     assert_has(&book.run("adopt --write").succeeds().stderr, &["chapter.md:5: it would change"]);
     assert_eq!(book.read(CHAPTER), chapter);
 }
+
+#[test]
+fn a_table_that_markdown_would_not_take_is_still_output() {
+    let book = Book::new("```sql\nSELECT 1 || 2;\n```\n\n| 1 || 2 |\n|---|\n| 12 | \n");
+    assert_has(&book.run("adopt --write").succeeds().stderr, &["1 block, 0 with wrong"]);
+    assert_eq!(book.read(CHAPTER), "```sql-run\nSELECT 1 || 2;\n```\n");
+    book.write(CHAPTER, "```sql\rSELECT 1;\r```\r");
+    assert_has(&book.run("adopt").succeeds().stderr, &["bare CR"]);
+}

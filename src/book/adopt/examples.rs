@@ -93,6 +93,10 @@ fn elements(text: &str) -> Vec<Element> {
                 Kind::Code(None, String::new())
             }
             (Event::Start(Tag::Table(_)), _) => Kind::Table,
+            // A `||` in its header keeps a pasted table from being one.
+            (Event::Start(Tag::Paragraph), _) if text[mark + range.start..].starts_with('|') => {
+                Kind::Table
+            }
             (Event::Start(Tag::Paragraph), _) => Kind::Paragraph,
             _ => {
                 is_in_code = false;
@@ -102,7 +106,8 @@ fn elements(text: &str) -> Vec<Element> {
         is_in_code = matches!(kind, Kind::Code(..));
         let end = range.start
             + text[mark..][range.clone()].trim_end_matches([' ', '\t', '\r', '\n']).len();
-        elements.push(Element { range: mark + range.start..mark + end, kind });
+        let blanks = text[mark + end..].bytes().take_while(|byte| b" \t".contains(byte)).count();
+        elements.push(Element { range: mark + range.start..mark + end + blanks, kind });
     }
     elements
 }

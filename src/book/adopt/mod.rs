@@ -54,6 +54,10 @@ pub fn has_plain_sql(text: &str) -> bool {
 
 pub fn adopt(path: &Path, text: &str) -> Result<Adoption> {
     let examples = examples::find(text);
+    if examples.is_empty() && has_plain_sql(&text.replace('\r', "\n")) {
+        let remark = Remark::Left("mdBook finds no fence where lines end in a bare CR".into());
+        return Ok(Adoption { text: text.into(), remarks: vec![(1, remark)], converted: 0 });
+    }
     let mut verdicts: BTreeMap<usize, Verdict> = examples
         .iter()
         .enumerate()

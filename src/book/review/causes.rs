@@ -100,9 +100,9 @@ fn names_written(result: &ItemResult, problem: &Problem) -> Option<Vec<String>> 
         .collect();
     let starts_with =
         |known: &[&str]| words.iter().take(2).any(|word| known.contains(&word.as_str()));
-    if starts_with(&["create", "alter", "table", "view"]) {
+    if starts_with(&["create", "alter", "table", "view", "import"]) {
         Some(words)
     } else {
-        starts_with(&["insert", "into", "update", "delete", "import"]).then(Vec::new)
+        starts_with(&["insert", "into", "update", "delete"]).then(Vec::new)
     }
 }

@@ -14,7 +14,7 @@ use crate::run::Context;
 use crate::run::database::Database;
 use crate::run::scheduler::Scheduler;
 use crate::script::{Block, Command, Effect, Step, lex};
-use crate::transcript::{Actor, Approach, Form, Sandbox, StepResult, Trace};
+use crate::transcript::{Actor, Approach, Form, Output, Sandbox, StepResult, Table, Trace};
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_IMAGE: usize = 2 << 20;
@@ -186,8 +186,8 @@ impl Rehearsal<'_> {
                 .trace()
                 .steps
                 .iter()
-                .map(|step| &step.output)
-                .eq(shown.iter().map(|step| &step.output));
+                .map(|step| step.output.clone())
+                .eq(shown.iter().map(|step| with_plain_nulls(&step.output)));
         let last_query = shown.iter().rfind(|step| step.output.table.is_some());
         let is_ordered =
             last_query.is_some_and(|step| lex::end_of_order_by(&step.source.text).is_some());
@@ -196,12 +196,20 @@ impl Rehearsal<'_> {
             prelude: anchor.prelude.iter().map(|step| step.source.text.clone()).collect(),
             sql: script(&shown, None),
             rows: scheduler.rows,
+            null_text: shown.iter().find_map(|step| step.output.table.as_ref()?.null_text.clone()),
             orderings: ["ASC", "DESC"]
                 .iter()
                 .map(|way| script(&shown, Some(way)))
                 .filter(|_| is_ordered)
                 .collect(),
         }))
+    }
+}
+
+fn with_plain_nulls(output: &Output) -> Output {
+    Output {
+        table: output.table.clone().map(|table| Table { null_text: None, ..table }),
+        ..output.clone()
     }
 }
 

@@ -48,5 +48,5 @@ pub fn sandbox(view: &View<'_>) -> Option<String> {
     let sandbox = view.approach.sandbox.as_ref()?;
     let exercise = view.is_exercise.then(|| json!({ "orderings": sandbox.orderings }));
     let image = digest::of_bytes(&sandbox.image);
-    Some(json!({ "image": image, "prelude": sandbox.prelude, "sql": sandbox.sql, "rows": sandbox.rows, "exercise": exercise }).to_string())
+    Some(json!({ "image": image, "prelude": sandbox.prelude, "sql": sandbox.sql, "rows": sandbox.rows, "nullText": sandbox.null_text, "exercise": exercise }).to_string())
 }

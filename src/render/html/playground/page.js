@@ -69,7 +69,7 @@ function editor(sandbox, close) {
     const answers = sandbox.exercise ? [sandbox.sql, ...sandbox.exercise.orderings] : [];
     try {
       const { runs, version } = await runScripts(sandbox, [input.value, ...answers], signal);
-      output.replaceChildren(...runs[0].map((result) => drawResult(result, sandbox.rows)).filter((part) => part));
+      output.replaceChildren(...runs[0].map((result) => drawResult(result, sandbox)).filter((part) => part));
       settle(sandbox.exercise && verdict(runs, sandbox), note(fill(words.ran, version)));
     } catch (error) {
       if (!signal.aborted) settle(element("div", { class: "sqlite-error" }, fill(words.cannot_load, error.message)));

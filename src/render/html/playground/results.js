@@ -27,22 +27,22 @@ function markedText(text) {
   });
 }
 
-function value([type, text]) {
+function value([type, text], nullText) {
   const bytes = type === "blob" ? text.length / 2 : new TextEncoder().encode(text).length;
   const cut = (start) => element("span", { class: "sqlite-cut" }, value([type, start]), "… ", span("special", fill(words.cut_short, bytes)));
-  if (type === "null") return span("special", "NULL");
+  if (type === "null") return span("special", nullText ?? "NULL");
   if (type === "blob") return bytes > 64 ? cut(text.slice(0, 32)) : span("special", `x'${text}'`);
   if (bytes <= 500) return markedText(text);
   let length = 0;
   return cut([...text].filter((character) => length < 250 && (length += new TextEncoder().encode(character).length)).join(""));
 }
 
-function table({ columns, rows, count = rows.length }, most) {
+function table({ columns, rows, count = rows.length }, { rows: most, nullText }) {
   const shown = rows.slice(0, most);
   const holds = (column, type) => shown.some((row) => row[column][0] === type);
   const isNumeric = columns.map((_, column) => holds(column, "number") && !holds(column, "text") && !holds(column, "blob"));
   const head = columns.map((name, column) => element("th", { scope: "col", class: isNumeric[column] && "sqlite-number" }, markedText(name)));
-  const cell = (own, column) => element("td", { class: (isNumeric[column] || own[0] === "number") && "sqlite-number" }, value(own));
+  const cell = (own, column) => element("td", { class: (isNumeric[column] || own[0] === "number") && "sqlite-number" }, value(own, nullText));
   const body = shown.map((row) => element("tr", {}, row.map(cell)));
   const more = count - shown.length;
   return [
@@ -58,14 +58,14 @@ function plan(rows, parent = "0") {
   return own.length > 0 && element("ul", {}, own.map((row) => element("li", {}, row[3][1], plan(rows, row[0][1]))));
 }
 
-function drawResult(result, most) {
+function drawResult(result, sandbox) {
   const { isCommand, isPlan, columns, rows, error } = result;
   if (isCommand) return element("div", { class: "sqlite-result" }, note(words.only_sql));
   const hasTable = columns.length > 0 && !isPlan && (!error || rows.length > 0);
   const tree = isPlan && plan(rows);
   return (hasTable || tree || error) && element("div", { class: "sqlite-result" },
     tree && element("div", { class: "sqlite-plan" }, note(words.query_plan), tree),
-    hasTable && table(result, most),
+    hasTable && table(result, sandbox),
     error && element("div", { class: "sqlite-error" },
       element("strong", {}, `${words.error}:`), " ", element("samp", {}, error.message), " ", span("error-code", error.code)));
 }
@@ -99,7 +99,7 @@ function firstOutOfOrder(rows, shown, orderings) {
 }
 
 /** Each run is judged by its last query. An answer that has none cannot be judged. */
-function verdict(runs, { rows: most }) {
+function verdict(runs, sandbox) {
   const [own, answer, ...orderings] = runs.map((results) => results.findLast((result) => result.columns?.length > 0 && !result.error));
   if (!answer) return;
   const say = (isRight, text, ...details) => element("div", { class: `sqlite-result sqlite-verdict sqlite-${isRight ? "right" : "wrong"}` },
@@ -111,7 +111,7 @@ function verdict(runs, { rows: most }) {
   const columns = answer.isPlan ? answer.columns.slice(3) : answer.columns;
   const differences = [[words.rows_missing, without(rowsOf(answer), rowsOf(own))], [words.rows_extra, without(rowsOf(own), rowsOf(answer))]]
     .filter(([, rows]) => rows.length > 0)
-    .map(([heading, rows]) => [note(heading), table({ columns, rows }, most)]);
+    .map(([heading, rows]) => [note(heading), table({ columns, rows }, sandbox)]);
   if (differences.length > 0 || own.count !== answer.count) return say(false, words.wrong, differences);
   const row = orderings.length > 0 && firstOutOfOrder(rowsOf(own), rowsOf(answer), orderings.map((run) => rowsOf(run ?? answer)));
   return row ? say(false, fill(words.wrong_order, row)) : say(true, words.right);
