@@ -139,7 +139,9 @@ impl<'a> State<'a> {
         let (mut result, mut runs, mut halt) =
             (ItemResult::from(Product::NotRun(NotRun::Broken)), Vec::new(), None);
         for (index, (engine, bindings)) in variants.into_iter().enumerate() {
-            let mut ran = self.variant(block, index, name.is_some(), entry);
+            let mut ran = self
+                .variant(block, index, name.is_some(), entry)
+                .map_err(|halt| halt.on(engine, &block.place));
             let left = ran
                 .as_mut()
                 .map_err(|halt| halt.consequence())
@@ -353,7 +355,7 @@ impl<'a> State<'a> {
                     ..Product::Value(value).into()
                 })
             }
-            Err(halt) => Err(halt),
+            Err(halt) => Err(halt.on(query.engine.unwrap_or_default(), &query.place)),
         }
     }
 

@@ -28,7 +28,7 @@ use crate::engine::servers::Servers;
 use crate::engine::sqlite::Sqlite;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
-use crate::problem::Problem;
+use crate::problem::{Place, Problem};
 use crate::process::scratch::Scratch;
 use crate::transcript::{Approach, Engine, NotRun, Program, Transcript, Value};
 
@@ -160,6 +160,16 @@ impl From<anyhow::Error> for Halt {
 }
 
 impl Halt {
+    /// A server that fails costs only the items that are on it.
+    fn on(self, engine: Engine, place: &Place) -> Self {
+        match self {
+            Self::Fatal(error) if engine != Engine::Sqlite => {
+                Problem { is_accidental: true, ..Problem::new(place, format!("{error:#}")) }.into()
+            }
+            other => other,
+        }
+    }
+
     /// What the items that needed this one are told.
     fn consequence(&self) -> NotRun {
         match self {
