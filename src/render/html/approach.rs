@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{Markup, html};
 
 use super::compare::title;
-use super::{Html, unindexed};
+use super::{Html, summary, unindexed};
 use crate::render::words::fill;
 use crate::render::{View, escape};
 use crate::transcript::{Actor, Content, Engine, Form, RACE_FILE, Reason, Run, Trace, kept_file};
@@ -14,7 +14,10 @@ impl Html<'_> {
     pub(super) fn aid(self, what: &str, content: Markup) -> Markup {
         html! {
             details.sqlite-aid {
-                summary { @if !what.is_empty() { span.sqlite-what { (unindexed(what)) " " } } (unindexed(self.words.in_your_shell)) }
+                summary aria-label={ (escape::line(what)) " " (self.words.in_your_shell) } {
+                    @if !what.is_empty() { span.sqlite-what { (unindexed(what)) " " } }
+                    (unindexed(self.words.in_your_shell))
+                }
                 (content)
             }
         }
@@ -109,7 +112,7 @@ impl Html<'_> {
         let Some((.., first)) = starts.first() else { return html! {} };
         html! {
             details.sqlite-aid.sqlite-replay {
-                summary { (unindexed(self.words.replay)) }
+                (summary(self.words.replay))
                 (self.downloads(view))
                 p { (unindexed(self.words.replay_setup)) }
                 @for (variant, script, _) in &starts {

@@ -55,6 +55,10 @@ fn unindexed(text: impl AsRef<str>) -> Markup {
     html! { span data-text=(escape::line(text.as_ref())) {} }
 }
 
+fn summary(text: &str) -> Markup {
+    html! { summary aria-label=(text) { (unindexed(text)) } }
+}
+
 pub fn block(view: &View<'_>, words: &Words) -> String {
     let page = Html {
         words,
@@ -175,7 +179,7 @@ impl Html<'_> {
     fn output(self, output: Markup) -> Markup {
         html! {
             @if self.shows_output && self.is_folded {
-                details.sqlite-reveal { summary { (unindexed(self.words.reveal)) } (output) }
+                details.sqlite-reveal { (summary(self.words.reveal)) (output) }
             } @else if self.shows_output { (output) }
         }
     }

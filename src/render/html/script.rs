@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::{Copying, Html, unindexed};
+use super::{Copying, Html, summary, unindexed};
 use crate::render::escape;
 use crate::render::listing::{self, Segment};
 use crate::render::words::fill;
@@ -42,7 +42,7 @@ impl Html<'_> {
         html! {
             (Self { shows_source: false, ..self }.script(trace, Actor::Main))
             @if self.shows_source {
-                details.sqlite-reveal.sqlite-fold { summary { (unindexed(self.words.answer)) } (Self { shows_output: false, ..self }.script(trace, Actor::Main)) }
+                details.sqlite-reveal.sqlite-fold { (summary(self.words.answer)) (Self { shows_output: false, ..self }.script(trace, Actor::Main)) }
             }
         }
     }
