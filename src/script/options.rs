@@ -154,6 +154,10 @@ impl Options {
                     .ok_or_else(malformed)?;
             }
             ("reveal", None) => self.reveal = true,
+            ("exercise", None) if self.engines.len() > 1 => {
+                return Err(Problem::new(place, "an exercise has one answer, and so one engine")
+                    .help("name one, or use `reveal`"));
+            }
             ("exercise", None) => self.exercise = true,
             ("rows", Some(count)) => self.rows = Some(count.parse().map_err(|_| malformed())?),
             ("sqlite", Some(versions)) => {

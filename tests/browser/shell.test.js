@@ -118,6 +118,8 @@ test("so does a chapter of samples, hidden set-ups, loops and kills", () => {
     block("from=wal", `${look}\n.quit`),
     block("from=open", look),
     block("from=small", look),
+    block("hide", "BEGIN;\nINSERT INTO t VALUES (9);"),
+    block("", `${look}\nROLLBACK;\n${look}`),
     block("fresh", ".read load.sql\n" + look),
   ];
   const files = { "src/chapter.md": chapter.join(""), "src/load.sql": "CREATE TABLE t(n);\nINSERT INTO t VALUES (1), (2);" };

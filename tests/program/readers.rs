@@ -52,3 +52,10 @@ fn aligned_comments_keep_their_spacing() {
     let sql = "SELECT 1;    -- one\nSELECT 1000; -- many";
     assert_has(&Book::new(&block("sql-run hide=output", sql)).html(), &[sql]);
 }
+
+#[test]
+fn an_exercise_cannot_compare_engines() {
+    Book::new(&block("sql-run exercise engine=sqlite|mysql", "SELECT 1;"))
+        .run_chapter()
+        .fails(&["chapter.md:1:", "one engine"]);
+}

@@ -18,7 +18,7 @@ use crate::engine::sqlite::Sqlite;
 use crate::process::lock;
 use crate::script::{Action, Block, Body, Command, Script, Search, Start, Step, lex};
 use crate::transcript::{
-    Actor, Approach, Engine, Form, RACE_FILE, Reason, Reset, Trace, kept_file,
+    Actor, Approach, Engine, Form, RACE_FILE, Reason, Reset, StepResult, Trace, kept_file,
 };
 use playground::Playground;
 use settings::Settings;
@@ -44,6 +44,8 @@ pub struct Reader<'a> {
     /// Why their shell is not where the chapter's connection is.
     behind: Option<Reason>,
     has_begun: bool,
+    /// The statements of the open transaction, which no copy of the database has.
+    uncommitted: Vec<String>,
     settings: Settings<'a>,
     files_offered: BTreeSet<PathBuf>,
     /// The files that the chapter had read when the block began.
@@ -90,6 +92,7 @@ impl<'a> Reader<'a> {
             kept: HashSet::new(),
             behind: config.from.clone().map(Reason::From),
             has_begun: false,
+            uncommitted: Vec::new(),
             settings: Settings::default(),
             files_offered: BTreeSet::new(),
             read_before: BTreeSet::new(),
@@ -128,6 +131,7 @@ impl<'a> Reader<'a> {
             live.client(Actor::Main).held().in_transaction,
         );
         let mut copy = || databases.copy(&Start::Current, Engine::Sqlite, &block.place);
+        let has_lost_transaction = in_transaction && self.behind.is_some();
         if let Some(reason) = self.behind.take() {
             let opening = match reason {
                 Reason::NewConnection => format!(".open {file}"),
@@ -146,6 +150,11 @@ impl<'a> Reader<'a> {
             });
             reset.script.extend(["\n", line]);
         }
+        if let Some(reset) =
+            approach.reset.as_mut().filter(|reset| has_lost_transaction && !reset.script.is_empty())
+        {
+            reset.script.extend(self.uncommitted.iter().flat_map(|sql| ["\n", sql]));
+        }
         if self.offers.has_playground && block.options.engines == [Engine::Sqlite] {
             self.playground.before(copy().ok(), in_transaction, self.settings.statements());
         }
@@ -160,6 +169,19 @@ impl<'a> Reader<'a> {
         approach: &mut Approach,
     ) -> Result<(), Halt> {
         self.playground.after(self.context, block, steps, trace, approach)?;
+        if block.options.start != Start::Current {
+            self.uncommitted.clear();
+        }
+        for StepResult { source, held, output, .. } in &trace.steps {
+            match &source.form {
+                _ if !held.in_transaction => self.uncommitted.clear(),
+                Form::Repeat(repeat) => self.uncommitted.push(repeat.for_shell.clone()),
+                Form::Sql if output.error.is_none() && !lex::only_reads(&source.text) => {
+                    self.uncommitted.push(format!("{};", lex::trim_end(&source.text)))
+                }
+                _ => {}
+            }
+        }
         for step in steps {
             let has_run = || trace.steps.iter().any(|ran| Arc::ptr_eq(&ran.source, &step.source));
             if settings::is_setting(step) && has_run() {
