@@ -146,9 +146,9 @@ impl<'a> State<'a> {
                 .as_mut()
                 .map_err(|halt| halt.consequence())
                 .and_then(|ran| ran.left.take().ok_or(NotRun::Broken));
-            name.into_iter()
-                .zip([left])
-                .for_each(|(name, left)| self.databases.save(name, engine, left));
+            if let Some(name) = name {
+                self.databases.save(name, engine, left);
+            }
             match ran {
                 Ok(Ran { engine, content, needs_program, .. }) => {
                     let run = Run { bindings: bindings.clone(), engine, content };

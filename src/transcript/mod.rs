@@ -38,6 +38,16 @@ pub struct Run {
     pub content: Content,
 }
 
+impl Run {
+    /// Its steps, if it is a script or a race in the order written.
+    pub fn trace(&self) -> Option<&Trace> {
+        match &self.content {
+            Content::Script(trace) | Content::Race(trace) => Some(trace),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Content {
     Script(Trace),

@@ -18,7 +18,7 @@ use super::{Book, Processed, Purpose, Wanted};
 use crate::render::text;
 use crate::run::Product;
 use crate::script::{Item, lex};
-use crate::transcript::{Content, Run, Trace};
+use crate::transcript::{Content, Run};
 
 /// Names the blocks of a trial.
 const TRIAL: &str = "adopted-";
@@ -162,15 +162,8 @@ fn outcome(trial: &Processed, index: usize) -> Result<&[Run], String> {
     Err(own.map_or("it cannot run".into(), |report| report.problem.title.clone()))
 }
 
-fn trace(runs: &[Run]) -> Option<&Trace> {
-    match &runs.first()?.content {
-        Content::Script(trace) => Some(trace),
-        _ => None,
-    }
-}
-
 fn has_had_effect(trial: &Processed, index: usize) -> bool {
-    outcome(trial, index).ok().and_then(trace).is_none_or(|trace| {
+    outcome(trial, index).ok().and_then(|runs| runs.first()?.trace()).is_none_or(|trace| {
         trace
             .steps
             .iter()

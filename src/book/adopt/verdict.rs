@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::examples::{Example, Role};
 use super::pasted::Pasted;
-use super::{Remark, Verdict, trace};
+use super::{Remark, Verdict};
 use crate::book::project::Project;
 use crate::render::text;
 use crate::script::lex;
@@ -98,7 +98,7 @@ impl Example {
         runs: Result<&[Run], String>,
         skipped: Vec<&Self>,
     ) -> Result<Verdict> {
-        let (runs, trace) = match runs.map(|runs| (runs, trace(runs))) {
+        let (runs, trace) = match runs.map(|runs| (runs, runs.first().and_then(Run::trace))) {
             Ok((runs, Some(trace))) => (runs, trace),
             Ok(_) => return Ok(self.left("it cannot run")),
             Err(reason) => return Ok(self.left(&reason)),

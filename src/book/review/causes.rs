@@ -9,7 +9,7 @@ use crate::book::policy::Finding;
 use crate::problem::Problem;
 use crate::run::{ItemResult, Product};
 use crate::script::{Item, Kind, Start, lex};
-use crate::transcript::Content;
+use crate::transcript::Run;
 
 /// Each `usize` is the index of a finding.
 #[derive(Default)]
@@ -88,10 +88,7 @@ impl<'a> Causes<'a> {
 /// If the problem is a statement that failed to write: the names that it would have defined.
 fn names_written(result: &ItemResult, problem: &Problem) -> Option<Vec<String>> {
     let Product::Block(runs) = &result.product else { return None };
-    let traces = runs.iter().filter_map(|run| match &run.content {
-        Content::Script(trace) | Content::Race(trace) => Some(trace),
-        _ => None,
-    });
+    let traces = runs.iter().filter_map(Run::trace);
     let (step, _) = traces.flat_map(|trace| trace.errors()).find(|(step, error)| {
         step.source.place == problem.place && problem.title.starts_with(&error.message)
     })?;

@@ -13,7 +13,7 @@ use crate::problem::{Detail, Place, Problem};
 use crate::run::Product;
 use crate::script::Item;
 use crate::snapshot::{Entry, Format};
-use crate::transcript::{Content, StepResult};
+use crate::transcript::{Run, StepResult};
 
 pub struct Changes<'a> {
     chapter: &'a Prepared<'a>,
@@ -264,12 +264,7 @@ fn past_the_rows_shown(product: &Product, recorded: &str, now: &str) -> Option<S
         Regex::new(r"\[and (\d+) more rows?, with the digest (\w+)\]$").expect("a valid pattern")
     });
     let Product::Block(runs) = product else { return None };
-    let steps = || {
-        runs.iter().flat_map(|run| match &run.content {
-            Content::Script(trace) | Content::Race(trace) => trace.steps.as_slice(),
-            _ => &[],
-        })
-    };
+    let steps = || runs.iter().filter_map(Run::trace).flat_map(|trace| &trace.steps);
     let account = |(old, new): (&str, &str)| {
         let (old, new) = (REST.captures(old)?, REST.captures(new)?);
         let with_table = |step: &'_ StepResult| {

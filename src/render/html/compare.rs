@@ -61,11 +61,7 @@ impl Html<'_> {
         if let Some(crashes) = crashes.collect::<Option<Vec<_>>>() {
             return self.crash_variants(&crashes);
         }
-        let traces = runs.iter().filter_map(|run| match &run.content {
-            Content::Script(trace) | Content::Race(trace) => Some(trace),
-            _ => None,
-        });
-        let traces: Vec<_> = traces.collect();
+        let traces: Vec<_> = runs.iter().filter_map(Run::trace).collect();
         let rows = if traces.len() > 1 { rows(&traces) } else { Vec::new() };
         let whole = |variant: usize| match &runs[variant].content {
             Content::Script(trace) => self.on(trace.engine).script(trace, Actor::Main),
