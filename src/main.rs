@@ -2,20 +2,24 @@
 //!
 //! Data flows one way: Markdown → script → transcript → snapshot and page.
 
-#[cfg(not(unix))]
-compile_error!("mdbook-sqlite needs POSIX locks and signals; on Windows, use WSL");
-
+mod adopt;
 mod book;
+mod chapter;
 mod cli;
 mod engine;
 mod fingerprint;
+mod guidance;
 mod inputs;
 mod limits;
+mod markdown;
+mod mdbook;
 mod problem;
 mod process;
+mod reader;
 mod render;
 mod run;
 mod script;
+mod settings;
 mod snapshot;
 mod transcript;
 

@@ -1,24 +1,11 @@
 //! Something wrong in a book, and where.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// Some lines of the chapter as mdBook handed it over, or of a file that it reads.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
-    /// `None` for the chapter itself.
-    pub file: Option<PathBuf>,
-    /// Counted from 1.
-    pub line: usize,
-    pub line_count: usize,
-}
-
-impl Place {
-    pub fn in_chapter(line: usize) -> Self {
-        Self { file: None, line, line_count: 1 }
-    }
-}
+pub use crate::transcript::Place;
+use crate::transcript::{Code, Error, Source};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Detail {
@@ -30,7 +17,7 @@ pub enum Detail {
     Script(String, String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Problem {
     pub place: Place,
     pub title: String,
@@ -38,20 +25,34 @@ pub struct Problem {
     pub focus: Option<Box<str>>,
     pub detail: Option<Box<Detail>>,
     pub help: Option<Box<str>>,
-    /// The machine was slow or broken, so the same book might pass next time.
-    pub is_accidental: bool,
+    /// The error, with its code, if the problem came up while something ran.
+    pub error: Option<Box<Error>>,
+    /// The step that raised the error, if a step did.
+    pub step: Option<Arc<Source>>,
 }
 
 impl Problem {
     pub fn new(place: &Place, title: impl Into<String>) -> Self {
-        Self {
-            place: place.clone(),
-            title: title.into(),
-            focus: None,
-            detail: None,
-            help: None,
-            is_accidental: false,
-        }
+        Self { place: place.clone(), title: title.into(), ..Self::default() }
+    }
+
+    pub fn raised(place: &Place, error: &Error) -> Self {
+        let title = format!("{} ({})", error.message, error.code.name());
+        Self { error: Some(Box::new(error.clone())), ..Self::new(place, title) }
+    }
+
+    pub fn in_step(step: &Arc<Source>, error: &Error) -> Self {
+        Self { step: Some(Arc::clone(step)), ..Self::raised(&step.place, error) }
+    }
+
+    /// Blames the machine, so that the problem is never cached as the book's own.
+    pub fn accidental(self) -> Self {
+        Self { error: Some(Box::new(Error::new(Code::Machine, ""))), ..self }
+    }
+
+    /// Whether the same book might pass next time.
+    pub fn is_accidental(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.code.is_accidental())
     }
 
     pub fn focus(self, text: impl Into<String>) -> Self {

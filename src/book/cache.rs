@@ -4,14 +4,15 @@
 //! cache folder, where no watcher sees it. Any failure here just means that the chapter runs.
 
 use std::io::Write;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::chapter::Prepared;
-use crate::run::{ChapterResult, Config, ItemResult, Product};
+use super::recorded::Recorded;
+use crate::chapter::{Chapter, ChapterResult, ItemResult, Product};
+use crate::process::os::stamp;
 use crate::snapshot::format::digest;
 use crate::transcript::{Content, Run};
 
@@ -19,11 +20,14 @@ type Key = [u8; 32];
 
 /// The chapter's results from an earlier run with the same inputs, or else those of `run`.
 pub fn reuse_or_run(
-    chapter: &Prepared<'_>,
-    config: &Config,
+    chapter: &Chapter<'_>,
+    recorded: &Recorded<'_>,
+    settings: &impl Serialize,
     run: impl FnOnce() -> anyhow::Result<ChapterResult>,
 ) -> anyhow::Result<ChapterResult> {
     let Some(path) = path_for(&chapter.path) else { return run() };
+    let records = chapter.script.blocks().map(|block| recorded.entry(&block.id)?.measured.as_ref());
+    let config = &(settings, Vec::from_iter(records));
     let stored =
         postcard::from_bytes::<(Key, ChapterResult)>(&std::fs::read(&path).unwrap_or_default());
     if let Ok((key, result)) = stored
@@ -45,18 +49,10 @@ pub fn reuse_or_run(
 }
 
 fn files_of<'a>(
-    chapter: &'a Prepared<'_>,
+    chapter: &'a Chapter<'_>,
     result: &'a ChapterResult,
 ) -> impl Iterator<Item = &'a PathBuf> {
     chapter.script.inputs.iter().chain(&result.files_read)
-}
-
-/// Changes whenever a file does, and costs nothing however large the file is.
-fn stamp(path: &Path) -> Option<((u64, u64), SystemTime)> {
-    let metadata = path.metadata().ok()?;
-    let changed =
-        Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec().try_into().ok()?);
-    Some(((metadata.ino(), metadata.len()), SystemTime::UNIX_EPOCH + changed))
 }
 
 fn path_for(chapter: &Path) -> Option<PathBuf> {
@@ -65,12 +61,11 @@ fn path_for(chapter: &Path) -> Option<PathBuf> {
 }
 
 /// Covers everything that a chapter reads.
-fn key_for(chapter: &Prepared<'_>, config: &Config, result: &ChapterResult) -> Option<Key> {
+fn key_for(chapter: &Chapter<'_>, config: &impl Serialize, result: &ChapterResult) -> Option<Key> {
     let program = std::env::current_exe().ok()?;
     let files: Vec<_> =
         files_of(chapter, result).chain([&program]).map(|path| (path, stamp(path))).collect();
-    let records: Vec<_> = chapter.script.blocks().map(|block| chapter.record(&block.id)).collect();
-    let everything = (config, &chapter.inputs, chapter.content, files, records);
+    let everything = (config, &chapter.inputs, chapter.content, files);
     Some(Sha256::digest(postcard::to_stdvec(&everything).ok()?).into())
 }
 
@@ -79,10 +74,10 @@ fn is_accidental(result: &ItemResult) -> bool {
     match &result.product {
         _ if !result.missing.is_empty() => true,
         // Python reads things that we cannot list, and one of them may be what the author is mending.
-        Product::Block(runs) if matches!(runs[..], [Run { content: Content::Python(_), .. }]) => {
+        Product::Block(runs) if matches!(runs[..], [Run { content: Content::Program(_), .. }]) => {
             !result.problems.is_empty()
         }
-        _ => result.problems.iter().any(|problem| problem.is_accidental),
+        _ => result.problems.iter().any(|problem| problem.is_accidental()),
     }
 }
 

@@ -1,55 +1,39 @@
 //! A whole book: takes each chapter from Markdown to its results, its snapshot and its page.
 
-pub mod adopt;
 mod cache;
-mod chapter;
-mod manifest;
-mod markdown;
+mod changes;
 mod moves;
-mod origin;
 mod page;
-mod policy;
-pub mod project;
-pub mod protocol;
-pub mod report;
-mod review;
-mod settings;
-pub mod watched;
+mod recorded;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-pub use policy::{Finding, Purpose, Response};
-pub use settings::Settings;
-
+use crate::chapter::report::{self, Report};
+use crate::chapter::{Chapter, ChapterText, Finding, Purpose, review};
+use crate::markdown::Origin;
 use crate::problem::{Place, Problem};
-use crate::run::{ItemResult, Offers, Runner};
-use crate::script::Item;
+use crate::reader::Offers;
+use crate::run::Runner;
+use crate::settings::Settings;
 use crate::snapshot::{Entry, Orphan, Store};
-use chapter::Prepared;
+use changes::Changes;
 use moves::Moves;
-use origin::Origin;
-use report::{Report, Severity};
-use review::Review;
+use recorded::Recorded;
 
 pub const HOW_TO_ACCEPT: &str =
     "help: if this is what you meant, run `mdbook-sqlite bless` and commit the snapshots";
-
-/// A chapter as mdBook hands it over.
-pub struct Chapter {
-    /// Its file, from the book's source folder.
-    pub path: PathBuf,
-    pub content: String,
-}
 
 pub struct Book {
     settings: Settings,
     purpose: Purpose,
     store: Store,
     wanted: Wanted,
+    /// The reader's pass runs only if there are offers.
+    offers: Option<Offers>,
 }
 
 /// What a command wants of each chapter, besides its reports.
@@ -57,7 +41,6 @@ pub enum Wanted {
     Reports,
     Pages { renderer: String },
     Snapshots,
-    Results,
 }
 
 /// What came of a chapter, or of the book's own files.
@@ -69,41 +52,26 @@ pub struct Processed {
     pub reports: Vec<Report>,
     /// Snapshot files that `bless` should change, with what they should hold.
     pub updates: Vec<(PathBuf, Vec<Entry>)>,
-    /// For `run`: each item, its line in the author's file, and its result.
-    pub results: Vec<(Item, usize, ItemResult)>,
     pub item_count: usize,
 }
 
 impl Book {
-    pub fn new(mut settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
+    pub fn new(settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
         // `check` must find what would fail a build, and that includes an unfair exercise.
-        let checks_exercises = purpose == Purpose::Check && settings.playground.is_some();
-        if checks_exercises || matches!(&wanted, Wanted::Pages { renderer } if renderer == "html") {
-            settings.run.offers = Some(Offers {
-                source: settings.source.clone(),
-                has_playground: settings.playground.is_some(),
-                shares_data: settings.shares_data,
-            });
-        }
-        Self {
-            store: Store::new(settings.snapshots.clone(), settings.source.clone()),
-            settings,
-            purpose,
-            wanted,
-        }
+        let has_reader = purpose == Purpose::Check && settings.playground.is_some()
+            || matches!(&wanted, Wanted::Pages { renderer } if renderer == "html");
+        let store = Store::new(settings.snapshots.clone(), settings.source.clone());
+        Self { offers: has_reader.then(|| settings.offers()), store, settings, purpose, wanted }
     }
 
     /// One result for each of the book's chapters, or for `only` some, and then one for the rest of it.
     pub fn process(
         &self,
-        chapters: &[Chapter],
+        chapters: &[ChapterText],
         only: Option<&[PathBuf]>,
     ) -> Result<Vec<Processed>> {
-        let mut rest = Processed::default();
-        let origin = Origin::new(&self.settings.source, "");
-        let faults = self.settings.problems.iter().map(|problem| (Finding::Fault, problem.clone()));
-        rest.reports = self.reports(&faults.collect::<Vec<_>>(), &origin, false);
-        // With a wrong setting every result is suspect, and the snapshots may be anywhere.
+        let reports = report::of_settings(self.purpose, &self.settings);
+        let mut rest = Processed { reports, ..Processed::default() };
         if !rest.reports.is_empty() {
             return Ok(vec![rest]);
         }
@@ -135,7 +103,8 @@ impl Book {
                     Problem::new(&Place { file: Some(path), line: 1, line_count: 0 }, title),
                 ));
             }
-            rest.reports = self.reports(&findings, &origin, false);
+            let origin = Origin::new(&self.settings.source, "");
+            rest.reports = report::for_terminal(self.purpose, &findings, &origin);
         }
         processed.push(rest);
         Ok(processed)
@@ -147,107 +116,73 @@ impl Book {
     }
 
     /// Chapters run in parallel. Those that measure then run one by one, with the machine to themselves.
-    fn run_all(&self, all: &[Chapter], only: Option<&[PathBuf]>) -> Result<Vec<Processed>> {
+    fn run_all(&self, all: &[ChapterText], only: Option<&[PathBuf]>) -> Result<Vec<Processed>> {
         let chapters: Vec<_> = all
             .iter()
             .filter(|chapter| only.is_none_or(|only| only.contains(&chapter.path)))
             .collect();
         let moves = std::sync::OnceLock::new();
-        let runner = Runner::new(self.settings.run.clone())?;
-        let threads = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.settings.jobs)
-            .build()
-            .context("cannot start threads; try a lower `jobs`")?;
+        let find_moves =
+            || moves.get_or_init(|| Moves::find(&self.store, &self.settings.source, all));
+        let runner = Runner::new(self.settings.run.clone(), self.settings.jobs)?;
         let progress = runner.progress.bar("Running", chapters.len() as u64);
-        let run = |chapter: Prepared<'_>| {
+        let run = |(chapter, recorded): (Chapter<'_>, Recorded<'_>)| {
             progress.set_message(report::shown_path(&chapter.path));
-            self.run(chapter, &runner).inspect(|_| progress.inc(1))
+            self.run(&chapter, &recorded, &runner).inspect(|_| progress.inc(1))
         };
-        threads.install(|| {
-            let first_pass =
-                chapters.par_iter().with_max_len(1).map(|chapter| {
-                    match Prepared::new(self, chapter, || {
-                        moves.get_or_init(|| Moves::find(self, all))
-                    })? {
-                        chapter if chapter.will_measure(self.purpose.measuring()) => {
-                            Ok(Either::Right(chapter))
-                        }
-                        chapter => run(chapter).map(Either::Left),
-                    }
-                });
-            first_pass
-                .collect::<Result<Vec<_>>>()?
-                .into_iter()
-                .map(|chapter| chapter.either(Ok, run))
-                .collect()
+        let run_unless_measuring = |text| {
+            let mut chapter = Chapter::parse(text, &self.settings, &runner);
+            let path = self.store.path_of(&text.path);
+            let recorded =
+                Recorded::load(&self.store, path, self.purpose, &mut chapter, find_moves)?;
+            match recorded.will_measure(&chapter.script, self.purpose.measuring()) {
+                true => Ok(Either::Right((chapter, recorded))),
+                false => run((chapter, recorded)).map(Either::Left),
+            }
+        };
+        runner.threads.install(|| {
+            let first_pass = chapters.into_par_iter().with_max_len(1).map(run_unless_measuring);
+            let first_pass = first_pass.collect::<Result<Vec<_>>>()?;
+            first_pass.into_iter().map(|chapter| chapter.either(Ok, run)).collect()
         })
     }
 
-    fn run(&self, chapter: Prepared<'_>, runner: &Runner) -> Result<Processed> {
-        let run = || {
-            runner.run_chapter(
-                &chapter.script,
-                chapter.inputs.clone(),
-                self.purpose.measuring(),
-                |id| chapter.entry(id),
-            )
+    fn run(
+        &self,
+        chapter: &Chapter<'_>,
+        recorded: &Recorded<'_>,
+        runner: &Runner,
+    ) -> Result<Processed> {
+        let (settings, offers) = (&self.settings, self.offers.as_ref());
+        let run = || chapter.run(runner, self.purpose.measuring(), offers, |id| recorded.entry(id));
+        let results = match self.purpose == Purpose::Serve && !chapter.script.items.is_empty() {
+            true => cache::reuse_or_run(chapter, recorded, &(&settings.run, offers), run)?.items,
+            false => run()?.items,
         };
-        let reuses = self.purpose == Purpose::Serve && !chapter.script.items.is_empty();
-        let results =
-            if reuses { cache::reuse_or_run(&chapter, &self.settings.run, run)? } else { run()? }
-                .items;
-        let Review { entries, findings } =
-            review::review(&chapter, &results, &self.settings.optional_engines);
+        let mut changes = Changes::new(chapter, recorded);
+        let findings =
+            review::findings(chapter, &results, &settings.optional_engines, &mut changes);
         let origin = Origin::new(&chapter.path, chapter.content);
-        let mut processed = Processed {
-            item_count: results.len(),
-            reports: self.reports(&findings, &origin, false),
-            ..Processed::default()
-        };
+        let reports = report::for_terminal(self.purpose, &findings, &origin);
+        let mut processed =
+            Processed { item_count: results.len(), reports, ..Processed::default() };
         match &self.wanted {
             Wanted::Reports => {}
             Wanted::Pages { renderer } => {
-                let shown = self.reports(&findings, &origin, true);
+                let shown = report::for_page(self.purpose, &findings, &origin);
                 processed.page = Some(page::render(
-                    &chapter,
+                    chapter,
+                    recorded,
                     &results,
                     shown.iter().collect(),
                     renderer,
-                    &self.settings,
+                    settings,
                 ));
             }
-            Wanted::Snapshots => processed.updates.extend(chapter.update(entries)),
-            Wanted::Results => {
-                let located = |(item, result): (Item, ItemResult)| {
-                    let line = origin.excerpt(item.place()).line;
-                    (item, line, result)
-                };
-                processed.results =
-                    chapter.script.items.into_iter().zip(results).map(located).collect();
+            Wanted::Snapshots => {
+                processed.updates.extend(recorded.update(&chapter.script, &results))
             }
         }
         Ok(processed)
-    }
-
-    /// The findings that the policy puts in the page, or those that it sends to the terminal.
-    fn reports(
-        &self,
-        findings: &[(Finding, Problem)],
-        origin: &Origin<'_>,
-        for_page: bool,
-    ) -> Vec<Report> {
-        let report = |(finding, mut problem): (Finding, Problem)| {
-            let severity = match (self.purpose.response(finding), for_page) {
-                (Response::Show, true) | (Response::Fail, false) => Severity::Error,
-                (Response::Record, false) => Severity::Note,
-                (Response::Notice, false) => {
-                    problem.detail = None;
-                    Severity::Note
-                }
-                _ => return None,
-            };
-            Some(Report { severity, finding, excerpt: origin.excerpt(&problem.place), problem })
-        };
-        findings.iter().cloned().filter_map(report).collect()
     }
 }

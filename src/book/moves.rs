@@ -3,17 +3,17 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::chapter::scan;
-use super::origin::Origin;
-use super::{Book, Chapter};
+use crate::chapter::ChapterText;
+use crate::markdown;
 use crate::script::ids_of;
-use crate::snapshot::{Orphan, Recorded, recorded_in};
+use crate::snapshot::format::id::unranked;
+use crate::snapshot::{EntryVersion, Orphan, Store, recorded_in};
 
 /// An entry, from the snapshot of the chapter where its block used to be.
 #[derive(Clone)]
 pub struct Followed {
     /// Never empty. Each side of a merge conflict may have the entry.
-    pub recorded: Vec<Recorded>,
+    pub recorded: Vec<EntryVersion>,
     pub from: PathBuf,
 }
 
@@ -24,28 +24,22 @@ pub struct Moves {
     departures: HashSet<(PathBuf, String)>,
 }
 
-/// Without its rank among identical blocks, which a move can change.
-pub fn unranked(id: &str) -> &str {
-    id.split(" #").next().unwrap_or(id)
-}
-
 impl Moves {
-    pub fn find(book: &Book, chapters: &[Chapter]) -> Self {
+    pub fn find(store: &Store, source: &Path, chapters: &[ChapterText]) -> Self {
         let owners = chapters.iter().map(|chapter| {
-            let path = book.settings.source.join(&chapter.path);
-            let scan = scan(&path, &chapter.content, &Origin::new(&path, &chapter.content));
+            let scan = markdown::scan_file(&source.join(&chapter.path), &chapter.content);
             (
-                book.store.path_of(&chapter.path),
+                store.path_of(&chapter.path),
                 ids_of(scan.sites.iter().filter_map(|site| site.found.as_ref())),
             )
         });
-        let orphans = book.store.orphans(chapters.iter().map(|chapter| chapter.path.as_path()));
+        let orphans = store.orphans(chapters.iter().map(|chapter| chapter.path.as_path()));
         let orphans = orphans
             .into_iter()
             .map(|(Orphan::Ours(path) | Orphan::Unclaimed(path))| (path, Vec::new()));
         let (mut strays, mut unrecorded) = (HashMap::<_, VecDeque<_>>::new(), Vec::new());
         for (path, ids) in owners.chain(orphans) {
-            let mut versions = book.store.versions(&path);
+            let mut versions = store.versions(&path);
             versions.retain(|version| version.other_owner.is_none());
             let mut seen: HashSet<_> = ids.iter().map(|id| id.as_str()).collect();
             for entry in versions.iter().flat_map(|version| version.entries()) {

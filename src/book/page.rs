@@ -2,20 +2,21 @@
 
 use std::path::Path;
 
-use super::Settings;
-use super::chapter::Prepared;
-use super::markdown::splice;
-use super::policy::Finding;
-use super::report::Report;
+use super::recorded::Recorded;
+use crate::chapter::report::Report;
+use crate::chapter::{Chapter, Finding, ItemResult, Product};
 use crate::engine::sqlite;
+use crate::markdown::splice;
 use crate::render::{Notice, Page, Shown, View, Words, escape, prose};
-use crate::run::{ItemResult, Product};
-use crate::script::{Block, Item, Kind};
+use crate::settings::Settings;
+
+use crate::script::{Block, Body, Item};
 use crate::transcript::NotRun;
 
 /// `shown` are the reports that go in the page, in the order of the chapter.
 pub fn render(
-    chapter: &Prepared<'_>,
+    chapter: &Chapter<'_>,
+    recorded: &Recorded<'_>,
     results: &[ItemResult],
     mut shown: Vec<&Report>,
     renderer: &str,
@@ -30,7 +31,7 @@ pub fn render(
         let Some((item, result)) = site.found.as_ref().and_then(|_| items.next()) else {
             return prose::text(sqlite::version(), before);
         };
-        let recorded = chapter.entry(item.id()).map(|entry| entry.output.as_str());
+
         let first_line = item.place().line;
         match (item, &result.product) {
             (Item::Block(block), product) => {
@@ -42,15 +43,14 @@ pub fn render(
                 let mut notices: Vec<_> = own.filter_map(|report| notice(report, words)).collect();
                 if let Product::Block(_) = product {
                     notices.extend(
-                        result.missing.iter().map(|program| {
-                            Notice::Remark(remark(NotRun::Missing(*program), words))
-                        }),
+                        result.missing.iter().map(|program| Notice::Remark(words.missing(program))),
                     );
                 }
-                page.block(&view(block, result, folder, file, recorded, notices, words))
+                page.block(&view(block, result, folder, file, notices, words))
             }
             (Item::Query(_), Product::Value(value)) => {
                 let is_about_this = |report: &&&Report| report.problem.place == *item.place();
+                let recorded = recorded.entry(item.id()).map(|entry| entry.output.as_str());
                 match (shown.iter().find(is_about_this), recorded) {
                     (Some(_), None) => prose::marked(&escape::bare(value), words.unrecorded),
                     (Some(report), Some(old)) if old != escape::literal(value) => {
@@ -59,13 +59,10 @@ pub fn render(
                     _ => prose::text(&escape::bare(value), before),
                 }
             }
-            (Item::Query(_), product) => {
-                let reason =
-                    if let Product::NotRun(reason) = product { *reason } else { NotRun::Broken };
-                // Format 1 has no recordings, and its text is the best that there is.
-                let old = recorded.filter(|_| matches!(reason, NotRun::Missing(_)));
-                prose::marked(old.unwrap_or("?"), &remark(reason, words))
+            (Item::Query(_), Product::NotRun(reason, text)) => {
+                prose::marked(text.as_deref().unwrap_or("?"), &remark(reason, words))
             }
+            (Item::Query(_), Product::Block(_)) => prose::marked("?", words.broken),
         }
     });
     // What belongs to no block goes at the top, where it cannot be missed.
@@ -85,7 +82,7 @@ fn view<'a>(
     result: &'a ItemResult,
     folder: &'a Path,
     chapter: &'a Path,
-    recorded: Option<&'a str>,
+
     mut notices: Vec<Notice>,
     words: &Words,
 ) -> View<'a> {
@@ -94,25 +91,23 @@ fn view<'a>(
     let content = match &result.product {
         Product::Block(transcript) => Shown::Ran(transcript),
         Product::Value(_) => Shown::NotRun(None),
-        Product::NotRun(reason) => {
+        Product::NotRun(reason, text) => {
             notices.extend(
-                (notices.is_empty() && !is_hidden).then(|| Notice::Remark(remark(*reason, words))),
+                (notices.is_empty() && !is_hidden).then(|| Notice::Remark(remark(reason, words))),
             );
             // A snapshot's text quotes the block's SQL.
-            Shown::NotRun(
-                recorded.filter(|_| matches!(reason, NotRun::Missing(_)) && !options.hide_sql),
-            )
+            Shown::NotRun(text.as_deref().filter(|_| !options.hide_sql))
         }
     };
     View {
         content,
         source: &block.text,
-        language: if block.kind == Kind::Python { "python" } else { "sql" },
+        language: if let Body::Program(language) = block.body { language } else { "sql" },
         shows_source: !options.hide_sql,
         shows_output: !options.hide_output,
         is_folded: options.reveal,
         is_exercise: options.exercise,
-        approach: &result.approach,
+        guidance: &result.guidance,
         folder,
         chapter,
         requirement: options.sqlite.as_ref().map(ToString::to_string),
@@ -132,7 +127,7 @@ fn notice(report: &Report, words: &Words) -> Option<Notice> {
     }
 }
 
-fn remark(reason: NotRun, words: &Words) -> String {
+fn remark(reason: &NotRun, words: &Words) -> String {
     match reason {
         NotRun::Broken => words.broken.into(),
         NotRun::Unmeasured => words.unmeasured.into(),

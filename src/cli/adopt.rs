@@ -4,17 +4,17 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{Folder, summary};
-use crate::book::adopt::{Remark, Stale, adopt};
-use crate::book::project::Project;
-use crate::book::report::shown_path;
+use super::{BookFolder, summary};
+use crate::adopt::{Remark, Stale, adopt};
+use crate::chapter::report::shown_path;
+use crate::mdbook::project::Project;
 use crate::process::scratch::Scratch;
 use crate::render::escape;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    folder: Folder,
+    folder: BookFolder,
     /// Convert the blocks that run, and remove pasted output that agrees with the real output
     #[arg(long)]
     write: bool,

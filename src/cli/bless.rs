@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::check::Selection;
 use super::summary;
-use crate::book::project::Project;
-use crate::book::{Purpose, Wanted};
+use crate::book::Wanted;
+use crate::chapter::Purpose;
+use crate::mdbook::project::Project;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Folder, preprocess, summary};
-use crate::book::report::shown_path;
+use super::{BookFolder, preprocess, summary};
+use crate::chapter::report::shown_path;
 
-pub fn run(folder: &Folder) -> Result<()> {
+pub fn run(folder: &BookFolder) -> Result<()> {
     let project = folder.project()?;
     for key in &project.ignored {
         eprintln!(

@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Exit, Folder, summary};
-use crate::book::{Book, Chapter, Processed, Purpose, Settings, Wanted, adopt};
+use super::{BookFolder, Exit, summary};
+use crate::adopt;
+use crate::book::{Book, Processed, Wanted};
+use crate::chapter::{ChapterText, Purpose};
+use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Selection {
     #[command(flatten)]
-    pub folder: Folder,
+    pub folder: BookFolder,
     /// Only this chapter's file; may be repeated
     #[arg(long = "chapter", value_name = "PATH")]
     chapters: Vec<PathBuf>,
@@ -44,7 +47,7 @@ impl Selection {
 }
 
 /// The chapter that a path names: from here, from the book's folder, or as `SUMMARY.md` does.
-fn find(path: &Path, chapters: &[Chapter], settings: &Settings) -> Result<PathBuf> {
+fn find(path: &Path, chapters: &[ChapterText], settings: &Settings) -> Result<PathBuf> {
     let candidates = [Path::new(""), &settings.run.root, &settings.source]
         .map(|base| base.join(path).canonicalize().ok());
     let chapter_at = |file: PathBuf| {

@@ -7,10 +7,11 @@ use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use super::summary;
-use crate::book::project::MANIFEST;
-use crate::book::report::shown_path;
-use crate::book::{Settings, watched};
+use crate::chapter::report::shown_path;
+use crate::mdbook::project::MANIFEST;
+use crate::mdbook::watched;
 use crate::process::scratch::Scratch;
+use crate::settings::Settings;
 
 pub fn run(root: &Path) -> Result<()> {
     let path = root.join(MANIFEST).canonicalize()?;

@@ -17,8 +17,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::book::project::{self, MANIFEST, Project};
-use crate::engine::{python, sqlite};
+use crate::engine::{program, sqlite};
+use crate::mdbook::project::{self, MANIFEST, Project};
 use crate::process::janitor;
 use crate::render::escape;
 
@@ -47,11 +47,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Add the preprocessor to book.toml
-    Install(Folder),
+    Install(BookFolder),
     /// Check the output pasted under plain `sql` blocks, and make them run
     Adopt(adopt::Arguments),
     /// Build the book, with no need for mdBook to be installed
-    Build(Folder),
+    Build(BookFolder),
     /// Run every block and compare with the snapshots, writing nothing
     Check(check::Selection),
     /// Run every block, show what changed, and record it
@@ -63,13 +63,13 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Folder {
+struct BookFolder {
     /// The folder that holds book.toml
     #[arg(default_value = ".")]
     dir: PathBuf,
 }
 
-impl Folder {
+impl BookFolder {
     fn root(&self) -> Result<PathBuf> {
         let root = self.dir.canonicalize().ok().filter(|root| root.join(MANIFEST).is_file());
         root.ok_or_else(|| {
@@ -112,7 +112,7 @@ pub fn main() -> ExitCode {
     // A race starts several of these, so they skip everything that only a user's command needs.
     let result = match arguments.as_slice() {
         [role] if role == sqlite::ROLE => sqlite::worker::main().map_err(Into::into),
-        [role] if role == python::ROLE => python::child::main().map_err(Into::into),
+        [role] if role == program::ROLE => program::child::main().map_err(Into::into),
         [role, folder] if role == janitor::ROLE => {
             janitor::main(Path::new(folder)).map_err(Into::into)
         }

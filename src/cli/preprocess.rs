@@ -3,12 +3,13 @@
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 
 use anyhow::Result;
-use rustix::event::{PollFd, PollFlags, poll};
+
 use serde_json::Value;
 
 use super::{Exit, summary};
-use crate::book::protocol::Input;
 use crate::book::{Book, Wanted};
+use crate::mdbook::protocol::Input;
+use crate::process::os;
 
 pub fn run() -> Result<()> {
     if io::stdin().is_terminal() {
@@ -43,13 +44,7 @@ pub fn preprocess(mut input: Input) -> Result<Value> {
 
 /// If mdBook is killed, its end of our output closes. Our own exit then ends the workers.
 fn exit_when_mdbook_does() {
-    let output = io::stdout();
-    // macOS reports a hang-up only if some event is asked for, and this one is nearly always ready.
-    let mut watched = [PollFd::new(&output, PollFlags::OUT)];
-    while rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
-        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
-            std::process::exit(1);
-        }
-        std::thread::sleep(std::time::Duration::from_millis(100));
+    if os::wait_for_output_to_close() {
+        std::process::exit(1);
     }
 }

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Exit, summary};
-use crate::book::project::Project;
-use crate::book::report::shown_path;
-use crate::book::{Book, Purpose, Wanted};
+use crate::book::Processed;
+use crate::chapter::report::shown_path;
+use crate::chapter::{ItemResult, Product, Standalone, run_standalone};
 use crate::engine::sqlite;
+use crate::mdbook::project::Project;
 use crate::render::{escape, json, text};
-use crate::run::{ItemResult, Product};
+
 use crate::script::Item;
-use crate::transcript::Engine;
+use crate::transcript::{Content, Run};
 
 /// A script wants more than a page shows, and memory must stay flat all the same.
 const JSON_ROWS: usize = 10_000;
@@ -24,17 +25,17 @@ pub struct Arguments {
     #[arg(value_name = "FILE.md")]
     file: PathBuf,
     /// How to print the results
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = OutputFormat::Text)]
+    format: OutputFormat,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum OutputFormat {
     Text,
     Json,
 }
 
-type Results<'a> = [&'a (Item, usize, ItemResult)];
+type Results = [(Item, usize, ItemResult)];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let path = arguments.file.canonicalize().ok().filter(|path| path.is_file());
@@ -42,29 +43,26 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         Exit::WrongCall(format!("there is no file `{}`", arguments.file.display()))
     })?;
     let (mut settings, chapter) = Project::lone_chapter(&path)?;
-    if arguments.format == Format::Json {
+    if arguments.format == OutputFormat::Json {
         settings.run.rows = JSON_ROWS;
     }
-    let only = [chapter.path.clone()];
-    let processed =
-        Book::new(settings, Purpose::Run, Wanted::Results).process(&[chapter], Some(&only))?;
-    let results: Vec<_> = processed.iter().flat_map(|chapter| &chapter.results).collect();
+    let Standalone { results, reports } = run_standalone(&chapter, &settings)?;
     let mut output = Vec::new();
     match arguments.format {
-        Format::Text => write_text(&mut output, &results, &shown_path(&path))?,
-        Format::Json => write_json(&mut output, &results)?,
+        OutputFormat::Text => write_text(&mut output, &results, &shown_path(&path))?,
+        OutputFormat::Json => write_json(&mut output, &results)?,
     }
     let output = String::from_utf8(output)?;
     let output = match arguments.format {
-        Format::Text => escape::for_log(&output),
+        OutputFormat::Text => escape::for_log(&output),
         // This can only be inside a string, where the escape means the same.
-        Format::Json => output.replace("##", r"#\u0023"),
+        OutputFormat::Json => output.replace("##", r"#\u0023"),
     };
     io::stdout().write_all(output.as_bytes())?;
-    summary::conclude(&processed)
+    summary::conclude(&[Processed { reports, ..Processed::default() }])
 }
 
-fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io::Result<()> {
+fn write_text(output: &mut impl Write, results: &Results, name: &str) -> io::Result<()> {
     writeln!(output, "{name}, on SQLite {}", sqlite::version())?;
     for (item, line, result) in results {
         match item {
@@ -75,23 +73,25 @@ fn write_text(output: &mut impl Write, results: &Results<'_>, name: &str) -> io:
         }
         match &result.product {
             Product::Block(runs) => {
-                let mut servers: Vec<_> = runs
-                    .iter()
-                    .map(|run| &run.engine)
-                    .filter(|version| version.engine != Engine::Sqlite)
-                    .collect();
+                // The heading names the bundled version, and a program prints no version of ours.
+                let is_named = |run: &&Run| {
+                    run.engine.number == sqlite::version()
+                        || matches!(run.content, Content::Program(_))
+                };
+                let mut servers: Vec<_> =
+                    runs.iter().filter(|run| !is_named(run)).map(|run| &run.engine).collect();
                 servers.dedup();
                 servers.iter().try_for_each(|server| writeln!(output, "on {server}"))?;
                 write!(output, "{}", text::terminal(runs))?;
             }
             Product::Value(value) => writeln!(output, "  {}", escape::cell(value))?,
-            Product::NotRun(_) => writeln!(output, "  [no result]")?,
+            Product::NotRun(..) => writeln!(output, "  [no result]")?,
         }
     }
     Ok(())
 }
 
-fn write_json(output: &mut impl Write, results: &Results<'_>) -> io::Result<()> {
+fn write_json(output: &mut impl Write, results: &Results) -> io::Result<()> {
     let mut chapter =
         json::Chapter { sqlite: sqlite::version(), blocks: Vec::new(), values: Vec::new() };
     for (item, line, result) in results {

@@ -8,8 +8,8 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
 use super::Exit;
-use crate::book::report::{Report, Severity};
 use crate::book::{HOW_TO_ACCEPT, Processed};
+use crate::chapter::report::{Report, Severity};
 
 /// Colour only on a terminal, and never under `NO_COLOR`. On its own, `anstream` also colours CI logs.
 pub fn choose_colour() {

@@ -1,11 +1,13 @@
-//! What can run SQL. Everything above this module sees an engine through two small traits.
+//! What can run a block. The rest of the program sees an engine through three small traits, and
+//! asks what it can do, never which one it is.
 
 pub mod disk;
-pub mod python;
+mod error_codes;
+mod on_demand;
+pub mod program;
+pub mod registry;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod server;
-mod server_codes;
-pub mod servers;
 pub mod sqlite;
 
 use std::ops::AddAssign;
@@ -16,15 +18,47 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use registry::{Engines, server_settings};
+pub use sqlite::{CrashSite, Files, Recovered};
+
 use crate::fingerprint::Fingerprint;
 use crate::inputs::Inputs;
 use crate::script::Command;
 use crate::snapshot::format::random::Seed;
-use crate::transcript::{Error, Held, Output, Value, Version};
+use crate::transcript::{Error, Held, Output, Program, Value, Version};
+
+pub const NO_FILES: &str = "this engine does not keep its databases in plain files";
+
+/// One of the book's engines, which is a source of databases.
+pub trait Engine: Send + Sync {
+    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable>;
+}
+
+/// Why an engine or an interpreter cannot be used.
+pub enum Unavailable {
+    /// `book.toml` does not name the program.
+    Off {
+        title: String,
+        help: String,
+    },
+    Missing(Program),
+    /// The program is there, and would not start.
+    Failed(String),
+    Fatal(anyhow::Error),
+}
+
+impl From<anyhow::Error> for Unavailable {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Fatal(error)
+    }
+}
 
 /// One database on some engine. Dropping it removes it.
 pub trait Storage: Send + Sync {
     fn version(&self) -> Version;
+
+    /// Whether [`Status::held`] names the locks of a connection.
+    fn reports_locks(&self) -> bool;
 
     fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>>;
 
@@ -34,21 +68,24 @@ pub trait Storage: Send + Sync {
     /// A copy that no connection could tell from this one, which must have none open.
     fn exact_copy(&self) -> Result<Box<dyn Storage>>;
 
-    /// Of all that its connections share. `None` where that cannot be seen, and so no two states
-    /// can be taken for the same.
-    fn fingerprint(&self) -> Result<Option<Fingerprint>>;
-
     /// Virtual time is passing. An engine whose clock is real must let it.
     fn sleep(&self, _real_time_left: Duration) {}
 
-    /// `None` where the database is not a folder of files.
-    fn location(&self) -> Option<Location>;
+    /// Only a database in plain files can be crashed, published or handed to a program.
+    fn files(&self) -> Option<&Files> {
+        None
+    }
 }
 
 /// A client's link to a database. Dropping it is SIGKILL: by then its locks are gone.
 pub trait Connection: Send {
     /// Each job gets an answer of its own. `now_ms` is the virtual clock, from 1970.
     fn submit(&mut self, jobs: Vec<Job>, now_ms: i64);
+
+    /// Only a connection to a database that has [`Files`] takes such a job.
+    fn submit_file_job(&mut self, _: FileJob, _now_ms: i64) -> Result<()> {
+        anyhow::bail!(NO_FILES)
+    }
 
     /// Waits until the oldest unanswered job finishes, or has to wait.
     fn listen(&mut self) -> Answer;
@@ -107,6 +144,10 @@ pub enum Job {
     },
     /// A query for a value in prose. It must leave no trace.
     Value(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum FileJob {
     /// Prints SQL that makes the main database anew, with the settings that its file holds.
     Dump,
     /// Prints SQL that makes the TEMP objects of the connection anew.
@@ -188,11 +229,4 @@ impl AddAssign for Spent {
         self.files_created += other.files_created;
         self.bytes_written += other.bytes_written;
     }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Location {
-    pub folder: PathBuf,
-    /// The file in it that a new connection opens.
-    pub main: String,
 }

@@ -1,19 +1,20 @@
 //! Carries messages between two processes.
 
 use std::io::{self, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::os::Socket;
+
 /// One end of a socket that carries messages, each after its length.
 pub struct Channel {
-    socket: BufReader<UnixStream>,
+    socket: BufReader<Socket>,
     outgoing: Vec<u8>,
 }
 
 impl Channel {
-    pub fn new(socket: UnixStream) -> Self {
+    pub fn new(socket: Socket) -> Self {
         Self { socket: BufReader::new(socket), outgoing: Vec::new() }
     }
 

@@ -8,28 +8,23 @@ pub mod channel;
 pub mod janitor;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 pub mod keeper;
+pub mod os;
 pub mod pin;
 pub mod pool;
 pub mod scratch;
 
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use rustix::process::{Signal, kill_current_process_group};
 
 use channel::Channel;
 
-/// A child has its own process group, so Ctrl-C reaches only us, and killing the group takes its
-/// children too.
 pub fn start_again(role: &str) -> Result<Command> {
     let mut command =
         Command::new(std::env::current_exe().context("cannot find this program's own file")?);
-    command.arg(role).stdin(Stdio::piped()).process_group(0);
+    os::in_own_group(&mut command).arg(role).stdin(Stdio::piped());
     Ok(command)
 }
 
@@ -40,9 +35,8 @@ pub fn outlive_parent() {
 
 /// A worker's channel to its parent, which is its standard output. It dies when its parent does.
 pub fn join_parent() -> io::Result<Channel> {
-    let socket = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
     // Started by hand, this fails here, before `die` could reach a group that is not ours.
-    socket.local_addr()?;
+    let socket = os::socket_to_parent()?;
     std::thread::spawn(|| {
         outlive_parent();
         die()
@@ -52,7 +46,7 @@ pub fn join_parent() -> io::Result<Channel> {
 
 /// Ends this child, and whatever it started.
 pub fn die() -> ! {
-    _ = kill_current_process_group(Signal::KILL);
+    os::kill_own_group();
     std::process::exit(1)
 }
 

@@ -16,29 +16,15 @@ pub fn current() -> Option<usize> {
 
 /// Runs `work` on this job's own core. With fewer jobs than cores nothing is pinned, because the
 /// cores that we picked might be the busy ones.
-#[cfg(target_os = "linux")]
 pub fn during<T>(work: impl FnOnce() -> T) -> T {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
-
-    let pin = || {
-        let allowed = sched_getaffinity(None).ok()?;
-        let count = allowed.count() as usize;
-        let job =
-            rayon::current_thread_index().filter(|_| rayon::current_num_threads() >= count)?;
-        let core = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).nth(job % count)?;
-        let mut only = CpuSet::new();
-        only.set(core);
-        sched_setaffinity(None, &only).ok().map(|()| (core, allowed))
+    let own_core = |cores: &[usize]| {
+        let job = rayon::current_thread_index()?;
+        (rayon::current_num_threads() >= cores.len()).then(|| cores[job % cores.len()])
     };
-    let Some((core, allowed)) = pin() else { return work() };
+    let Some((core, unpin)) = super::os::pin(own_core) else { return work() };
     CORE.set(Some(core));
     let result = work();
     CORE.set(None);
-    _ = sched_setaffinity(None, &allowed);
+    unpin();
     result
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn during<T>(work: impl FnOnce() -> T) -> T {
-    work()
 }

@@ -1,20 +1,17 @@
 //! Worker processes, and the idle ones kept for reuse.
 
 use std::io::{self, ErrorKind};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::process::Child;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::channel::Channel;
-use super::{lock, pin, start_again};
+use super::{lock, os, pin, start_again};
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
 
@@ -48,13 +45,11 @@ impl Pool {
     pub fn start(&self) -> Result<Worker> {
         let mut command = start_again(self.role)?;
         let mut start = || -> io::Result<Worker> {
-            let (ours, theirs) = UnixStream::pair()?;
+            let (ours, theirs) = os::socket_to_child()?;
             ours.set_read_timeout(Some(self.patience))?;
             // Temporary files go beside the database, and 'localtime' is the same everywhere.
-            let child = command
-                .envs([("SQLITE_TMPDIR", "."), ("TZ", "UTC")])
-                .stdout(OwnedFd::from(theirs))
-                .spawn()?;
+            let child =
+                command.envs([("SQLITE_TMPDIR", "."), ("TZ", "UTC")]).stdout(theirs).spawn()?;
             Ok(Worker {
                 child,
                 channel: Channel::new(ours),
@@ -103,7 +98,7 @@ impl Worker {
 
     fn kill(&self) {
         if !self.is_reaped {
-            _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            os::kill_group(self.child.id());
         }
     }
 

@@ -1,7 +1,5 @@
 //! Folders for databases, which never outlive the program.
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,7 +8,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::janitor::{self, PREFIX};
-use super::start_again;
+use super::{os, start_again};
 
 /// A private folder. If this process is killed before it can remove it, a janitor process does.
 pub struct Scratch {
@@ -26,7 +24,7 @@ impl Scratch {
             .and_then(|parent| {
                 tempfile::Builder::new()
                     .prefix(PREFIX)
-                    .permissions(Permissions::from_mode(0o700))
+                    .permissions(os::owner_only())
                     .tempdir_in(parent)
             })
             .with_context(|| no_room(parent))?;
@@ -41,14 +39,11 @@ impl Scratch {
     /// In `TMPDIR` if that is set, and else in memory if there is plenty. A commit creates and deletes
     /// a journal, which on a disk's file system costs more than its SQL.
     pub fn temporary(bytes_needed: u64) -> Result<Self> {
-        const MEMORY: &str = "/dev/shm";
-        let has_room = || {
-            rustix::fs::statvfs(MEMORY)
-                .is_ok_and(|memory| memory.f_bavail.saturating_mul(memory.f_frsize) >= bytes_needed)
-        };
-        let in_memory = (std::env::var_os("TMPDIR").is_none() && has_room())
-            .then(|| Self::new(MEMORY.as_ref()).ok());
-        in_memory.flatten().map_or_else(|| Self::new(&std::env::temp_dir()), Ok)
+        let memory =
+            os::folder_in_memory(bytes_needed).filter(|_| std::env::var_os("TMPDIR").is_none());
+        memory
+            .and_then(|folder| Self::new(folder).ok())
+            .map_or_else(|| Self::new(&std::env::temp_dir()), Ok)
     }
 
     /// Removes what is left in `parent` if a janitor was killed too. Nobody may be using one there.
@@ -63,8 +58,7 @@ impl Scratch {
     /// A rename asks only the folder for leave, so it would go through a read-only file.
     pub fn check_replaceable(path: &Path) -> Result<()> {
         let is_writable = |path: &Path| {
-            path.metadata().is_ok_and(|own| !own.permissions().readonly())
-                && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+            path.metadata().is_ok_and(|own| !own.permissions().readonly()) && os::may_write(path)
         };
         anyhow::ensure!(is_writable(path), "the file is read-only");
         anyhow::ensure!(path.parent().is_some_and(is_writable), "its folder is read-only");

@@ -72,8 +72,8 @@ pub fn are_alike(own: (&Trace, (usize, Entry<'_>)), other: (&Trace, (usize, Entr
     match (own, other) {
         ((_, (_, Entry::Waits(own))), (_, (_, Entry::Waits(other)))) => own == other,
         ((own, (index, Entry::Gives)), (other, (other_index, Entry::Gives))) => {
-            Given(own.engine, &own.steps[index])
-                .is_like(Given(other.engine, &other.steps[other_index]))
+            Given(own.dialect, &own.steps[index])
+                .is_like(Given(other.dialect, &other.steps[other_index]))
         }
         _ => false,
     }
@@ -83,7 +83,7 @@ pub fn are_alike(own: (&Trace, (usize, Entry<'_>)), other: (&Trace, (usize, Entr
 pub fn setups_agree(traces: &[&Trace]) -> bool {
     fn results(trace: &Trace) -> Vec<Given<'_>> {
         let steps = trace.steps_of(Actor::Setup).filter(|step| step.has_result());
-        steps.map(|step| Given(trace.engine, step)).collect()
+        steps.map(|step| Given(trace.dialect, step)).collect()
     }
     traces.windows(2).all(|pair| {
         let (own, other) = (results(pair[0]), results(pair[1]));

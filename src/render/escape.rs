@@ -1,8 +1,6 @@
 //! Text and values as people read them.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 pub use crate::snapshot::format::spelling::{Glyph, glyphs, line, lines, literal};
 use crate::transcript::Value;
@@ -41,8 +39,6 @@ pub fn cell(value: &Value) -> String {
 /// Text for a terminal, in which nothing is a command to a CI runner that reads the log: those
 /// start a line with `::`, or have `##[` or `##vso[` anywhere.
 pub fn for_log(text: &str) -> String {
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*:)(:)|(##(?i:vso)?)(\[)").expect("a valid pattern")
-    });
-    COMMAND.replace_all(text, r"$1$3\$2$4").into_owned()
+    let command = regex!(r"(?m)^((?:\s|\x1b\[[0-9;]*m)*:)(:)|(##(?i:vso)?)(\[)");
+    command.replace_all(text, r"$1$3\$2$4").into_owned()
 }

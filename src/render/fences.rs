@@ -61,7 +61,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
             let includes_source = view.shows_output
                 && runs
                     .iter()
-                    .all(|run| !matches!(run.content, Content::Bench(_) | Content::Python(_)));
+                    .all(|run| !matches!(run.content, Content::Bench(_) | Content::Program(_)));
             push(view.shows_source && !includes_source, view.language, view.source);
             push(view.shows_output, TEXT, &text.runs(runs));
         }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::transcript::{
-    self, CaseResult, Cost, Fate, Lock, Output, PlanNode, PythonRun, Trace, Value,
+    self, CaseResult, Cost, Fate, Lock, Output, PlanNode, ProgramRun, Trace, Value,
 };
 
 #[derive(Serialize)]
@@ -153,10 +153,10 @@ pub fn run(run: &transcript::Run) -> Run<'_> {
             images: all.images,
             sampled: all.is_sample(),
         },
-        transcript::Content::Python(run) => python(run),
+        transcript::Content::Program(own) => python(own, &run.engine.number),
     };
     Run {
-        engine: Engine { name: run.engine.engine.name(), version: &run.engine.number },
+        engine: Engine { name: run.engine.dialect.name(), version: &run.engine.number },
         vary: run.bindings.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect(),
         content,
     }
@@ -186,7 +186,7 @@ fn crash_outcome(outcome: &transcript::CrashOutcome) -> CrashOutcome<'_> {
 
 fn steps(trace: &Trace) -> Steps<'_> {
     let not_run = (trace.not_run.iter())
-        .map(|(actor, source)| NotRun { client: trace.label(*actor), sql: &source.text });
+        .map(|step| NotRun { client: trace.label(step.actor), sql: &step.source.text });
     Steps {
         steps: trace.steps.iter().map(|own| step(trace, own)).collect(),
         not_run: not_run.collect(),
@@ -206,7 +206,7 @@ fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a
         error: output.error.as_ref().map(error),
         waited_ms: step.wait.map_or(0, |wait| wait.ms),
         finished_after: step.wait.map(|wait| wait.finished_after),
-        lock: (trace.engine == crate::transcript::Engine::Sqlite).then(|| step.held.main.name()),
+        lock: trace.reports_locks.then(|| step.held.main.name()),
         in_transaction: step.held.in_transaction,
         open_query: step.held.has_open_query,
         parameter: (output.parameter.as_ref())
@@ -227,7 +227,7 @@ fn error(error: &transcript::Error) -> Error<'_> {
 }
 
 /// One step, with the fields of any other.
-fn python(run: &PythonRun) -> Content<'_> {
+fn python<'a>(run: &'a ProgramRun, sqlite: &'a str) -> Content<'a> {
     let step = StepObject {
         text: (!run.printed.is_empty()).then(|| String::from_utf8_lossy(&run.printed).into()),
         error: run.error.as_ref().map(error),
@@ -235,5 +235,5 @@ fn python(run: &PythonRun) -> Content<'_> {
         ..StepObject::default()
     };
     let steps = Steps { steps: vec![step], not_run: Vec::new() };
-    Content::Python { python: &run.python_version, sqlite: &run.sqlite_version, steps }
+    Content::Python { python: &run.version, sqlite, steps }
 }

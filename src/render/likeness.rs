@@ -1,7 +1,7 @@
 //! Whether two variants of a block give the same, apart from what each engine spells in its own way.
 
 use crate::transcript::{
-    Actor, Contention, Engine, Error, Exploration, Outcome, StepResult, Table, Trace, Value,
+    Actor, Contention, Dialect, Error, Exploration, Outcome, StepResult, Table, Trace, Value,
 };
 
 /// The codes that mean one thing on SQLite, PostgreSQL and MySQL. Where SQLite has no code of its
@@ -32,13 +32,13 @@ const SAME_MEANING: [(&str, &str); 18] = [
 
 /// A step, and the engine that ran it.
 #[derive(Clone, Copy)]
-pub struct Given<'a>(pub Engine, pub &'a StepResult);
+pub struct Given<'a>(pub Dialect, pub &'a StepResult);
 
 impl Given<'_> {
     /// Covers every row, shown or not.
     pub fn is_like(self, Given(other_engine, other): Self) -> bool {
-        let Given(engine, step) = self;
-        let is_one_engine = engine == other_engine;
+        let Given(dialect, step) = self;
+        let is_one_engine = dialect == other_engine;
         let (own, theirs) = (&step.output, &other.output);
         // A server goes on the moment that it may, and SQLite at its next retry.
         let waited = |step: &StepResult| {
@@ -114,7 +114,7 @@ pub fn explorations_agree(own: &Exploration, theirs: &Exploration) -> bool {
 /// An outcome is what `finally:` gives, and the errors of each client.
 fn endings_agree(own: &Trace, theirs: &Trace) -> bool {
     fn finally(trace: &Trace) -> Vec<Given<'_>> {
-        trace.steps_of(Actor::Finally).map(|step| Given(trace.engine, step)).collect()
+        trace.steps_of(Actor::Finally).map(|step| Given(trace.dialect, step)).collect()
     }
     fn errors(trace: &Trace) -> Vec<((Actor, usize), &Error)> {
         let of_clients = trace.errors().filter(|(step, _)| matches!(step.actor, Actor::Client(_)));
@@ -123,7 +123,7 @@ fn endings_agree(own: &Trace, theirs: &Trace) -> bool {
         errors.sort_by_key(|(step, _)| *step);
         errors
     }
-    let is_one_engine = own.engine == theirs.engine;
+    let is_one_engine = own.dialect == theirs.dialect;
     each(&finally(own), &finally(theirs), |own, theirs| own.is_like(*theirs))
         && each(&errors(own), &errors(theirs), |own, theirs| {
             own.0 == theirs.0 && errors_agree(own.1, theirs.1, is_one_engine)

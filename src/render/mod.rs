@@ -17,7 +17,8 @@ use std::path::Path;
 pub use html::playground::PUBLIC_SQLITE;
 pub use words::Words;
 
-use crate::transcript::{Approach, Content, Run};
+use crate::guidance::Guidance;
+use crate::transcript::{Content, Run};
 
 /// A block, and how its author wants it shown.
 pub struct View<'a> {
@@ -29,7 +30,7 @@ pub struct View<'a> {
     pub shows_output: bool,
     pub is_folded: bool,
     pub is_exercise: bool,
-    pub approach: &'a Approach,
+    pub guidance: &'a Guidance,
     /// Where its chapter lies, from which links start.
     pub folder: &'a Path,
     /// Its chapter's file, from the source folder.
@@ -77,7 +78,7 @@ impl Page {
             return "<!-- -->".into();
         }
         if self.is_html {
-            let assets = self.playground.still_needed(view.approach, self.words);
+            let assets = self.playground.still_needed(view.guidance, self.words);
             self.on_one_line(&(assets + &html::block(view, self.words)))
         } else {
             fences::block(view, self.words)
@@ -107,9 +108,9 @@ impl Page {
 fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
     let runs = if let Shown::Ran(runs) = view.content { runs } else { &[] };
     let ran_on = |run: &Run| match &run.content {
-        Content::Python(python) if python.python_version.is_empty() => None,
-        Content::Python(python) => {
-            Some(format!("Python {} · {}", python.python_version, run.engine))
+        Content::Program(program) if program.version.is_empty() => None,
+        Content::Program(program) => {
+            Some(format!("{} {} · {}", program.product, program.version, run.engine))
         }
         Content::Bench(benchmark) => Some(words.measured(&benchmark.measurement)),
         _ => Some(run.engine.to_string()),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::engine::{Location, Storage};
+use crate::engine::{Files, NO_FILES, Storage};
 use crate::transcript::{Error, Table, Value};
 
 pub struct Database {
@@ -54,9 +54,8 @@ impl Database {
         Ok(self.with_storage(self.storage.exact_copy()?))
     }
 
-    /// For what only SQLite does, which the parser has seen to.
-    pub fn location(&self) -> Location {
-        self.storage.location().expect("this block runs on SQLite")
+    pub fn files(&self) -> Result<&Files> {
+        self.storage.files().context(NO_FILES)
     }
 
     pub fn with_storage(&self, storage: Box<dyn Storage>) -> Self {

@@ -7,13 +7,13 @@ use crate::problem::{Detail, Place, Problem};
 use crate::script::{Block, Expectation, Kind, quote_label};
 use crate::snapshot::format::text;
 use crate::transcript::{
-    Actor, Code, Content, Contention, CrashOutcome, Crashes, Error, Form, PythonRun, Run, Source,
-    StepResult, Trace, describe, unwrapped,
+    Actor, Code, Content, Contention, CrashOutcome, Crashes, Error, Form, ProgramRun, Run, Skipped,
+    Source, StepResult, Trace, describe, unwrapped,
 };
 
 pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
-    if let [Run { content: Content::Python(run), .. }] = runs {
-        return judge_python(block, run);
+    if let [Run { content: Content::Program(run), engine, .. }] = runs {
+        return judge_program(block, run, &engine.number);
     }
     let raised = runs.iter().map(|run| (run.bindings.as_slice(), errors_in(&run.content)));
     let mut problems = undeclared(block, raised);
@@ -40,15 +40,16 @@ fn undeclared<'a>(
         expectation.output.error.is_none() || !declares(block, &Code::Assert)
     };
     for (bindings, errors) in variants {
-        for Raised { error, step, cause, .. } in
+        for Raised { error, step, scenario, .. } in
             errors.into_iter().filter(|raised| !raised.expectation.is_some_and(speaks_for_step))
         {
             let place = step.map_or(&block.place, |step| &step.source.place);
             let key = (&place.file, place.line, step.map(|step| (&step.source.text, error)));
             if !is_allowed(block, step, &error.code) && reported.insert(key) {
-                let mut problem = raised(place, error).help(advice(error));
+                let mut problem = Problem::raised(place, error).help(advice(error));
+                problem.step = step.map(|step| Arc::clone(&step.source));
                 problem.title += &in_variant(bindings);
-                problem.detail = cause.map(|cause| Box::new(cause.explain()));
+                problem.detail = scenario.map(|scenario| Box::new(scenario.explain()));
                 problems.push(problem);
             }
         }
@@ -59,17 +60,17 @@ fn undeclared<'a>(
 /// The problems of an exploration in which `replay` differed from the first run of its order.
 /// What the `found` orders raised still counts.
 pub fn unrepeatable(block: &Block, found: &[Trace], replay: &Trace) -> Vec<Problem> {
-    let errors = found.iter().flat_map(|trace| raised_in(trace, Some(Cause::Order(trace))));
+    let errors = found.iter().flat_map(|trace| raised_in(trace, Some(Scenario::Order(trace))));
     let mut problems = undeclared(block, [(&[][..], errors.collect())].into_iter());
     let title = format!(
         "one order gave two different results on {}, so this race proves nothing about every order",
-        replay.engine.product()
+        replay.dialect.product()
     );
     let problem = Problem::new(&block.place, title).focus("explore").detail(as_script(replay)).help(
         "a server chooses freely among waiters that one step frees, and its times, ids and random \
          numbers never repeat; let only one client wait at a time, and show no such value",
     );
-    problems.push(Problem { is_accidental: true, ..problem });
+    problems.push(problem.accidental());
     problems
 }
 
@@ -81,7 +82,7 @@ fn skipped_check(runs: &[Run]) -> Option<Problem> {
         traces.iter().flat_map(|trace| &trace.steps).any(|step| step.source.place == check.place)
     };
     let mut skipped = traces.iter().flat_map(|trace| &trace.not_run);
-    let (_, check) = skipped.find(|(actor, source)| {
+    let Skipped { source: check, .. } = skipped.find(|Skipped { actor, source }| {
         source.form.is_check() && (*actor == Actor::Finally || !has_run(source))
     })?;
     let problem = Problem::new(
@@ -97,16 +98,16 @@ fn unproved_by_sample(block: &Block, run: &Run) -> Option<Problem> {
         Content::Crash(crashes) if crashes.is_sample() => crashes,
         _ => return None,
     };
+    // Every outcome runs the checks of `finally:` in the same order.
     let checks = || {
-        let steps = crashes.outcomes.iter().flat_map(|outcome| &outcome.finally.steps);
-        steps.filter(|step| step.source.form.is_check())
+        let steps = crashes.outcomes.iter().map(|outcome| outcome.finally.steps.iter());
+        steps.flat_map(|steps| steps.filter(|step| step.source.form.is_check()).enumerate())
     };
-    let never_fails = |check: &&StepResult| {
-        checks()
-            .all(|other| !Arc::ptr_eq(&other.source, &check.source) || other.is_true_assertion())
+    let never_fails = |(rank, _): &(usize, _)| {
+        checks().all(|(other, check)| other != *rank || check.is_true_assertion())
     };
     let claim = match checks().find(never_fails) {
-        Some(check) => format!("`{}` holds", unwrapped(&check.source.text)),
+        Some((_, check)) => format!("`{}` holds", unwrapped(&check.source.text)),
         None if crashes.outcomes.iter().any(|outcome| outcome.corruption.is_some()) => return None,
         None => "none corrupts the database".into(),
     };
@@ -124,19 +125,19 @@ struct Raised<'a> {
     error: &'a Error,
     /// `None` for corruption, which is no step's error.
     step: Option<&'a StepResult>,
-    cause: Option<Cause<'a>>,
+    scenario: Option<Scenario<'a>>,
     /// The `.expect` that follows its step.
     expectation: Option<&'a StepResult>,
 }
 
 /// What a search did to bring an error about.
 #[derive(Clone, Copy)]
-enum Cause<'a> {
+enum Scenario<'a> {
     Order(&'a Trace),
     Crash(&'a Crashes, &'a CrashOutcome),
 }
 
-impl Cause<'_> {
+impl Scenario<'_> {
     fn explain(self) -> Detail {
         match self {
             Self::Order(trace) => as_script(trace),
@@ -147,11 +148,14 @@ impl Cause<'_> {
     }
 }
 
-fn raised_in<'a>(trace: &'a Trace, cause: Option<Cause<'a>>) -> impl Iterator<Item = Raised<'a>> {
+fn raised_in<'a>(
+    trace: &'a Trace,
+    scenario: Option<Scenario<'a>>,
+) -> impl Iterator<Item = Raised<'a>> {
     trace.errors().map(move |(step, error)| Raised {
         error,
         step: Some(step),
-        cause,
+        scenario,
         expectation: trace.expectation_of(step).filter(|_| error.code.can_be_declared()),
     })
 }
@@ -162,23 +166,23 @@ fn errors_in(content: &Content) -> Vec<Raised<'_>> {
         Content::Explore(all) => all
             .outcomes
             .iter()
-            .flat_map(|outcome| raised_in(&outcome.trace, Some(Cause::Order(&outcome.trace))))
+            .flat_map(|outcome| raised_in(&outcome.trace, Some(Scenario::Order(&outcome.trace))))
             .collect(),
         Content::Crash(all) => {
             let after_crashes = all.outcomes.iter().flat_map(|outcome| {
-                let cause = Some(Cause::Crash(all, outcome));
+                let scenario = Some(Scenario::Crash(all, outcome));
                 let corruption = outcome.corruption.iter().map(move |error| Raised {
                     error,
                     step: None,
-                    cause,
+                    scenario,
                     expectation: None,
                 });
-                corruption.chain(raised_in(&outcome.finally, cause))
+                corruption.chain(raised_in(&outcome.finally, scenario))
             });
             raised_in(&all.run, None).chain(after_crashes).collect()
         }
         Content::Bench(benchmark) => raised_in(&benchmark.finally, None).collect(),
-        Content::Python(_) => Vec::new(),
+        Content::Program(_) => Vec::new(),
     }
 }
 
@@ -219,15 +223,15 @@ fn unmet_expectation(block: &Block, variants: &[Run]) -> Option<Problem> {
     (block.options.error != Expectation::NoError && !is_met).then(|| nothing_raised(block))
 }
 
-fn judge_python(block: &Block, run: &PythonRun) -> Vec<Problem> {
+fn judge_program(block: &Block, run: &ProgramRun, sqlite: &str) -> Vec<Problem> {
     let problem = match &run.error {
         None if block.options.error != Expectation::NoError => Some(nothing_raised(block)),
         Some(error) if !declares(block, &error.code) => {
             let place = Place::in_chapter(block.place.line + run.error_line.unwrap_or(0));
-            Some(raised(&place, error).help(advice(error)))
+            Some(Problem::raised(&place, error).help(advice(error)))
         }
-        _ if run.sqlite_version.is_empty() => None,
-        _ => block.options.check_version(&run.sqlite_version, &block.place),
+        _ if sqlite.is_empty() => None,
+        _ => block.options.check_version(sqlite, &block.place),
     };
     problem.into_iter().collect()
 }
@@ -238,17 +242,12 @@ fn nothing_raised(block: &Block) -> Problem {
         .help("remove or change the `error` option")
 }
 
-pub fn raised(place: &Place, error: &Error) -> Problem {
-    let problem = Problem::new(place, format!("{} ({})", error.message, error.code.name()));
-    Problem { is_accidental: error.code.is_accidental(), ..problem }
-}
-
 /// The problems of the order that made exploration stop.
 pub fn stopped_exploring(trace: &Trace) -> Vec<Problem> {
     let errors = trace.errors().filter(|(_, error)| error.code.stops_search());
     errors
         .map(|(step, error)| {
-            raised(&step.source.place, error).detail(as_script(trace)).help(advice(error))
+            Problem::in_step(&step.source, error).detail(as_script(trace)).help(advice(error))
         })
         .collect()
 }

@@ -1,15 +1,16 @@
-//! What a block means, on any engine. It says what to run and when, and never runs SQL itself.
+//! What a block means, on any engine. This module says what to run and when, and never runs SQL itself.
 
 mod bench;
 mod chapter;
+mod checkpoint;
 mod crash;
 mod database;
 mod databases;
 mod explore;
-mod judge;
+pub mod judge;
+mod lookahead;
 mod progress;
 mod race;
-mod reader;
 mod samples;
 mod scheduler;
 
@@ -17,124 +18,91 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use anyhow::Context as _;
+use serde::Serialize;
 
 pub use bench::Measuring;
+pub use chapter::{BlockRun, ChapterRun, ItemRun, Produced};
+pub use checkpoint::{Checkpoint, Checkpoints};
+pub use database::{Database, Provenance};
 pub use progress::Progress;
-pub use reader::Offers;
 pub use samples::Recipe;
+pub use scheduler::Scheduler;
 
-use crate::engine::servers::Servers;
-use crate::engine::sqlite::Sqlite;
+use crate::engine::{Engines, Unavailable};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
-use crate::process::scratch::Scratch;
-use crate::transcript::{Approach, Engine, NotRun, Program, Transcript, Value};
+use crate::script::EngineInfo;
+use crate::transcript::NotRun;
 
-/// The settings that decide what a chapter's blocks give.
+/// The settings that decide how a chapter runs. They are the same for every command and renderer.
 #[derive(Clone, Debug, Serialize)]
 pub struct Config {
     pub limits: Limits,
-    /// What `'now'` is when a chapter starts, in milliseconds since 1970.
+    /// `'now'` is this many milliseconds after 1970 when a chapter starts.
     pub now_ms: i64,
     pub seed: i64,
-    pub python: Option<PathBuf>,
-    pub servers: BTreeMap<Engine, PathBuf>,
-    /// How many rows of a result to keep, where a block does not say.
+    /// The path of each server and interpreter is here, under the name of its setting.
+    pub programs: BTreeMap<String, PathBuf>,
+    /// A result keeps this many rows, unless its block has `rows=`.
     pub rows: usize,
-    /// The folder that holds `book.toml`. Benchmarks run on its file system.
+    /// This folder holds `book.toml`, and benchmarks run on its file system.
     pub root: PathBuf,
-    /// The folders whose files a book may read.
+    /// A book may read only the files in these folders.
     pub readable: Vec<PathBuf>,
     pub databases: BTreeMap<String, Recipe>,
-    /// The one of those that every chapter starts from.
+    /// Every chapter starts from the database of this name.
     pub from: Option<String>,
-    /// `None` unless pages are being made for readers.
-    pub offers: Option<Offers>,
+    pub checkpoints: Checkpoints,
 }
 
-/// Runs chapters, any number at once. Dropping it ends every worker and removes every file.
+/// Runs chapters, any number at once. Dropping the runner ends every worker and removes every file.
 pub struct Runner {
-    config: Config,
+    pub config: Config,
     samples: BTreeMap<String, OnceLock<samples::Sample>>,
-    servers: Servers,
-    sqlite: Sqlite,
-    scratch: Arc<Scratch>,
+    pub engines: Engines,
+    /// Chapters, and the orders of a race, share these threads.
+    pub threads: rayon::ThreadPool,
     pub progress: Progress,
 }
 
 impl Runner {
-    pub fn new(config: Config) -> anyhow::Result<Self> {
-        /// Each chapter that is running has a database, and perhaps a copy or two.
-        const DATABASES_AT_ONCE: u64 = 12;
-        let scratch = Arc::new(Scratch::temporary(DATABASES_AT_ONCE * config.limits.disk_bytes())?);
+    pub fn new(config: Config, jobs: usize) -> anyhow::Result<Self> {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
         Ok(Self {
             samples: config.databases.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
-            servers: Servers::new(&config.servers, config.limits),
-            sqlite: Sqlite::new(config.limits, Arc::clone(&scratch)),
-            scratch,
+            engines: Engines::new(&config.programs, config.limits)?,
+            threads: threads.context("cannot start threads; try a lower `jobs`")?,
             config,
             progress: Progress::default(),
         })
     }
+
+    fn empty(&self, engine: &EngineInfo, place: &Place) -> Result<Database, Halt> {
+        let storage = self.engines.empty(engine).map_err(|why| Halt::unavailable(why, place))?;
+        let mut database = Database::new(storage);
+        database.history.needs_program = engine.program.is_some();
+        Ok(database)
+    }
 }
 
 /// What all the blocks of one chapter run with.
-struct Context<'a> {
-    runner: &'a Runner,
+pub struct Context<'a> {
+    pub runner: &'a Runner,
     inputs: Arc<Inputs>,
-    /// The author's files that its SQL has looked for so far.
-    files_read: Mutex<BTreeSet<PathBuf>>,
+    /// The chapter's SQL has looked for these files of the author's so far.
+    pub files_read: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Context<'a> {
-    fn new(runner: &'a Runner, inputs: Inputs) -> Self {
+    pub fn new(runner: &'a Runner, inputs: Inputs) -> Self {
         Self { runner, inputs: inputs.into(), files_read: Mutex::default() }
     }
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct ChapterResult {
-    /// One for each of the chapter's items.
-    pub items: Vec<ItemResult>,
-    pub files_read: BTreeSet<PathBuf>,
-}
-
-/// What came of one item of a chapter.
-#[derive(Serialize, Deserialize)]
-pub struct ItemResult {
-    pub product: Product,
-    /// Errors that were not declared, and the like. The product is still there to look at.
-    pub problems: Vec<Problem>,
-    /// The programs that it needs and this machine lacks. What they would give is from the snapshot.
-    pub missing: BTreeSet<Program>,
-    /// For its snapshot, where another machine may be in that position: one for each run.
-    pub recordings: Vec<String>,
-    pub approach: Approach,
-}
-
-impl From<Product> for ItemResult {
-    fn from(product: Product) -> Self {
-        Self {
-            product,
-            problems: Vec::new(),
-            missing: BTreeSet::new(),
-            recordings: Vec::new(),
-            approach: Approach::default(),
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum Product {
-    Block(Transcript),
-    Value(Value),
-    NotRun(NotRun),
-}
-
-/// Why an item has no product.
-enum Halt {
+/// Why an item gave nothing.
+pub enum Halt {
     NotRun(NotRun),
     Problems(Vec<Problem>),
     /// The machine failed us, and the whole command ends.
@@ -160,20 +128,29 @@ impl From<anyhow::Error> for Halt {
 }
 
 impl Halt {
+    fn unavailable(why: Unavailable, place: &Place) -> Self {
+        match why {
+            Unavailable::Off { title, help } => Problem::new(place, title).help(help).into(),
+            Unavailable::Missing(program) => NotRun::Missing(program).into(),
+            Unavailable::Failed(title) => Problem::new(place, title).accidental().into(),
+            Unavailable::Fatal(error) => error.into(),
+        }
+    }
+
     /// A server that fails costs only the items that are on it.
-    fn on(self, engine: Engine, place: &Place) -> Self {
+    fn on(self, engine: &EngineInfo, place: &Place) -> Self {
         match self {
-            Self::Fatal(error) if engine != Engine::Sqlite => {
-                Problem { is_accidental: true, ..Problem::new(place, format!("{error:#}")) }.into()
+            Self::Fatal(error) if engine.program.is_some() => {
+                Problem::new(place, format!("{error:#}")).accidental().into()
             }
             other => other,
         }
     }
 
-    /// What the items that needed this one are told.
-    fn consequence(&self) -> NotRun {
+    /// What the items that needed the halted item are told.
+    pub fn consequence(&self) -> NotRun {
         match self {
-            Self::NotRun(reason) => *reason,
+            Self::NotRun(reason) => reason.clone(),
             Self::Problems(_) | Self::Fatal(_) => NotRun::Broken,
         }
     }

@@ -7,14 +7,14 @@ use serde::Serialize;
 
 use super::database::Database;
 use super::scheduler::Scheduler;
-use super::{Context, Halt, Runner, judge};
-use crate::engine::sqlite::Shell;
+use super::{Context, Halt, Runner};
+
 use crate::engine::{Job, Storage};
 use crate::inputs::{Inputs, unreadable};
 use crate::problem::{Place, Problem};
 use crate::process::lock;
-use crate::script::{self, Command};
-use crate::transcript::{Actor, Cause, Error, Value};
+use crate::script::{self, Command, EngineInfo};
+use crate::transcript::{Actor, Error, ErrorClass, Value};
 
 /// How `book.toml` says to make one.
 #[derive(Clone, Debug, Serialize)]
@@ -33,19 +33,19 @@ pub struct Sample {
 
 impl Context<'_> {
     /// A copy of the named database, if the book has one.
-    pub(super) fn sample(&self, name: &str) -> Option<Result<Database, Halt>> {
+    pub(super) fn sample(&self, name: &str, engine: &EngineInfo) -> Option<Result<Database, Halt>> {
         let (recipe, cell) =
             self.runner.config.databases.get(name).zip(self.runner.samples.get(name))?;
         let sample = cell.get_or_init(|| {
             let mut files_read = BTreeSet::new();
-            let built = build(self.runner, recipe, &mut files_read).map_err(|halt| match halt {
-                Halt::Problems(problems) => problems,
-                Halt::Fatal(error) => vec![Problem {
-                    is_accidental: true,
-                    ..Problem::new(&recipe.place, format!("{error:#}"))
-                }],
-                Halt::NotRun(_) => Vec::new(),
-            });
+            let built =
+                build(self.runner, recipe, engine, &mut files_read).map_err(|halt| match halt {
+                    Halt::Problems(problems) => problems,
+                    Halt::Fatal(error) => {
+                        vec![Problem::new(&recipe.place, format!("{error:#}")).accidental()]
+                    }
+                    Halt::NotRun(_) => Vec::new(),
+                });
             Sample { built, files_read }
         });
         lock(&self.files_read).extend(sample.files_read.iter().cloned());
@@ -59,24 +59,24 @@ impl Context<'_> {
 fn build(
     runner: &Runner,
     recipe: &Recipe,
+    engine: &EngineInfo,
     files_read: &mut BTreeSet<PathBuf>,
 ) -> Result<(Database, Box<dyn Storage>), Halt> {
     let root = &runner.config.root;
     let inputs = |bases| Inputs { bases, allowed: runner.config.readable.clone() };
-    let mut database = match &recipe.database {
-        None => Database::new(runner.sqlite.empty()?),
-        Some(name) => {
-            files_read.extend(["", "-wal"].map(|suffix| root.join(format!("{name}{suffix}"))));
-            adopt(&Context::new(runner, inputs(vec![root.clone()])), name, &recipe.place)?
-        }
-    };
+    let mut database = runner.empty(engine, &recipe.place)?;
+    if let Some(name) = &recipe.database {
+        files_read.extend(["", "-wal"].map(|suffix| root.join(format!("{name}{suffix}"))));
+        let context = Context::new(runner, inputs(vec![root.clone()]));
+        database = fill_from(&context, database, name, &recipe.place)?;
+    }
     for name in &recipe.scripts {
         // A script finds files beside itself, or else from book.toml.
         let path = root.join(name);
         let context =
             Context::new(runner, inputs(vec![path.parent().unwrap_or(root).into(), root.clone()]));
-        let parsing = script::Context {
-            vocabulary: &Shell,
+        let parsing = script::ParseContext {
+            vocabulary: &runner.engines.catalog,
             files: &context.inputs,
             limits: &runner.config.limits,
             samples: &[],
@@ -95,27 +95,29 @@ fn build(
                 .hint
                 .as_deref()
                 .unwrap_or("a script that builds a database must run without an error");
-            return Err(judge::raised(&step.source.place, error).help(help).into());
+            return Err(Problem::in_step(&step.source, error).help(help).into());
         }
         database = scheduler.database;
     }
     database.history.provenance.files.extend(files_read.iter().cloned());
-    let location = database.location();
-    Ok((database.with_storage(runner.sqlite.lazy_copy(&location)?), database.storage))
+    Ok((database.with_storage(database.files()?.lazy_copy()?), database.storage))
 }
 
-/// A private copy of the author's file, recovered and found to be sound.
-fn adopt(context: &Context<'_>, name: &str, place: &Place) -> Result<Database, Halt> {
-    let storage = context.runner.sqlite.adopt(&context.inputs.path_of(name), &context.inputs)?;
-    let mut scheduler = Scheduler::solo(
-        context,
-        Database::new(storage.map_err(|error| refusal(name, &error, place))?),
-    );
+/// Makes an empty database a private copy of the author's file, recovered and found to be sound.
+fn fill_from(
+    context: &Context<'_>,
+    empty: Database,
+    name: &str,
+    place: &Place,
+) -> Result<Database, Halt> {
+    let filled = empty.files()?.fill_from(&context.inputs.path_of(name), &context.inputs);
+    filled.map_err(|error| refusal(name, &error, place))?;
+    let mut scheduler = Scheduler::solo(context, empty);
     let output = scheduler.ask(Job::of(Command::Sql("PRAGMA quick_check(1)".into()), 1))?;
     scheduler.close_all()?;
     let answer =
         output.table.and_then(|table| table.rows.concat().first().and_then(Value::to_text));
-    let is_damage = |error: &Error| error.code.cause() == Cause::Corruption;
+    let is_damage = |error: &Error| error.code.class() == ErrorClass::Corruption;
     match output
         .error
         .filter(is_damage)

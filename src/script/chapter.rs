@@ -1,14 +1,17 @@
 //! Parses everything found in a chapter.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::kind::{Kind, Recognition, is_separator};
+use super::engine::{EngineInfo, engine_named};
+use super::kind::{Kind, Recognition};
 use super::options::{self, Options};
-use super::parser::{Context, Parser};
+use super::parser::{ParseContext, Parser};
+use super::words::{self, is_separator};
 use super::{Block, Body, Item, Query, Script, Step, Variant, lex, references};
-use crate::problem::{Place, Problem, suggest};
+use crate::problem::{Place, Problem};
 use crate::snapshot::format::id::{Id, Ids};
-use crate::transcript::{Bindings, Engine};
+use crate::transcript::Bindings;
 
 /// Something of ours in a chapter's Markdown.
 pub enum Found {
@@ -26,7 +29,10 @@ pub struct Fence {
 }
 
 /// Never fails: an item that has a problem is marked as broken, and the rest can still run.
-pub fn parse_chapter<'a>(found: impl Iterator<Item = &'a Found>, context: Context<'_>) -> Script {
+pub fn parse_chapter<'a>(
+    found: impl Iterator<Item = &'a Found>,
+    context: ParseContext<'_>,
+) -> Script {
     let mut parser = Parser::new(context);
     let mut ids = Ids::default();
     let parse = |found: &Found| match found {
@@ -62,7 +68,7 @@ pub fn ids_of<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<Id> {
 impl Fence {
     fn id(&self, ids: &mut Ids) -> Id {
         let (Recognition::Exact(kind) | Recognition::NearMiss(kind)) = self.recognition;
-        ids.block(kind.name(), &options::split(&self.options).collect::<Vec<_>>(), &self.text)
+        ids.block(kind.name(), &words::options(&self.options).collect::<Vec<_>>(), &self.text)
     }
 }
 
@@ -70,7 +76,7 @@ impl Fence {
 pub fn parse_file(
     name: &str,
     place: &Place,
-    context: Context<'_>,
+    context: ParseContext<'_>,
 ) -> (Result<Vec<Step>, Vec<Problem>>, Vec<PathBuf>) {
     let mut parser = Parser::new(context);
     let steps = parser.read(name, place, 0);
@@ -101,7 +107,7 @@ impl Parser<'_> {
                 self.on_each(&options.engines, |parser| parser.variants(&fence.text, &place)),
             ),
             Kind::Bench => Body::Bench(self.sections(&fence.text, kind, &place)),
-            Kind::Python => Body::Python,
+            Kind::Python => Body::Program("python"),
         };
         let is_empty = match &body {
             Body::Run(variants) => variants.iter().any(|variant| variant.script.is_empty()),
@@ -113,8 +119,8 @@ impl Parser<'_> {
                     .help("give it a statement, or make it a plain code block"),
             );
         }
-        // Python brings its own SQLite, which is known only once it runs.
-        if kind != Kind::Python {
+        // An interpreter brings its own SQLite, which is known only once it runs.
+        if kind.is_sql() {
             self.problems.extend(options.check_version(self.context.vocabulary.version(), &place));
         }
         let id = fence.id(ids);
@@ -125,21 +131,21 @@ impl Parser<'_> {
     /// Parses a script in the dialect of each engine. Several engines are variants of the block.
     fn on_each<T>(
         &mut self,
-        engines: &[Engine],
+        engines: &[Arc<EngineInfo>],
         parse: impl Fn(&mut Self) -> Vec<(Bindings, T)>,
     ) -> Vec<Variant<T>> {
-        let mut variants = Vec::new();
-        for &engine in engines {
-            self.engine = engine;
-            let own = (engines.len() > 1).then(|| ("engine".into(), engine.name().into()));
+        let (mut variants, default) = (Vec::new(), Arc::clone(&self.engine));
+        for engine in engines {
+            self.engine = Arc::clone(engine);
+            let own = (engines.len() > 1).then(|| ("engine".into(), engine.name.clone()));
             let variant = |(bindings, script)| Variant {
-                engine,
+                engine: Arc::clone(engine),
                 bindings: own.clone().into_iter().chain::<Bindings>(bindings).collect(),
                 script,
             };
             variants.extend(parse(self).into_iter().map(variant));
         }
-        self.engine = Engine::Sqlite;
+        self.engine = default;
         variants
     }
 
@@ -148,19 +154,17 @@ impl Parser<'_> {
         let (text, problems_before) = (text.trim(), self.problems.len());
         let (mut from, mut engine, mut sql) = (None, None, text);
         while let Some((name, value)) =
-            options::split(sql).next().and_then(|word| word.split_once('='))
+            words::options(sql).next().and_then(|word| word.split_once('='))
         {
             let unquoted = options::unquote(value).unwrap_or_default();
             match name.to_ascii_lowercase().as_str() {
                 "from" => from = Some(unquoted.to_owned()),
-                "engine" => {
-                    engine = Engine::named(unquoted);
-                    let unknown = || {
-                        Problem::new(&place, format!("unknown engine `{unquoted}`"))
-                            .help(suggest(unquoted, Engine::ALL.map(Engine::name)))
-                    };
-                    self.problems.extend(engine.is_none().then(unknown));
-                }
+                "engine" => match engine_named(self.context.vocabulary.engines(), unquoted) {
+                    Ok(named) => engine = Some(named),
+                    Err(help) => self.problems.push(
+                        Problem::new(&place, format!("unknown engine `{unquoted}`")).help(help),
+                    ),
+                },
                 _ => break,
             }
             sql = sql.trim_start_matches(is_separator)[name.len() + 1 + value.len()..]
@@ -177,7 +181,8 @@ impl Parser<'_> {
             place,
             id: ids.value(text),
             from,
-            engine,
+            names_engine: engine.is_some(),
+            engine: engine.unwrap_or_else(|| Arc::clone(&self.engine)),
             sql,
             is_broken: self.problems.len() > problems_before,
         }

@@ -123,8 +123,7 @@ impl<'a> Claim<'a> {
 
     /// Whether the token at `index` is one of these words.
     fn is(&self, index: usize, words: &str) -> bool {
-        let is_listed = |own: &str| words.split(' ').any(|word| word.eq_ignore_ascii_case(own));
-        self.tokens.get(index).is_some_and(|(_, own)| is_listed(own))
+        self.tokens.get(index).is_some_and(|(_, own)| lex::is_in(own, words))
     }
 
     /// The index of the parenthesis that closes the one at `index`.

@@ -1,16 +1,21 @@
 //! The commands that mean the same on every engine. Those of SQLite's shell alone come from a
 //! [`Vocabulary`].
 
+use std::sync::Arc;
+
 use super::arguments::{Arguments, Mistake, Usage};
 use super::command::{Action, Command, Effect, Parameter, ShellCommand};
+use super::engine::EngineInfo;
 use super::lex;
 use crate::problem::suggest;
-use crate::transcript::Engine;
+use crate::transcript::Dialect;
 
 /// What the parser needs to know of the engines.
 pub trait Vocabulary: Sync {
     fn version(&self) -> &'static str;
-    fn error_codes(&self, engine: Engine) -> Vec<&'static str>;
+    /// The first engine is the default.
+    fn engines(&self) -> &[Arc<EngineInfo>];
+    fn error_codes(&self, dialect: Dialect) -> Vec<&'static str>;
     fn usages(&self) -> Vec<Usage>;
     /// Checks the arguments of the command that has this index in `usages`.
     fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake>;

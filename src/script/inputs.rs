@@ -11,9 +11,7 @@ impl Parser<'_> {
     pub(super) fn read(&mut self, name: &str, place: &Place, depth: usize) -> Vec<Step> {
         let path = self.context.files.path_of(name);
         match self.read_text(&path, name, place, depth) {
-            Ok(text) => {
-                self.steps(&text, &Place { file: Some(path), line: 1, line_count: 1 }, depth + 1)
-            }
+            Ok(text) => self.steps(&text, &Place::in_file(path, 1), depth + 1),
             Err(problem) => {
                 self.problems.push(problem);
                 Vec::new()

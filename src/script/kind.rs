@@ -2,7 +2,7 @@
 
 use strsim::damerau_levenshtein as distance;
 
-use super::options;
+use super::words::{self, is_separator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -28,6 +28,10 @@ impl Kind {
             Self::Bench => "sql-bench",
             Self::Python => "python-run",
         }
+    }
+
+    pub fn is_sql(self) -> bool {
+        self != Self::Python
     }
 
     /// As JSON output has it.
@@ -61,7 +65,7 @@ impl Kind {
         let (second, after_second) = next_word(rest);
         let (one, two) = (squash(first), squash(&format!("{first}{second}")));
         let behind_others = || {
-            let word = options::split(rest).map(squash).find_map(|word| {
+            let word = words::options(rest).map(squash).find_map(|word| {
                 let spellings = [word.clone(), format!("{one}{word}")];
                 Self::ALL.into_iter().find(|kind| {
                     spellings.iter().any(|word| kind.spellings().contains(&word.as_str()))
@@ -92,10 +96,6 @@ impl Kind {
             });
         kind_and_rest.map(|(kind, rest)| (Recognition::NearMiss(kind), rest)).or_else(behind_others)
     }
-}
-
-pub(super) fn is_separator(character: char) -> bool {
-    character.is_whitespace() || character == ','
 }
 
 fn next_word(text: &str) -> (&str, &str) {

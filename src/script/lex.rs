@@ -1,6 +1,6 @@
 //! Just enough of SQL's tokens to tell code from strings and comments.
 
-use crate::transcript::Engine;
+use crate::transcript::Dialect;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token {
@@ -23,13 +23,13 @@ impl Token {
 }
 
 /// The token that `text` starts with in an engine's dialect, and its text.
-pub fn first(engine: Engine, text: &str) -> Option<(Token, &str)> {
+pub fn first(dialect: Dialect, text: &str) -> Option<(Token, &str)> {
     let is_space = |c: char| c != '\n' && (c.is_ascii_whitespace() || c == '\u{feff}');
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii();
     let until = |end: Option<usize>| end.unwrap_or(text.len());
     let closed =
         |token, end: Option<usize>| end.map_or((Token::Unclosed, text.len()), |end| (token, end));
-    let (is_postgres, is_mysql) = (engine == Engine::Postgres, engine == Engine::Mysql);
+    let (is_postgres, is_mysql) = (dialect == Dialect::Postgres, dialect == Dialect::Mysql);
     let (token, length) = match text.chars().next()? {
         '\n' => (Token::Newline, 1),
         '-' if text.starts_with("--")
@@ -51,7 +51,7 @@ pub fn first(engine: Engine, text: &str) -> Option<(Token, &str)> {
             Token::Quoted,
             dollar_tag(text).and_then(|tag| Some(text[tag.len()..].find(tag)? + 2 * tag.len())),
         ),
-        '[' if engine == Engine::Sqlite => closed(Token::Quoted, text.find(']').map(|at| at + 1)),
+        '[' if dialect == Dialect::Sqlite => closed(Token::Quoted, text.find(']').map(|at| at + 1)),
         // A doubled quote reads as two strings side by side, which serves as well.
         quote @ ('\'' | '"' | '`') => closed(Token::Quoted, text[1..].find(quote).map(|at| at + 2)),
         c if is_space(c) => (Token::Space, until(text.find(|c| !is_space(c)))),
@@ -92,10 +92,10 @@ fn dollar_tag(text: &str) -> Option<&str> {
 }
 
 /// Each token of `text`, with its offset and its own text.
-pub fn tokens_in(engine: Engine, text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
+pub fn tokens_in(dialect: Dialect, text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (token, own) = first(engine, &text[next..])?;
+        let (token, own) = first(dialect, &text[next..])?;
         next += own.len();
         Some((next - own.len(), token, own))
     })
@@ -103,7 +103,7 @@ pub fn tokens_in(engine: Engine, text: &str) -> impl Iterator<Item = (usize, Tok
 
 /// Likewise, in SQLite's dialect.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
-    tokens_in(Engine::Sqlite, text)
+    tokens_in(Dialect::Sqlite, text)
 }
 
 /// The tokens of `text` that are not blank or comments.
@@ -129,20 +129,16 @@ pub fn parameter_for(label: &str) -> String {
 }
 
 /// Where a `/*` that is never closed starts.
-pub fn runaway_comment(engine: Engine, sql: &str) -> Option<usize> {
-    let (at, token, own) = sql.contains("/*").then(|| tokens_in(engine, sql).last())??;
+pub fn runaway_comment(dialect: Dialect, sql: &str) -> Option<usize> {
+    let (at, token, own) = sql.contains("/*").then(|| tokens_in(dialect, sql).last())??;
     (token == Token::Unclosed && own.starts_with("/*")).then_some(at)
 }
 
 /// Whether a statement plainly changes nothing.
 pub fn only_reads(sql: &str) -> bool {
-    let is =
-        |word: &str, words: &[&str]| words.iter().any(|known| word.eq_ignore_ascii_case(known));
     match significant(sql).next() {
-        Some(first) if is(first, &["with"]) => {
-            !significant(sql).any(|word| is(word, &["insert", "update", "delete", "into"]))
-        }
-        first => first.is_some_and(|first| is(first, &["select", "values", "explain"])),
+        Some(first) if is_in(first, "with") => !has_word(sql, "insert update delete into"),
+        first => first.is_some_and(|first| is_in(first, "select values explain")),
     }
 }
 
@@ -172,8 +168,13 @@ pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-pub fn has_word(sql: &str, words: &[&str]) -> bool {
-    significant(sql).any(|own| words.iter().any(|word| word.eq_ignore_ascii_case(own)))
+/// Whether a word is in a list that is separated by blanks, in any case.
+pub fn is_in(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
+}
+
+pub fn has_word(sql: &str, list: &str) -> bool {
+    significant(sql).any(|word| is_in(word, list))
 }
 
 pub fn without_comments(sql: &str) -> String {

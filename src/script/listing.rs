@@ -20,11 +20,8 @@ pub fn source(
         return Source {
             place,
             text: first_line(piece.text).into(),
-            listing: String::new(),
-            aligned: None,
-            form: Form::Sql,
             shares_line,
-            pastes: Vec::new(),
+            ..Source::default()
         };
     }
     // Both are parts of one text.

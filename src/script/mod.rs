@@ -5,6 +5,8 @@ mod chapter;
 pub mod claim;
 mod command;
 mod commands;
+mod effects;
+mod engine;
 mod inputs;
 mod kind;
 pub mod lex;
@@ -12,6 +14,7 @@ mod listing;
 mod options;
 mod parser;
 mod pastes;
+mod pragmas;
 mod references;
 mod sections;
 mod split;
@@ -28,15 +31,16 @@ pub use arguments::{Arguments, Mistake, Usage, inline_rows, parse_switch};
 pub use chapter::{Fence, Found, ids_of, parse_chapter, parse_file};
 pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
 pub use commands::Vocabulary;
+pub use engine::EngineInfo;
 pub use kind::{Kind, Recognition};
 pub use options::{Expectation, Options, Search, Start};
-pub use parser::Context;
+pub use parser::ParseContext;
 pub use split::statements;
 pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
 use crate::snapshot::Id;
-use crate::transcript::{Bindings, Engine, Form, Source};
+use crate::transcript::{Bindings, Form, Source};
 
 pub struct Script {
     /// One for each thing found in the Markdown, in its order.
@@ -112,40 +116,63 @@ pub enum Body {
     Run(Vec<Variant<Vec<Step>>>),
     Race(Vec<Variant<Sections>>),
     Bench(Sections),
-    Python,
+    /// The block's text is for the interpreter that this setting names.
+    Program(&'static str),
 }
 
 /// A block's script for one engine and one value of each `.vary`.
 pub struct Variant<T> {
-    pub engine: Engine,
+    pub engine: Arc<EngineInfo>,
     pub bindings: Bindings,
     pub script: T,
 }
 
+/// One of the times that a block is run.
+#[derive(Clone, Copy)]
+pub struct VariantOf<'a> {
+    pub block: &'a Block,
+    pub index: usize,
+    pub engine: &'a EngineInfo,
+    pub bindings: &'a Bindings,
+}
+
 impl Block {
-    /// The tables that its `.diff` commands name.
-    pub fn diffed_tables(&self, variant: usize) -> Vec<String> {
-        let table = |source: Arc<Source>| match &source.form {
-            Form::Diff(table) => Some(table.clone()),
-            _ => None,
+    pub fn variants(&self) -> Vec<VariantOf<'_>> {
+        let all: Vec<_> = match &self.body {
+            Body::Run(all) => all.iter().map(|own| (&own.engine, &own.bindings)).collect(),
+            Body::Race(all) => all.iter().map(|own| (&own.engine, &own.bindings)).collect(),
+            _ => vec![(&self.options.engines[0], const { &Vec::new() })],
         };
-        self.sources(variant).into_iter().filter_map(table).collect()
+        let all = all.into_iter().enumerate();
+        all.map(|(index, (engine, bindings))| VariantOf { block: self, index, engine, bindings })
+            .collect()
     }
 
-    /// The sources of the steps of the variant with this index, in a fixed order.
-    pub fn sources(&self, variant: usize) -> Vec<Arc<Source>> {
-        let steps: Vec<&Step> = match &self.body {
-            Body::Run(variants) => {
-                variants.get(variant).into_iter().flat_map(|variant| &variant.script).collect()
-            }
-            Body::Race(variants) => variants
-                .get(variant)
-                .into_iter()
-                .flat_map(|variant| variant.script.steps())
-                .collect(),
-            Body::Bench(_) | Body::Python => Vec::new(),
+    /// Whether this is a race that a reader can repeat by hand. The shell cannot leave a query half read,
+    /// or crash at a given write.
+    pub fn can_be_replayed(&self) -> bool {
+        let Body::Race(variants) = &self.body else { return false };
+        let mut turns = variants.iter().flat_map(|variant| &variant.script.turns);
+        !self.options.hide_sql
+            && self.options.engines.iter().any(|engine| engine.has_shell)
+            && !matches!(self.options.search, Some(Search::Crashes(_)))
+            && !turns.any(|(_, step)| matches!(step.source.form, Form::Fetch(..)))
+    }
+
+    /// The steps of the variant with this index come in a fixed order.
+    pub fn sources(&self, variant: usize) -> Vec<&Source> {
+        match &self.body {
+            Body::Run(all) => all[variant].script.iter().map(|step| &*step.source).collect(),
+            Body::Race(all) => all[variant].script.steps().map(|step| &*step.source).collect(),
+            Body::Bench(_) | Body::Program(_) => Vec::new(),
+        }
+    }
+
+    pub fn diffed_tables(&self, variant: usize) -> Vec<String> {
+        let table = |source: &Source| {
+            if let Form::Diff(table) = &source.form { Some(table.clone()) } else { None }
         };
-        steps.into_iter().map(|step| Arc::clone(&step.source)).collect()
+        self.sources(variant).into_iter().filter_map(table).collect()
     }
 }
 
@@ -154,8 +181,9 @@ pub struct Query {
     pub place: Place,
     pub id: Id,
     pub from: Option<String>,
-    /// `None` until the references are checked, unless the author says.
-    pub engine: Option<Engine>,
+    pub engine: Arc<EngineInfo>,
+    /// The author wrote `engine=`. Otherwise the engine follows from the blocks around the value.
+    pub names_engine: bool,
     pub sql: String,
     pub is_broken: bool,
 }

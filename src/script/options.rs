@@ -1,19 +1,22 @@
 //! The options that follow a block's kind.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use semver::{Version, VersionReq};
 
 use super::commands::Vocabulary;
-use super::kind::{Kind, is_separator};
+use super::engine::{EngineInfo, engine_named};
+use super::kind::Kind;
+use super::words;
 use crate::problem::{Place, Problem, closest, suggest};
-use crate::transcript::{Code, Disaster, Engine, Timing};
+use crate::transcript::{Code, Dialect, Disaster, Timing};
 
 #[derive(Debug, Default)]
 pub struct Options {
     pub name: Option<String>,
     /// Never empty.
-    pub engines: Vec<Engine>,
+    pub engines: Vec<Arc<EngineInfo>>,
     pub start: Start,
     pub error: Expectation,
     pub hide_sql: bool,
@@ -79,10 +82,10 @@ impl Options {
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut options = Self { engines: vec![Engine::Sqlite], ..Self::default() };
+        let mut options = Self { engines: vocabulary.engines()[..1].into(), ..Self::default() };
         let mut seen = Vec::new();
         // Which error codes there are depends on the engines.
-        let mut words: Vec<_> = split(text).collect();
+        let mut words: Vec<_> = words::options(text).collect();
         words.sort_by_key(|word| !word.to_ascii_lowercase().starts_with("engine="));
         for word in words {
             let (name, value) =
@@ -125,7 +128,7 @@ impl Options {
             "engine" => matches!(kind, Kind::Run | Kind::Race),
             "runs" => kind == Kind::Bench,
             "exercise" => kind == Kind::Run,
-            "rows" => kind != Kind::Python,
+            "rows" => kind.is_sql(),
             _ => true,
         };
         if !applies {
@@ -155,11 +158,14 @@ impl Options {
             ("engine", Some(names)) => {
                 let engines: Vec<_> = names
                     .split('|')
-                    .map(|name| Engine::named(name.trim()))
+                    .map(|name| engine_named(vocabulary.engines(), name.trim()).ok())
                     .collect::<Option<_>>()
                     .ok_or_else(malformed)?;
                 self.engines = Some(engines)
-                    .filter(|engines| engines.iter().collect::<HashSet<_>>().len() == engines.len())
+                    .filter(|engines| {
+                        engines.iter().map(|engine| &engine.name).collect::<HashSet<_>>().len()
+                            == engines.len()
+                    })
                     .ok_or_else(malformed)?;
             }
             ("sample", None) => self.allows_sample = true,
@@ -186,11 +192,14 @@ impl Options {
                     ("crash", Some("power")) => Search::Crashes(Disaster::PowerCut),
                     _ => return Err(malformed()),
                 });
-                let server = self.engines.iter().find(|engine| **engine != Engine::Sqlite);
+                let is_able = |engine: &EngineInfo| {
+                    engine.has_virtual_clock && (engine.has_files || name == "explore")
+                };
+                let server = self.engines.iter().find(|engine| !is_able(engine));
                 if let (Some(server), Some(value)) = (server, value) {
                     let problem = Problem::new(
                         place,
-                        format!("`{name}={value}` cannot run on {}", server.product()),
+                        format!("`{name}={value}` cannot run on {}", server.dialect.product()),
                     );
                     return Err(problem.help("it needs control of the engine's files and clock, which we have only of SQLite's"));
                 }
@@ -218,20 +227,6 @@ impl Options {
     }
 }
 
-/// Splits at spaces and commas outside quotes.
-pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
-    let mut open = None;
-    let splits = move |c: char| {
-        match (open, c) {
-            (None, '"' | '\'') => open = Some(c),
-            (Some(quote), _) if quote == c => open = None,
-            _ => {}
-        }
-        open.is_none() && is_separator(c)
-    };
-    text.split(splits).filter(|word| !word.is_empty())
-}
-
 /// `None` for an empty value or an unclosed quote.
 pub(super) fn unquote(value: &str) -> Option<&str> {
     let inner = match value.chars().next()? {
@@ -244,32 +239,32 @@ pub(super) fn unquote(value: &str) -> Option<&str> {
 fn parse_code(
     name: &str,
     kind: Kind,
-    engines: &[Engine],
+    engines: &[Arc<EngineInfo>],
     vocabulary: &dyn Vocabulary,
     place: &Place,
 ) -> Result<String, Problem> {
-    let is_number = |engine: &Engine| match engine {
-        Engine::Sqlite => false,
-        Engine::Postgres => {
+    let is_number = |engine: &Arc<EngineInfo>| match engine.dialect {
+        Dialect::Sqlite => false,
+        Dialect::Postgres => {
             name.len() == 5
                 && name.bytes().all(|byte| byte.is_ascii_alphanumeric())
                 && name.contains(|c: char| c.is_ascii_digit())
         }
-        Engine::Mysql => name.parse::<u16>().is_ok(),
+        Dialect::Mysql => name.parse::<u16>().is_ok(),
     };
     let own = Code::OWN;
     let names = || {
         own.iter().map(Code::name).chain(
             engines
                 .iter()
-                .flat_map(|engine| vocabulary.error_codes(*engine))
+                .flat_map(|engine| vocabulary.error_codes(engine.dialect))
                 .map(|name| name as &str),
         )
     };
     match names().find(|known| known.eq_ignore_ascii_case(name)) {
         Some(known) => Ok(known.into()),
         None if engines.iter().any(is_number) => Ok(name.to_ascii_uppercase()),
-        None if kind == Kind::Python => Ok(name.into()),
+        None if !kind.is_sql() => Ok(name.into()),
         None => {
             let suffix = format!("_{}", name.to_ascii_uppercase());
             let help = match names()

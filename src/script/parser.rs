@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::arguments::Mistake;
 use super::command::{Action, Command, Parameter, Step};
 use super::commands::{self, Extent, Vocabulary};
+use super::engine::EngineInfo;
 use super::lex::{self, Token};
 use super::listing::source;
 use super::split::{Piece, PieceKind, newlines, split};
@@ -14,14 +15,14 @@ use super::words;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
-use crate::transcript::Engine;
+use crate::transcript::Dialect;
 
 /// Up to this size, every statement of a file is a step.
 const SMALL_FILE: usize = 1 << 18;
 
 /// What a script is parsed against.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct ParseContext<'a> {
     pub vocabulary: &'a dyn Vocabulary,
     pub files: &'a Inputs,
     pub limits: &'a Limits,
@@ -30,26 +31,21 @@ pub struct Context<'a> {
 }
 
 pub struct Parser<'a> {
-    pub context: Context<'a>,
+    pub context: ParseContext<'a>,
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
     /// The files that `.output` and `.once` have named so far.
     written: HashSet<String>,
     is_in_client: bool,
-    /// The one whose dialect is being parsed.
-    pub engine: Engine,
+    /// The script is being parsed for this engine.
+    pub engine: Arc<EngineInfo>,
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(context: Context<'a>) -> Self {
-        Self {
-            context,
-            problems: Vec::new(),
-            inputs: Vec::new(),
-            written: HashSet::new(),
-            is_in_client: false,
-            engine: Engine::Sqlite,
-        }
+    pub fn new(context: ParseContext<'a>) -> Self {
+        let (problems, inputs, written) = Default::default();
+        let engine = Arc::clone(&context.vocabulary.engines()[0]);
+        Self { context, problems, inputs, written, is_in_client: false, engine }
     }
 }
 
@@ -80,11 +76,13 @@ impl Parser<'_> {
     /// Refuses a command that the engine cannot honour.
     fn admit(&self, action: Action, text: &str) -> Result<Action, Mistake> {
         let help = match &action {
-            _ if self.engine == Engine::Sqlite => return Ok(action),
-            Action::Sleep(ms) if u128::from(*ms) > self.context.limits.time.as_millis() => {
+            Action::Sleep(ms)
+                if !self.engine.has_virtual_clock
+                    && u128::from(*ms) > self.context.limits.time.as_millis() =>
+            {
                 "there it takes real time, and this is more than `max-seconds`"
             }
-            Action::Work(command) => match &**command {
+            Action::Work(command) if !self.engine.has_shell => match &**command {
                 Command::Shell(_)
                 | Command::Fetch { .. }
                 | Command::Finish
@@ -98,7 +96,10 @@ impl Parser<'_> {
             _ => return Ok(action),
         };
         let name = text.split_whitespace().next().unwrap_or_default();
-        Err(Mistake(format!("`{name}` cannot run on {}", self.engine.product()), help.into()))
+        Err(Mistake(
+            format!("`{name}` cannot run on {}", self.engine.dialect.product()),
+            help.into(),
+        ))
     }
 
     /// Everything in a script. `depth` counts the `.read`s that led to it.
@@ -115,13 +116,10 @@ impl Parser<'_> {
             ));
             return Vec::new();
         }
+        let dialect = self.engine.dialect;
         let is_large = depth > 0 && text.len() > SMALL_FILE;
         // In a race each of a client's statements is a step that others can come between.
-        let script = split(
-            self.engine,
-            text,
-            is_large && !self.is_in_client && self.engine == Engine::Sqlite,
-        );
+        let script = split(dialect, text, is_large && !self.is_in_client && self.engine.has_shell);
         self.is_in_client &= depth > 0;
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
         let mut elements = Vec::new();
@@ -136,7 +134,7 @@ impl Parser<'_> {
             }
             let holds_sql = matches!(piece.kind, PieceKind::Statement | PieceKind::Batch)
                 || commands::extent(piece.text) != Extent::Line;
-            if let Some(at) = lex::runaway_comment(self.engine, piece.text).filter(|_| holds_sql) {
+            if let Some(at) = lex::runaway_comment(dialect, piece.text).filter(|_| holds_sql) {
                 let problem = Problem::new(
                     &place(piece.line + newlines(&piece.text[..at]), 1),
                     "this comment is never closed, so the rest would not run",
@@ -145,7 +143,7 @@ impl Parser<'_> {
                 break;
             }
             if let Some((line, name)) = (holds_sql && piece.kind != PieceKind::Batch)
-                .then(|| swallowed_label(self.engine, piece.text, &labels))
+                .then(|| swallowed_label(dialect, piece.text, &labels))
                 .flatten()
             {
                 let title = format!("the label `{name}:` is inside the statement above it");
@@ -224,9 +222,9 @@ fn label_name<'a>(piece: &'a Piece<'_>) -> Option<&'a str> {
 }
 
 /// A line of `statement` that looks like a label, and the label's name.
-fn swallowed_label(engine: Engine, statement: &str, labels: &[&str]) -> Option<(usize, String)> {
+fn swallowed_label(dialect: Dialect, statement: &str, labels: &[&str]) -> Option<(usize, String)> {
     let is_known = |name: &str| labels.contains(&name) || name == "finally";
-    let line_starts = lex::tokens_in(engine, statement).flat_map(|(at, token, own)| {
+    let line_starts = lex::tokens_in(dialect, statement).flat_map(|(at, token, own)| {
         // A quote left open swallows labels too.
         let counts = token == Token::Newline || (token == Token::Unclosed && !labels.is_empty());
         own.match_indices('\n').filter(move |_| counts).map(move |(inside, _)| at + inside + 1)
@@ -236,7 +234,7 @@ fn swallowed_label(engine: Engine, statement: &str, labels: &[&str]) -> Option<(
         let (name, length) = words::label(line)?;
         // `LIMIT:n` is SQL with a parameter, and MySQL's routines have labels of their own.
         let is_label = is_known(&name)
-            || (engine != Engine::Mysql
+            || (dialect != Dialect::Mysql
                 && line[length..].chars().next().is_none_or(char::is_whitespace));
         is_label.then(|| (newlines(&statement[..start]), name))
     })

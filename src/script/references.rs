@@ -1,10 +1,10 @@
 //! Checks that a chapter's `name=` and `from=` fit together.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::{Block, Body, Item, Kind, Options};
+use super::{Block, Body, EngineInfo, Item, Kind, Options, Query};
 use crate::problem::{Problem, suggest};
-use crate::transcript::Engine;
 
 /// The first block to have each name, with the index of its item.
 type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
@@ -13,21 +13,18 @@ type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
 /// Of several, it asks the first.
 pub fn choose_engines(items: &mut [Item]) {
     let first_engine = |item: &Item| match item {
-        Item::Block(block) => Some(block.options.engines[0]),
+        Item::Block(block) => Some(Arc::clone(&block.options.engines[0])),
         Item::Query(_) => None,
     };
-    let named: HashMap<String, Engine> =
+    let named: HashMap<String, _> =
         items.iter().filter_map(|item| Some((item.name()?.into(), first_engine(item)?))).collect();
-    let mut above = Engine::Sqlite;
+    let mut above = None;
     for item in items {
-        above = first_engine(item).unwrap_or(above);
-        if let Item::Query(query) = item {
-            query.engine.get_or_insert(
-                query
-                    .from
-                    .as_ref()
-                    .map_or(above, |name| named.get(name).copied().unwrap_or_default()),
-            );
+        above = first_engine(item).or(above);
+        if let Item::Query(query @ Query { names_engine: false, .. }) = item
+            && let Some(engine) = query.from.as_ref().map_or(above.as_ref(), |name| named.get(name))
+        {
+            query.engine = Arc::clone(engine);
         }
     }
 }
@@ -57,7 +54,7 @@ pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
     for (index, item) in items.iter().enumerate() {
         let mistake = match (item.from(), item) {
             (Some(name), _) if samples.contains(&name) => {
-                wrong_engine(item, name, &[Engine::Sqlite])
+                wrong_engine(item, name, |engine| engine.has_files)
             }
             (Some(name), _) => wrong_source(item, index, name, &named, samples),
             (None, Item::Query(_)) => block_above.and_then(|block| missing_source(item, block)),
@@ -92,19 +89,27 @@ fn wrong_source(
             format!("`{name}` runs many times, so it leaves no single database"),
             "a block with `.vary`, `explore` or `crash` cannot be the source of `from=`".into(),
         ),
-        Some((_, source)) => return wrong_engine(item, name, &source.options.engines),
+        Some((_, source)) => {
+            return wrong_engine(item, name, |engine| source.options.engines.contains(engine));
+        }
     };
     Some(Problem::new(item.place(), title).help(help))
 }
 
-fn wrong_engine(item: &Item, name: &str, available: &[Engine]) -> Option<Problem> {
+fn wrong_engine(
+    item: &Item,
+    name: &str,
+    has_it: impl Fn(&Arc<EngineInfo>) -> bool,
+) -> Option<Problem> {
     let wanted = match item {
         Item::Block(block) => &block.options.engines[..],
-        Item::Query(query) => query.engine.as_slice(),
+        Item::Query(query) => std::slice::from_ref(&query.engine),
     };
-    let lacking = wanted.iter().find(|engine| !available.contains(engine))?;
-    let problem =
-        Problem::new(item.place(), format!("`{name}` is not a {} database", lacking.product()));
+    let lacking = wanted.iter().find(|engine| !has_it(engine))?;
+    let problem = Problem::new(
+        item.place(),
+        format!("`{name}` is not a {} database", lacking.dialect.product()),
+    );
     Some(problem.help(
         "each engine has its own databases; `from=` needs one that was made on the same engine",
     ))

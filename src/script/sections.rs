@@ -1,20 +1,12 @@
 //! Hands the steps of a race or a benchmark to its labels.
 
-use super::arguments::parse_switch;
 use super::command::{Command, Effect, Parameter};
 use super::kind::Kind;
 use super::parser::{Element, Parser, misplaced_vary};
+use super::pragmas::Assignment;
 use super::{Action, Sections, Step, lex};
 use crate::problem::{Place, Problem};
-use crate::transcript::Engine;
-
-/// Pragmas that last only as long as the connection that sets them.
-const CONNECTION_PRAGMAS: &str = "analysis_limit automatic_index busy_timeout cache_size cache_spill \
-    case_sensitive_like cell_size_check checkpoint_fullfsync defer_foreign_keys foreign_keys \
-    fullfsync ignore_check_constraints journal_size_limit legacy_alter_table locking_mode \
-    max_page_count mmap_size query_only read_uncommitted recursive_triggers \
-    reverse_unordered_selects secure_delete synchronous temp_store threads trusted_schema \
-    wal_autocheckpoint";
+use crate::transcript::Dialect;
 
 #[derive(Clone, Copy)]
 enum Section {
@@ -110,7 +102,11 @@ impl Parser<'_> {
             let name = || step.source.text.split_whitespace().next().map(String::from);
             let setting = match step.command() {
                 None if matches!(step.action, Action::Bail(true)) => name(),
-                Some(Command::Sql(sql)) if self.engine == Engine::Sqlite => connection_pragma(sql),
+                Some(Command::Sql(sql)) if self.engine.dialect == Dialect::Sqlite => {
+                    Assignment::parse(sql)
+                        .filter(Assignment::is_lost_on_closing)
+                        .map(|pragma| format!("PRAGMA {}", pragma.name))
+                }
                 // A dump makes such settings for its own sake.
                 Some(Command::Sql(_)) => name()
                     .filter(|word| word.eq_ignore_ascii_case("set") && !step.source.is_from_file()),
@@ -132,22 +128,4 @@ impl Parser<'_> {
             }));
         }
     }
-}
-
-/// The name of the pragma that `sql` sets, if the setting is not stored in the file.
-fn connection_pragma(sql: &str) -> Option<String> {
-    let words: Vec<String> = lex::significant(sql).take(6).map(lex::unquoted).collect();
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let (["pragma", _, ".", name, "=" | "(", value] | ["pragma", name, "=" | "(", value, ..]) =
-        words[..]
-    else {
-        return None;
-    };
-    let is_lost = match name {
-        "journal_mode" => matches!(value, "truncate" | "persist" | "memory" | "off"),
-        // Every `.dump` starts with this, and it is the default anyway.
-        "foreign_keys" if parse_switch(value) == Some(false) => false,
-        _ => CONNECTION_PRAGMAS.split_whitespace().any(|known| known == name),
-    };
-    is_lost.then(|| format!("PRAGMA {name}"))
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::commands::{self, Extent};
-use super::lex::{self, Token};
+use super::lex::{self, Token, is_in};
 use super::words;
-use crate::transcript::Engine;
+use crate::transcript::Dialect;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PieceKind {
@@ -55,12 +55,12 @@ pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
         let (at, ..) = lex::tokens(&text[next..])
             .find(|(_, token, own)| token.is_significant() && *own != ";")?;
         let start = next + at;
-        next = start + statement_length(Engine::Sqlite, &text[start..]);
+        next = start + statement_length(Dialect::Sqlite, &text[start..]);
         Some(start..next)
     })
 }
 
-pub fn split(engine: Engine, text: &str, batches: bool) -> Pieces<'_> {
+pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
     /// A batch is sent again after each error in it, so it must not be large.
     const LONGEST_BATCH: usize = 1 << 15;
     let is_insert =
@@ -69,7 +69,7 @@ pub fn split(engine: Engine, text: &str, batches: bool) -> Pieces<'_> {
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
     let mut last_start = 0;
-    while let Some((token, own)) = lex::first(engine, rest) {
+    while let Some((token, own)) = lex::first(dialect, rest) {
         let is_shell_comment = starts_line && own == "#";
         let mut taken = own;
         match token {
@@ -92,8 +92,8 @@ pub fn split(engine: Engine, text: &str, batches: bool) -> Pieces<'_> {
             _ => {
                 let (kind, length) = match words::label(rest) {
                     Some((name, length)) => (PieceKind::Label(name), length),
-                    None if own == "." => (PieceKind::Command, command_length(engine, rest)),
-                    None => (PieceKind::Statement, statement_length(engine, rest)),
+                    None if own == "." => (PieceKind::Command, command_length(dialect, rest)),
+                    None => (PieceKind::Statement, statement_length(dialect, rest)),
                 };
                 taken = &rest[..length];
                 follows_code = !matches!(kind, PieceKind::Label(_));
@@ -146,23 +146,19 @@ pub fn first_line(text: &str) -> &str {
 
 /// Up to the semicolon that ends the statement, or else to its last token. A trigger has
 /// semicolons inside it, and as in `sqlite3_complete` ends only at `; END;`.
-fn statement_length(engine: Engine, text: &str) -> usize {
-    if engine != Engine::Sqlite {
-        return server_statement_length(engine, text);
+fn statement_length(dialect: Dialect, text: &str) -> usize {
+    if dialect != Dialect::Sqlite {
+        return server_statement_length(dialect, text);
     }
-    let is = |word: &str, keywords: &[&str]| {
-        keywords.iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
-    };
-    let mut start =
-        lex::significant(text).skip_while(|word| is(word, &["explain", "query", "plan"]));
-    let is_trigger = start.next().is_some_and(|word| is(word, &["create"]))
+    let mut start = lex::significant(text).skip_while(|word| is_in(word, "explain query plan"));
+    let is_trigger = start.next().is_some_and(|word| is_in(word, "create"))
         && start
-            .find(|word| !is(word, &["temp", "temporary"]))
-            .is_some_and(|word| is(word, &["trigger"]));
+            .find(|word| !is_in(word, "temp temporary"))
+            .is_some_and(|word| is_in(word, "trigger"));
     let (mut end, mut previous) = (0, ["", ""]);
     for (at, _, own) in lex::tokens(text).filter(|(_, token, _)| token.is_significant()) {
         end = at + own.len();
-        if own == ";" && (!is_trigger || (previous[0] == ";" && is(previous[1], &["end"]))) {
+        if own == ";" && (!is_trigger || (previous[0] == ";" && is_in(previous[1], "end"))) {
             break;
         }
         previous = [previous[1], own];
@@ -171,9 +167,9 @@ fn statement_length(engine: Engine, text: &str) -> usize {
 }
 
 /// A routine's body has semicolons between BEGIN and END, and a rule has them in parentheses.
-fn server_statement_length(engine: Engine, text: &str) -> usize {
+fn server_statement_length(dialect: Dialect, text: &str) -> usize {
     let mut tokens =
-        lex::tokens_in(engine, text).filter(|(_, token, _)| token.is_significant()).peekable();
+        lex::tokens_in(dialect, text).filter(|(_, token, _)| token.is_significant()).peekable();
     let creates = tokens.peek().is_some_and(|(.., word)| word.eq_ignore_ascii_case("create"));
     let (mut end, mut depth, mut has_body) = (0, 0, false);
     while let Some((at, _, own)) = tokens.next() {
@@ -187,9 +183,7 @@ fn server_statement_length(engine: Engine, text: &str) -> usize {
             ")" if creates => depth -= 1,
             "begin" | "case" if has_body => depth += 1,
             "end" if has_body => {
-                let kinds = ["if", "loop", "while", "repeat", "case"];
-                let kind = tokens
-                    .next_if(|(.., word)| kinds.iter().any(|kind| kind.eq_ignore_ascii_case(word)));
+                let kind = tokens.next_if(|(.., word)| is_in(word, "if loop while repeat case"));
                 // Only BEGIN and CASE were counted as opening.
                 depth -= i32::from(kind.is_none_or(|(.., kind)| kind.eq_ignore_ascii_case("case")));
                 end = kind.map_or(end, |(at, _, kind)| at + kind.len());
@@ -200,15 +194,15 @@ fn server_statement_length(engine: Engine, text: &str) -> usize {
     end
 }
 
-fn command_length(engine: Engine, text: &str) -> usize {
+fn command_length(dialect: Dialect, text: &str) -> usize {
     let line = first_line(text);
     match commands::extent(line) {
         // `.fetch N` stands alone, and the line below it is the next step.
         Extent::Statement if line.starts_with(".fetch") && lex::significant(line).count() <= 3 => {
             line.len()
         }
-        Extent::Statement => statement_length(engine, text),
-        Extent::Expression => expression_length(engine, text).unwrap_or(line.len()),
+        Extent::Statement => statement_length(dialect, text),
+        Extent::Expression => expression_length(dialect, text).unwrap_or(line.len()),
         Extent::Line => {
             let words = words::split(line);
             // Its rows may follow it, up to a marker.
@@ -221,9 +215,9 @@ fn command_length(engine: Engine, text: &str) -> usize {
 }
 
 /// To the first line end at which every parenthesis is closed.
-fn expression_length(engine: Engine, text: &str) -> Option<usize> {
+fn expression_length(dialect: Dialect, text: &str) -> Option<usize> {
     let mut depth = 0_isize;
-    for (at, token, own) in lex::tokens_in(engine, text) {
+    for (at, token, own) in lex::tokens_in(dialect, text) {
         match own {
             "(" => depth += 1,
             ")" => depth -= 1,

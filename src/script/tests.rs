@@ -2,11 +2,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::split::split;
-use super::{Context, Fence, Found, Kind, Recognition, parse_chapter};
-use crate::engine::sqlite::Shell;
+use super::{Fence, Found, Kind, ParseContext, Recognition, parse_chapter};
+use crate::engine::registry::Catalog;
 use crate::inputs::Inputs;
 use crate::limits::Limits;
-use crate::transcript::Engine;
+use crate::transcript::Dialect;
 
 /// Pieces that mean something to the parser, so that random scripts get past its first check.
 const FRAGMENTS: &str = "SELECT 1|;|;|\n|\n|\n| | |\t|'|\"|`|[|]|(|)|--|/*|*/|#|:|A:|\"a b\":|finally:|é|\u{feff}|\\|\r|\0|\
@@ -25,7 +25,7 @@ proptest! {
     fn parsing_never_panics_and_points_inside_the_block(options in text(4), body in text(30)) {
         let fence = |kind| Found::Fence(Fence { line: 1, recognition: Recognition::Exact(kind), options: options.clone(), text: body.clone() });
         let found = [Found::Query(body.clone(), 1), fence(Kind::Run), fence(Kind::Race), fence(Kind::Bench)];
-        let chapter = parse_chapter(found.iter(), Context { samples: &[], vocabulary: &Shell, files: &Inputs::default(), limits: &Limits::default() });
+        let chapter = parse_chapter(found.iter(), ParseContext { samples: &[], vocabulary: &Catalog::new(), files: &Inputs::default(), limits: &Limits::default() });
         prop_assert_eq!(chapter.items.len(), found.len());
         for problem in chapter.problems {
             prop_assert!(problem.place.line <= 2 + body.matches('\n').count(), "{problem:?}");
@@ -33,7 +33,7 @@ proptest! {
     }
 
     #[test]
-    fn splitting_loses_no_code(script in text(30), engine in prop::sample::select(&Engine::ALL[..])) {
+    fn splitting_loses_no_code(script in text(30), engine in prop::sample::select(&[Dialect::Sqlite, Dialect::Postgres, Dialect::Mysql][..])) {
         let split = split(engine, &script, false);
         let pieces = split.pieces.iter().flat_map(|piece| piece.above.iter().chain([&piece.text]).chain(&piece.beside));
         let kept: String = pieces.chain(&split.below).copied().collect();

@@ -30,7 +30,7 @@ impl Parser<'_> {
     /// Never empty: a race without `.vary` has one variant, with no bindings.
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
-        for piece in split(self.engine, text, false)
+        for piece in split(self.engine.dialect, text, false)
             .pieces
             .iter()
             .filter(|piece| piece.kind == PieceKind::Command)

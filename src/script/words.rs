@@ -75,3 +75,21 @@ pub fn quote_label(name: &str) -> String {
         format!("\"{}\"", name.replace('"', "\"\""))
     }
 }
+
+/// Splits a fence's info string at spaces and commas outside quotes.
+pub fn options(text: &str) -> impl Iterator<Item = &str> {
+    let mut open = None;
+    let splits = move |c: char| {
+        match (open, c) {
+            (None, '"' | '\'') => open = Some(c),
+            (Some(quote), _) if quote == c => open = None,
+            _ => {}
+        }
+        open.is_none() && is_separator(c)
+    };
+    text.split(splits).filter(|word| !word.is_empty())
+}
+
+pub fn is_separator(character: char) -> bool {
+    character.is_whitespace() || character == ','
+}

@@ -11,18 +11,18 @@ pub use format::file::{Entry, Unreadable};
 pub use format::id::Id;
 pub use store::{Orphan, Store};
 
-use format::file::Contents;
+use format::file::SnapshotFile;
 
 #[derive(Default)]
 pub struct Snapshot {
-    contents: Contents,
+    contents: SnapshotFile,
     by_id: HashMap<String, usize>,
     /// The source folder of the book that wrote it, if that is another book.
     pub other_owner: Option<PathBuf>,
 }
 
 impl Snapshot {
-    pub fn new(contents: Contents, other_owner: Option<PathBuf>) -> Self {
+    pub fn new(contents: SnapshotFile, other_owner: Option<PathBuf>) -> Self {
         let by_id =
             contents.entries.iter().enumerate().map(|(index, entry)| (entry.id.clone(), index));
         Self { by_id: by_id.collect(), contents, other_owner }
@@ -59,7 +59,7 @@ impl Snapshot {
 
 /// An entry as one version of a snapshot file has it.
 #[derive(Clone)]
-pub struct Recorded {
+pub struct EntryVersion {
     pub entry: Entry,
     pub format: Format,
     /// Which side of a merge conflict has it, from 0. `None` if there is no conflict.
@@ -67,10 +67,10 @@ pub struct Recorded {
 }
 
 /// What the versions of one file hold under an id.
-pub fn recorded_in(versions: &[Snapshot], id: &str) -> Vec<Recorded> {
+pub fn recorded_in(versions: &[Snapshot], id: &str) -> Vec<EntryVersion> {
     let recorded = |(side, version): (usize, &Snapshot)| {
         let side = (versions.len() > 1).then_some(side);
-        Some(Recorded { entry: version.get(id)?.clone(), format: version.format(), side })
+        Some(EntryVersion { entry: version.get(id)?.clone(), format: version.format(), side })
     };
     versions.iter().enumerate().filter_map(recorded).collect()
 }

@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::format::file::{Contents, parse, to_text};
+use super::format::file::{SnapshotFile, parse, to_text};
 use super::{Entry, Snapshot, Unreadable};
 use crate::process::scratch::Scratch;
 
@@ -70,7 +70,7 @@ impl Store {
         }
     }
 
-    fn snapshot(&self, path: &Path, contents: Contents) -> Snapshot {
+    fn snapshot(&self, path: &Path, contents: SnapshotFile) -> Snapshot {
         // An owner that no longer exists is this book, before its folder was renamed.
         let other = contents.source.as_ref().filter(|source| **source != self.source_from(path));
         let other = other.and_then(|source| path.parent()?.join(source).canonicalize().ok());

@@ -37,7 +37,7 @@ impl Crashes {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Deed {
+pub enum DiskOperation {
     Start,
     Create,
     Write,
@@ -51,8 +51,8 @@ pub enum Deed {
 
 /// The same thing done to one file, some number of times.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Deeds {
-    pub deed: Deed,
+pub struct RepeatedOperation {
+    pub kind: DiskOperation,
     /// Empty for what is not done to one file.
     pub file: String,
     pub times: usize,
@@ -60,7 +60,7 @@ pub struct Deeds {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DiskRow {
-    pub deeds: Deeds,
+    pub operations: RepeatedOperation,
     /// The index of the step that did it. `None` at the start, and while connections close.
     pub step: Option<usize>,
     /// What a crash straight after it can leave: the index of an outcome, and a fate.
@@ -116,5 +116,5 @@ pub struct CrashShare {
     /// The index of the row at which the simplest crash came.
     pub row: usize,
     /// The changes that it lost.
-    pub lost: Vec<Deeds>,
+    pub lost: Vec<RepeatedOperation>,
 }

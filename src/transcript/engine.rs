@@ -4,30 +4,22 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-pub enum Engine {
+/// The SQL that an engine speaks, and so the client into which a reader pastes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Dialect {
     #[default]
     Sqlite,
     Postgres,
     Mysql,
 }
 
-impl Engine {
-    pub const ALL: [Self; 3] = [Self::Sqlite, Self::Postgres, Self::Mysql];
-
-    /// As an author writes it.
+impl Dialect {
     pub fn name(self) -> &'static str {
         match self {
             Self::Sqlite => "sqlite",
             Self::Postgres => "postgres",
             Self::Mysql => "mysql",
         }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|engine| engine.name().eq_ignore_ascii_case(name))
     }
 
     pub fn product(self) -> &'static str {
@@ -41,36 +33,20 @@ impl Engine {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Version {
-    pub engine: Engine,
+    pub dialect: Dialect,
     pub number: String,
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.engine.product(), self.number)
+        write!(formatter, "{} {}", self.dialect.product(), self.number)
     }
 }
 
-/// Something that a book may need and a machine may lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Program {
-    Python,
-    Server(Engine),
-}
-
-impl Program {
-    pub fn product(self) -> &'static str {
-        match self {
-            Self::Python => "Python",
-            Self::Server(engine) => engine.product(),
-        }
-    }
-
-    /// The setting that names it.
-    pub fn setting(self) -> &'static str {
-        match self {
-            Self::Python => "python",
-            Self::Server(engine) => engine.name(),
-        }
-    }
+/// A server or an interpreter, which a book may need and a machine may lack.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Program {
+    /// This setting of `book.toml` gives the program's path.
+    pub setting: String,
+    pub product: String,
 }

@@ -47,12 +47,12 @@ pub struct EngineCode {
     pub name: String,
     /// The other name by which a block may declare it: a wider code, or a word for a number.
     pub alias: String,
-    pub cause: Cause,
+    pub class: ErrorClass,
 }
 
 /// As much about an engine's error as the rest of the program needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Cause {
+pub enum ErrorClass {
     /// It did not get a lock that another client holds.
     Lock,
     /// Another client has written since it began to read.
@@ -61,6 +61,8 @@ pub enum Cause {
     Conflict,
     /// The database is damaged.
     Corruption,
+    /// The query for a value in prose found no row.
+    NoRow,
     Other,
 }
 
@@ -111,16 +113,16 @@ impl Code {
         !matches!(self, Self::Input | Self::EndlessWait | Self::Machine)
     }
 
-    pub fn cause(&self) -> Cause {
+    pub fn class(&self) -> ErrorClass {
         match self {
-            Self::Engine(code) => code.cause,
-            _ => Cause::Other,
+            Self::Engine(code) => code.class,
+            _ => ErrorClass::Other,
         }
     }
 
     /// The errors that races exist to show.
     pub fn is_contention(&self) -> bool {
-        !matches!(self.cause(), Cause::Corruption | Cause::Other)
+        matches!(self.class(), ErrorClass::Lock | ErrorClass::StaleSnapshot | ErrorClass::Conflict)
     }
 
     pub fn is_limit(&self) -> bool {

@@ -9,6 +9,7 @@ pub struct Measurement {
     pub file_system: String,
     pub sqlite: String,
     pub runs: u32,
+    #[serde(rename = "case")]
     pub cases: Vec<CaseResult>,
 }
 

@@ -1,32 +1,33 @@
 //! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
 
-mod approach;
 mod crashes;
 mod engine;
 mod error;
 mod measurement;
 mod output;
+
 mod source;
 mod trace;
+mod value;
 
 use std::sync::Arc;
 
 use num_bigint::BigUint;
 use serde::{Deserialize, Serialize};
 
-pub use approach::{
-    Approach, Criterion, Exercise, Pastes, RACE_FILE, Reason, Reset, Sandbox, TableColumn,
-    Withheld, is_once, kept_file,
+pub use crashes::{
+    CrashOutcome, CrashShare, Crashes, Disaster, DiskOperation, DiskRow, Fate, RepeatedOperation,
 };
-pub use crashes::{CrashOutcome, CrashShare, Crashes, Deed, Deeds, Disaster, DiskRow, Fate};
-pub use engine::{Engine, Program, Version};
-pub use error::{Cause, Code, EngineCode, Error};
+pub use engine::{Dialect, Program, Version};
+pub use error::{Code, EngineCode, Error, ErrorClass};
 pub use measurement::{CaseResult, Measurement};
-pub use output::{Cell, Change, Cost, Output, PlanNode, Table, Value};
-pub use source::{Form, Repeat, Source};
+pub use output::{Cost, Output, PlanNode, RowChange, Table};
+pub use source::{Form, Place, Repeat, Source};
 pub use trace::{
-    Actor, Contention, Ending, Held, Lane, Lock, Moment, Phase, StepResult, Trace, Wait,
+    Actor, Contention, Ending, Held, Lane, Lock, Moment, Phase, ProcessEnd, Skipped, StepResult,
+    Trace, Wait,
 };
+pub use value::{Cell, Value};
 
 /// The values that `.vary` gave one run of a race, as name and value.
 pub type Bindings = Vec<(String, String)>;
@@ -51,7 +52,7 @@ impl Run {
                 all.outcomes.iter().map(|outcome| &outcome.finally).chain([&all.run]).collect()
             }
             Content::Bench(benchmark) => vec![&benchmark.finally],
-            Content::Python(_) => Vec::new(),
+            Content::Program(_) => Vec::new(),
         }
     }
 
@@ -71,7 +72,7 @@ pub enum Content {
     Explore(Exploration),
     Crash(Box<Crashes>),
     Bench(Box<Benchmark>),
-    Python(PythonRun),
+    Program(ProgramRun),
 }
 
 /// Every order of a race.
@@ -118,19 +119,23 @@ pub struct Benchmark {
     pub finally: Trace,
 }
 
+/// What an interpreter made of a block's text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct PythonRun {
-    /// Standard output and standard error, as they interleaved.
+#[serde(default, deny_unknown_fields)]
+pub struct ProgramRun {
+    /// Standard output and standard error are interleaved here.
+    #[serde(with = "value")]
     pub printed: Vec<u8>,
     pub error: Option<Error>,
-    /// The line of the block, from 1, at which an exception was raised.
+    /// An exception was raised at this line of the block, counted from 1.
     pub error_line: Option<usize>,
-    pub python_version: String,
-    pub sqlite_version: String,
+    pub product: String,
+    /// The version is empty if the interpreter never got as far as reporting it.
+    pub version: String,
 }
 
 /// Why a block or a value in prose has no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NotRun {
     /// It, or a block that it needs, has a problem that is reported.
     Broken,

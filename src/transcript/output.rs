@@ -1,63 +1,11 @@
 //! What one statement or command gave.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 
-use super::Error;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Value {
-    Null,
-    Integer(i64),
-    /// The number, and how SQLite prints it.
-    Real(f64, String),
-    /// Not always UTF-8: SQLite does not check.
-    Text(Vec<u8>),
-    Blob(Vec<u8>),
-}
-
-/// A value that is only borrowed.
-#[derive(Clone, Copy)]
-pub enum Cell<'a> {
-    Null,
-    Integer(i64),
-    Real(f64),
-    Text(&'a [u8]),
-    Blob(&'a [u8]),
-}
-
-impl Value {
-    pub fn cell(&self) -> Cell<'_> {
-        match self {
-            Self::Null => Cell::Null,
-            Self::Integer(number) => Cell::Integer(*number),
-            Self::Real(number, _) => Cell::Real(*number),
-            Self::Text(bytes) => Cell::Text(bytes),
-            Self::Blob(bytes) => Cell::Blob(bytes),
-        }
-    }
-
-    /// The value as SQLite turns it into text. `None` for NULL.
-    pub fn as_bytes(&self) -> Option<Cow<'_, [u8]>> {
-        Some(match self {
-            Self::Null => return None,
-            Self::Integer(number) => number.to_string().into_bytes().into(),
-            Self::Real(_, text) => text.as_bytes().into(),
-            Self::Text(bytes) | Self::Blob(bytes) => bytes.into(),
-        })
-    }
-
-    pub fn to_text(&self) -> Option<String> {
-        self.as_bytes().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-    }
-
-    pub fn is_number(&self) -> bool {
-        matches!(self, Self::Integer(_) | Self::Real(..))
-    }
-}
+use super::{Error, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Table {
     pub columns: Vec<String>,
     /// The rows to show.
@@ -120,11 +68,13 @@ pub struct Cost {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Output {
     /// Present when the statement has columns, even with no rows.
     pub table: Option<Table>,
     pub plan: Vec<PlanNode>,
     /// What a command or a text mode printed.
+    #[serde(with = "super::value")]
     pub text: Vec<u8>,
     /// What `.parameter set` stored, and under which name.
     pub parameter: Option<(String, Value)>,
@@ -153,14 +103,14 @@ impl From<Error> for Output {
 
 /// What a row of a `.diff` is. A changed row comes twice: before, and then after.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Change {
+pub enum RowChange {
     Added,
     Removed,
     Before,
     After,
 }
 
-impl Change {
+impl RowChange {
     pub fn value(self) -> Value {
         Value::Text(
             match self {

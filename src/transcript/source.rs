@@ -1,11 +1,30 @@
 //! A step's own text, which a transcript carries along so that it can be shown alone.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
-use crate::problem::Place;
+/// Some lines of the chapter as mdBook handed it over, or of a file that it reads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// `None` for the chapter itself.
+    pub file: Option<PathBuf>,
+    /// Counted from 1.
+    pub line: usize,
+    pub line_count: usize,
+}
+
+impl Place {
+    pub fn in_file(file: PathBuf, line: usize) -> Self {
+        Self { file: Some(file), line, line_count: 1 }
+    }
+    pub fn in_chapter(line: usize) -> Self {
+        Self { file: None, line, line_count: 1 }
+    }
+}
 
 /// A statement or command as the author wrote it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     pub place: Place,
     /// Exactly as typed, without the comments around it.
@@ -76,8 +95,9 @@ fn terminated(statement: &str) -> String {
 }
 
 /// Our own commands do not run in a reader's shell, so the page sets them apart from SQL to copy.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
+    #[default]
     Sql,
     Shell,
     /// A `.read`. The steps of its file follow.
@@ -94,7 +114,7 @@ pub enum Form {
     Expect(String),
     /// Its result has a row for each column and foreign key.
     Diagram,
-    /// With the table. The first column of its result holds a [`Change`](super::Change).
+    /// With the table. The first column of its result holds a [`RowChange`](super::RowChange).
     Diff(String),
     Sleep(u64),
     Kill,

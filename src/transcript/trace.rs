@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Code, Error, Form, Output, Source};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {
     /// The connection that a chapter's `sql-run` blocks share.
+    #[default]
     Main,
     Setup,
     /// A client of a race or a case of a benchmark, by its index.
@@ -48,6 +49,7 @@ impl Lock {
 
 /// What a client holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Held {
     pub main: Lock,
     /// Locks on other files, by name.
@@ -91,7 +93,21 @@ pub enum Ending {
     Lost,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProcessEnd {
+    pub how: Ending,
+    pub in_transaction: bool,
+}
+
+/// A step that never began, because its process had stopped.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Skipped {
+    pub actor: Actor,
+    pub source: Arc<Source>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct StepResult {
     pub actor: Actor,
     pub source: Arc<Source>,
@@ -102,22 +118,12 @@ pub struct StepResult {
     pub blocked_by: Vec<usize>,
     /// What its client held afterwards.
     pub held: Held,
-    /// With whether a transaction was open at the time.
-    pub ending: Option<(Ending, bool)>,
+    pub ending: Option<ProcessEnd>,
 }
 
 impl StepResult {
     pub fn begun(actor: Actor, source: Arc<Source>) -> Self {
-        Self {
-            actor,
-            source,
-            output: Output::default(),
-            wait: None,
-            contention: Contention::Unhindered,
-            blocked_by: Vec::new(),
-            held: Held::default(),
-            ending: None,
-        }
+        Self { actor, source, ..Self::default() }
     }
 
     /// Whether there is anything to show below it.
@@ -149,6 +155,7 @@ pub enum Phase {
 
 /// One client's state at a moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Lane {
     pub held: Held,
     /// While it waits: the clients in its way. Empty between their letting go and its next retry.
@@ -167,15 +174,16 @@ pub struct Moment {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Trace {
-    /// Only SQLite says which locks a client holds.
-    pub engine: super::Engine,
+    pub dialect: super::Dialect,
+    /// The engine says which locks each client holds.
+    pub reports_locks: bool,
     pub clients: Arc<[String]>,
     /// In the order begun.
     pub steps: Vec<StepResult>,
     pub moments: Vec<Moment>,
-    /// The steps that never began, because their process had stopped.
-    pub not_run: Vec<(Actor, Arc<Source>)>,
+    pub not_run: Vec<Skipped>,
     /// Two clients waited for the same lock, so a real run could serve either first.
     pub contested: bool,
     /// The author's files that its steps looked for, or were read from.
@@ -214,7 +222,7 @@ impl Trace {
     }
 
     pub fn not_run_by(&self, actor: Actor) -> impl Iterator<Item = &Source> {
-        self.not_run.iter().filter(move |(owner, _)| *owner == actor).map(|(_, source)| &**source)
+        self.not_run.iter().filter(move |step| step.actor == actor).map(|step| &*step.source)
     }
 
     pub fn errors(&self) -> impl Iterator<Item = (&StepResult, &Error)> {

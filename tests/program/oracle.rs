@@ -292,8 +292,7 @@ fn clients_that_replace_each_others_files_agree() {
 }
 
 #[test]
-#[cfg(debug_assertions)]
-fn the_oracle_notices_any_part_of_the_key_left_out() {
+fn only_a_feature_can_leave_a_part_of_the_key_out_and_the_oracle_notices() {
     let races = [
         ("files", vec![(0, PROGRAMS[0]), (0, PROGRAMS[1])]),
         ("memory", vec![(0, PROGRAMS[10]), (0, PROGRAMS[2])]),
@@ -305,6 +304,6 @@ fn the_oracle_notices_any_part_of_the_key_left_out() {
         let race = Race { mode: "DELETE", clients, expires: false };
         let truth = race.brute_force();
         assert_eq!(race.explored(""), truth, "{part}");
-        assert_ne!(race.explored(part), truth, "{part}");
+        assert_eq!(race.explored(part) != truth, cfg!(feature = "incomplete-state-key"), "{part}");
     }
 }

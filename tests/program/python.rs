@@ -38,7 +38,7 @@ fn it_works_on_a_copy_that_from_can_read() {
     // Another Python is not drift.
     let book = book.blessed();
     assert_lacks(&book.read(SNAPSHOT), &["Python 3."]);
-    book.edit(SNAPSHOT, r#""python":"3."#, r#""python":"4."#).run("check").succeeds();
+    book.edit(SNAPSHOT, r#""version":"3."#, r#""version":"4."#).run("check").succeeds();
 }
 
 #[test]

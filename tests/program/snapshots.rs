@@ -30,7 +30,7 @@ fn snapshots_of_format_1_still_hold() {
             .map(|entry| (entry["id"].clone(), entry.get("measured").cloned()))
             .collect::<Vec<_>>()
     };
-    assert_eq!((new["format"].as_integer(), kept(&new)), (Some(2), kept(&old)));
+    assert_eq!((new["format"].as_integer(), kept(&new)), (Some(3), kept(&old)));
     book.run("check").succeeds();
 }
 
@@ -113,10 +113,10 @@ fn a_damaged_snapshot_names_its_file_and_bless_mends_it() {
 #[test]
 fn a_snapshot_from_a_later_release_is_never_overwritten() {
     let book = Book::new(&block("sql-run", "SELECT 1;"));
-    book.write(SNAPSHOT, "format = 3\nentry = 'anything'\n")
+    book.write(SNAPSHOT, "format = 4\nentry = 'anything'\n")
         .run("bless")
-        .fails(&["format 3", "upgrade"]);
-    assert_eq!(book.read(SNAPSHOT), "format = 3\nentry = 'anything'\n");
+        .fails(&["format 4", "upgrade"]);
+    assert_eq!(book.read(SNAPSHOT), "format = 4\nentry = 'anything'\n");
 }
 
 #[test]
@@ -145,8 +145,8 @@ fn bless_deletes_only_what_this_book_wrote() {
     let own = book.read(SNAPSHOT);
     let others = [
         ("other-tool", "[snapshot]\nvalue = 1\n".to_owned()),
-        ("newer.md", own.replace("format = 2", "format = 3")),
-        ("older.md", own.replace("format = 2", "format = 1")),
+        ("newer.md", own.replace("format = 3", "format = 4")),
+        ("older.md", own.replace("format = 3", "format = 1")),
         ("inner/nested.md", own.replace("../src", "../../inner/src")),
     ]
     .map(|(name, text)| (format!("sql-snapshots/{name}.snap.toml"), text));
@@ -181,26 +181,32 @@ fn a_translation_that_shares_the_folder_changes_nothing_in_it() {
     book.run("check").succeeds();
 }
 
-/// As for format 1, never bless that folder again. Its recordings must still draw their pages too.
+/// Never bless a released format's folder again. Its recordings must still draw their pages too.
 #[test]
-fn snapshots_of_format_2_still_hold() {
-    let book = Book::new("");
-    for path in [CHAPTER, SNAPSHOT] {
-        book.write(path, std::fs::read(repository("tests/format-2").join(path)).unwrap());
-    }
-    let book = book.with(
-        "postgres = './absent'\nmysql = './absent'\noptional-engines = ['postgres', 'mysql']",
-    );
-    assert_has(&book.run("check").succeeds().stderr, &["checked 21 outputs"]);
-    let stored = book.read(SNAPSHOT);
-    assert_has(&book.html(), &["deadlock detected", "Duplicate entry", "PostgreSQL 18."]);
-    assert_has(&book.run("bless").succeeds().stderr, &["changed 0 snapshot files"]);
-    for (old, new) in [
-        ("Digest of their choices: ", "Digest of their choices: 0"),
-        ("→ [0, 1]", "→ [1]"),
-        ("with the widths", "with"),
-    ] {
-        book.edit(SNAPSHOT, old, new).run("check").fails(&["has changed"]);
-        book.write(SNAPSHOT, &stored);
-    }
+fn snapshots_of_formats_2_and_3_hold_and_draw_the_same_page() {
+    let pages = ["tests/format-2", "tests/format-3"].map(|folder| {
+        let book = Book::new("");
+        book.write(CHAPTER, std::fs::read(repository("tests/format-2").join(CHAPTER)).unwrap());
+        book.write(SNAPSHOT, std::fs::read(repository(folder).join(SNAPSHOT)).unwrap());
+        let book = book.with(
+            "postgres = './absent'\nmysql = './absent'\noptional-engines = ['postgres', 'mysql']",
+        );
+        assert_has(&book.run("check").succeeds().stderr, &["checked 21 outputs"]);
+        let (stored, page) = (book.read(SNAPSHOT), book.html());
+        assert_has(&page, &["deadlock detected", "Duplicate entry", "PostgreSQL 18."]);
+        for (old, new) in [
+            ("Digest of their choices: ", "Digest of their choices: 0"),
+            ("→ [0, 1]", "→ [1]"),
+            ("with the widths", "with"),
+        ] {
+            book.edit(SNAPSHOT, old, new).run("check").fails(&["has changed"]);
+            book.write(SNAPSHOT, &stored);
+        }
+        assert_lacks(&book.run("bless").succeeds().stderr, &["has changed", "no snapshot"]);
+        assert_eq!(book.read(SNAPSHOT) == stored, folder.ends_with('3'));
+        assert_has(&book.read(SNAPSHOT), &["format = 3"]);
+        assert_eq!(book.html(), page);
+        page
+    });
+    assert_eq!(pages[0], pages[1]);
 }

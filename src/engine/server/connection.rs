@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::jobs::Session;
-use super::sessions::Sessions;
-use super::{Link, Server, SessionId, Wait};
+use super::activity::Activity;
+use super::jobs::ServerClient;
+use super::{Link, LockWait, Server, SessionId};
 use crate::engine::{Answer, Connection, Job, Locks, Status};
-use crate::transcript::{Cause, Code, Error, Output};
+use crate::transcript::{Code, Error, ErrorClass, Output};
 
 /// On the virtual clock, later than any timeout.
 const NEVER: Duration = Duration::from_secs(1 << 40);
@@ -19,7 +19,7 @@ const NEVER: Duration = Duration::from_secs(1 << 40);
 pub struct ServerConnection {
     id: SessionId,
     server: Arc<Server>,
-    sessions: Arc<Sessions>,
+    sessions: Arc<Activity>,
     is_alone: bool,
     jobs: Sender<Job>,
     unfinished: Arc<AtomicUsize>,
@@ -27,7 +27,7 @@ pub struct ServerConnection {
     answers: Receiver<(Output, bool)>,
     status: Status,
     /// As the server last reported it.
-    wait: Option<Wait>,
+    wait: Option<LockWait>,
     /// The virtual clock has reached the end of its wait.
     is_due: bool,
 }
@@ -41,15 +41,15 @@ impl ServerConnection {
     pub fn new(
         link: Box<dyn Link>,
         server: &Arc<Server>,
-        sessions: &Arc<Sessions>,
+        sessions: &Arc<Activity>,
         database: &str,
         is_alone: bool,
     ) -> Self {
         let (id, (jobs, inbox), (outbox, answers)) = (link.id(), channel(), channel());
-        let (unfinished, engine) = (sessions.add(id), server.driver.version().engine);
-        let mut session = Session {
+        let (unfinished, dialect) = (sessions.add(id), server.driver.version().dialect);
+        let mut session = ServerClient {
             link,
-            engine,
+            dialect,
             limits: server.limits,
             database: database.into(),
             parameters: Default::default(),
@@ -90,7 +90,7 @@ impl ServerConnection {
     }
 
     /// A timeout beyond the time limit could never be seen to run out.
-    fn timeout(&self, wait: &Wait) -> Option<Duration> {
+    fn timeout(&self, wait: &LockWait) -> Option<Duration> {
         wait.timeout.filter(|timeout| *timeout <= self.server.limits.time)
     }
 
@@ -120,7 +120,7 @@ impl ServerConnection {
             Some(error) if error.code == Code::Machine || error.code.is_limit() => {
                 return Err(error.clone());
             }
-            Some(error) if error.code.cause() == Cause::Lock => {}
+            Some(error) if error.code.class() == ErrorClass::Lock => {}
             _ => self.status.hindered_by.clear(),
         }
         Ok(Answer::Done(Box::new(output)))

@@ -1,18 +1,17 @@
 //! A server's private folder, its log, and its process.
 
 use std::fs::File;
-use std::os::unix::fs::PermissionsExt;
+
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
-use rustix::process::Signal;
 
-use crate::process::keeper::{Kept, other_user};
-use crate::process::lock;
+use crate::process::keeper::{Kept, Stop};
 use crate::process::scratch::Scratch;
-use crate::transcript::{Code, Engine, Error};
+use crate::process::{lock, os};
+use crate::transcript::{Code, Dialect, Error};
 
 /// For a server to set itself up or to start, or to let go of a session, on however slow a machine.
 const PATIENCE: Duration = Duration::from_secs(180);
@@ -22,24 +21,16 @@ pub struct Home {
     server: Mutex<Option<Kept>>,
     scratch: Scratch,
     log: File,
-    engine: Engine,
-    stop: Signal,
+    dialect: Dialect,
+    stop: Stop,
 }
 
 impl Home {
-    pub fn new(engine: Engine, stop: Signal) -> Result<Self> {
-        /// A socket's path has about a hundred bytes, and ours add up to forty.
-        const LONGEST_PARENT: usize = 60;
-        let parent = std::env::temp_dir().canonicalize()?;
-        let is_open = |folder: &Path| {
-            folder.metadata().is_ok_and(|folder| folder.permissions().mode() & 0o001 != 0)
-        };
-        let will_do = parent.as_os_str().len() <= LONGEST_PARENT
-            && (other_user().is_none() || parent.ancestors().all(is_open));
-        let scratch = Scratch::new(if will_do { &parent } else { "/tmp".as_ref() })?;
+    pub fn new(dialect: Dialect, stop: Stop) -> Result<Self> {
+        let scratch = Scratch::new(&os::folder_for_servers()?)?;
         let log = File::options().create(true).append(true).open(scratch.path().join("log"))?;
-        std::os::unix::fs::chown(scratch.path(), other_user(), other_user())?;
-        Ok(Self { server: Mutex::default(), scratch, log, engine, stop })
+        os::give_to_server_user(scratch.path())?;
+        Ok(Self { server: Mutex::default(), scratch, log, dialect, stop })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -85,7 +76,7 @@ impl Home {
 
     /// Adds the server's side of the story to a failure of ours.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        anyhow!("{} failed: {error:#}. {}", self.engine.product(), self.last_words())
+        anyhow!("{} failed: {error:#}. {}", self.dialect.product(), self.last_words())
     }
 
     /// Likewise, as the error of the step that met it.

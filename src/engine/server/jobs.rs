@@ -9,29 +9,23 @@ use crate::limits::Limits;
 use crate::script::claim::{Claim, ONE_COLUMN};
 use crate::script::lex::{self, Token};
 use crate::script::{Command, Parameter};
-use crate::transcript::{Code, Engine, Error, Output, Table, Value};
+use crate::transcript::{Code, Dialect, Error, Output, Table, Value};
 
 /// A session, with what its client holds in its own memory.
-pub struct Session {
+pub struct ServerClient {
     pub link: Box<dyn Link>,
-    pub engine: Engine,
+    pub dialect: Dialect,
     pub limits: Limits,
     pub database: String,
     /// Each `:name`, and the literal that stands for it.
     pub parameters: BTreeMap<String, String>,
 }
 
-impl Session {
+impl ServerClient {
     pub fn perform(&mut self, job: &Job) -> Output {
         let result = match job {
             Job::Step { command, rows, .. } => self.step(command, *rows),
             Job::Value(sql) => self.value(sql),
-            Job::Dump
-            | Job::DumpTemp
-            | Job::Publish
-            | Job::CheckCopy
-            | Job::CheckIntegrity(_)
-            | Job::Fingerprint(_) => Ok(Output::default()),
         };
         result.unwrap_or_else(|error| self.rows(0).into_output(Err(error)))
     }
@@ -102,7 +96,7 @@ impl Session {
 
     fn value(&mut self, sql: &str) -> Result<Output, Error> {
         let refuse = |reason: &str| Err(Error::new(Code::Input, reason));
-        let words: Vec<_> = lex::tokens_in(self.engine, sql)
+        let words: Vec<_> = lex::tokens_in(self.dialect, sql)
             .filter(|(_, token, _)| token.is_significant())
             .map(|(.., own)| own.to_lowercase())
             .collect();
@@ -130,7 +124,7 @@ impl Session {
     fn bind(&self, sql: &str, turn: Option<u64>) -> String {
         let (mut bound, mut copied) = (String::new(), 0);
         for (at, _, word) in
-            lex::tokens_in(self.engine, sql).filter(|(_, token, _)| *token == Token::Word)
+            lex::tokens_in(self.dialect, sql).filter(|(_, token, _)| *token == Token::Word)
         {
             let Some(before) = sql[..at].strip_suffix(':').filter(|before| !before.ends_with(':'))
             else {

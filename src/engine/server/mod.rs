@@ -1,5 +1,6 @@
 //! A real database server that we start and stop. All but the [`Driver`] is the same for each.
 
+mod activity;
 mod connection;
 mod home;
 mod jobs;
@@ -8,7 +9,6 @@ pub mod mysql;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 mod rows;
-mod sessions;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,15 +17,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::servers::Host;
-use super::{Connection, Location, Profile, Storage};
-use crate::fingerprint::Fingerprint;
+use super::{Connection, Engine, Profile, Storage, Unavailable};
 use crate::limits::Limits;
 use crate::transcript::{Error, Value, Version};
+use activity::Activity;
 use connection::ServerConnection;
 use home::Home;
 use rows::Rows;
-use sessions::Sessions;
 
 /// The server's own number for a connection.
 type SessionId = u64;
@@ -48,11 +46,11 @@ pub trait Driver: Send + Sync + 'static {
     fn end(&self, session: SessionId) -> Result<()>;
 
     /// Those of these sessions that the server says are waiting for a lock.
-    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, Wait>>;
+    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>>;
 }
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Wait {
+pub struct LockWait {
     blockers: Vec<SessionId>,
     timeout: Option<Duration>,
 }
@@ -76,17 +74,25 @@ struct Server {
     databases_made: AtomicU32,
 }
 
-pub fn host(driver: impl Driver, limits: Limits) -> Result<Host> {
-    let server =
-        Arc::new(Server { driver: Arc::new(driver), limits, databases_made: AtomicU32::new(0) });
-    Ok(Box::new(move || server.database(None)))
+pub fn engine(driver: impl Driver, limits: Limits) -> Box<dyn Engine> {
+    Box::new(Arc::new(Server {
+        driver: Arc::new(driver),
+        limits,
+        databases_made: AtomicU32::new(0),
+    }))
+}
+
+impl Engine for Arc<Server> {
+    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
+        Ok(self.database(None)?)
+    }
 }
 
 impl Server {
     fn database(self: &Arc<Self>, original: Option<(&str, bool)>) -> Result<Box<dyn Storage>> {
         let name =
             format!("{NAME_PREFIX}{:07}", self.databases_made.fetch_add(1, Ordering::Relaxed));
-        let database = Database { server: Arc::clone(self), name, sessions: Arc::default() };
+        let database = ServerDatabase { server: Arc::clone(self), name, sessions: Arc::default() };
         self.driver
             .create(&database.name, original)
             .map_err(|error| self.driver.home().explain(error))?;
@@ -94,13 +100,13 @@ impl Server {
     }
 }
 
-struct Database {
+struct ServerDatabase {
     server: Arc<Server>,
     name: String,
-    sessions: Arc<Sessions>,
+    sessions: Arc<Activity>,
 }
 
-impl Storage for Database {
+impl Storage for ServerDatabase {
     fn version(&self) -> Version {
         self.server.driver.version()
     }
@@ -126,20 +132,16 @@ impl Storage for Database {
         self.committed_copy()
     }
 
-    fn fingerprint(&self) -> Result<Option<Fingerprint>> {
-        Ok(None)
+    fn reports_locks(&self) -> bool {
+        false
     }
 
     fn sleep(&self, real_time_left: Duration) {
         std::thread::sleep(real_time_left);
     }
-
-    fn location(&self) -> Option<Location> {
-        None
-    }
 }
 
-impl Drop for Database {
+impl Drop for ServerDatabase {
     fn drop(&mut self) {
         // Failing that, it goes with the server's folder.
         _ = self.server.driver.remove(&self.name);

@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use rusqlite::ffi;
 
 use super::ffi::statement::Failure;
-use crate::transcript::{Cause, Code, EngineCode, Error};
+use crate::transcript::{Code, EngineCode, Error, ErrorClass};
 
 macro_rules! named {
     ($($name:ident)*) => { &[$((stringify!($name), ffi::$name)),*] };
@@ -43,14 +43,14 @@ fn name(code: c_int) -> String {
 }
 
 pub fn code(extended: c_int) -> Code {
-    let cause = match extended & 0xff {
-        _ if extended == ffi::SQLITE_BUSY_SNAPSHOT => Cause::StaleSnapshot,
-        ffi::SQLITE_BUSY => Cause::Lock,
-        ffi::SQLITE_LOCKED => Cause::Conflict,
-        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => Cause::Corruption,
-        _ => Cause::Other,
+    let class = match extended & 0xff {
+        _ if extended == ffi::SQLITE_BUSY_SNAPSHOT => ErrorClass::StaleSnapshot,
+        ffi::SQLITE_BUSY => ErrorClass::Lock,
+        ffi::SQLITE_LOCKED => ErrorClass::Conflict,
+        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => ErrorClass::Corruption,
+        _ => ErrorClass::Other,
     };
-    Code::Engine(Box::new(EngineCode { name: name(extended), alias: name(extended & 0xff), cause }))
+    Code::Engine(Box::new(EngineCode { name: name(extended), alias: name(extended & 0xff), class }))
 }
 
 impl From<Failure> for Error {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::protocol::{Opening, Reply, Request};
-use crate::engine::{Answer, Connection, Job, Location, Profile, Status, Watch, disk};
+use super::protocol::{Location, Opening, Reply, Request};
+use crate::engine::{Answer, Connection, FileJob, Job, Profile, Status, Watch, disk};
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::process::pool::{Pool, Worker};
@@ -83,6 +83,11 @@ impl WorkerConnection {
 impl Connection for WorkerConnection {
     fn submit(&mut self, jobs: Vec<Job>, now_ms: i64) {
         self.worker.send(&Request::Work { jobs, now_ms });
+    }
+
+    fn submit_file_job(&mut self, job: FileJob, now_ms: i64) -> Result<()> {
+        self.worker.send(&Request::FileWork { job, now_ms });
+        Ok(())
     }
 
     fn listen(&mut self) -> Answer {

@@ -5,19 +5,21 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
 
-use super::{Sqlite, files, originals};
+use super::database::{Files, Sqlite};
+use super::{files, originals};
 use crate::engine::Storage;
 use crate::engine::disk::{self, Bytes, Change, Event, Image};
 use crate::fingerprint::Fingerprint;
+use crate::process::os;
 use crate::process::scratch::{Folder, no_room};
 
 pub struct CrashSite {
     engine: Sqlite,
     folder: Folder,
+    main: String,
     /// The files whose contents are known. Any other is written anew.
     known: Image,
 }
@@ -32,15 +34,18 @@ pub struct Recovered {
 }
 
 impl CrashSite {
-    pub fn new(engine: &Sqlite) -> Result<Self> {
-        Ok(Self { folder: engine.0.scratch.folder()?, engine: engine.clone(), known: Image::new() })
+    /// Each crash is recovered as a version of this database.
+    pub fn new(database: &Files) -> Result<Self> {
+        let (engine, main) = (database.engine.clone(), database.main());
+        Ok(Self { folder: database.new_folder()?, engine, main, known: Image::new() })
     }
 
-    /// Makes the folder hold just `image`. SQLite then recovers `main`, and any other database
+    /// Makes the folder hold just `image`. SQLite then recovers the main file, and any other database
     /// among the `changed` files.
-    pub fn recover(&mut self, image: Image, main: &str, changed: &[String]) -> Result<Recovered> {
+    pub fn recover(&mut self, image: Image, changed: &[String]) -> Result<Recovered> {
         self.stage(image).with_context(|| no_room(self.folder.path()))?;
         self.check_memory();
+        let main = self.main.as_str();
         // A commit in WAL mode changes only the log.
         let others = changed.iter().map(|name| name.strip_suffix("-wal").unwrap_or(name));
         let others = others.filter(|name| *name != main && !originals::is_journal(name));
@@ -67,7 +72,7 @@ impl CrashSite {
         };
         let bytes = disk::fingerprint_of(self.known.iter().filter(is_read));
         Ok(Recovered {
-            storage: self.engine.borrowed_storage(self.folder.path(), main),
+            storage: Box::new(self.engine.borrowing(self.folder.path(), &self.main)),
             databases,
             bytes,
         })
@@ -95,7 +100,7 @@ impl CrashSite {
                 .open(self.folder.path().join(name))?;
             bytes
                 .chunks_unlike(&old)
-                .try_for_each(|(offset, chunk)| file.write_all_at(chunk, offset as u64))?;
+                .try_for_each(|(offset, chunk)| os::write_at(&file, chunk, offset as u64))?;
             if old.len() > bytes.len() {
                 file.set_len(bytes.len() as u64)?;
             }

@@ -60,7 +60,7 @@ pub fn link_paths(folder: &Path) -> Result<()> {
             path.parent().filter(|parent| stays_inside && *parent != Path::new(""))
         {
             fs::create_dir_all(folder.join(parent))?;
-            std::os::unix::fs::symlink(folder.join(&name), folder.join(&path))?;
+            crate::process::os::symlink(folder.join(&name), folder.join(&path))?;
         }
     }
     Ok(())

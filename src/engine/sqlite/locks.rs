@@ -63,7 +63,7 @@ pub struct Holding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted {
+pub enum LockRequest {
     File(Level),
     Wal(Slots),
 }
@@ -72,7 +72,7 @@ pub enum Wanted {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub file: String,
-    pub wanted: Wanted,
+    pub wanted: LockRequest,
 }
 
 // The bits of `Locks`: a WAL index's shared slots, its exclusive slots, and then these.
@@ -114,11 +114,11 @@ impl Refusal {
     /// The locks of which any one, held by another, would have it refused again.
     pub fn causes(&self) -> Locks {
         let bits = match self.wanted {
-            Wanted::File(Level::None) => 0,
-            Wanted::File(Level::Shared) => AT_LEAST_PENDING,
-            Wanted::File(Level::Reserved) => AT_LEAST_RESERVED,
-            Wanted::File(Level::Pending | Level::Exclusive) => AT_LEAST_SHARED,
-            Wanted::Wal(Slots { shared, exclusive }) => {
+            LockRequest::File(Level::None) => 0,
+            LockRequest::File(Level::Shared) => AT_LEAST_PENDING,
+            LockRequest::File(Level::Reserved) => AT_LEAST_RESERVED,
+            LockRequest::File(Level::Pending | Level::Exclusive) => AT_LEAST_SHARED,
+            LockRequest::Wal(Slots { shared, exclusive }) => {
                 u32::from(exclusive) | u32::from(shared | exclusive) << 8
             }
         };

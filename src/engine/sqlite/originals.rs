@@ -37,7 +37,7 @@ pub fn original_of(file: &Path) -> Option<PathBuf> {
 
 pub fn make_placeholder(original: &Path, file: &Path) -> Result<()> {
     File::create(file)?.set_len(original.metadata()?.len())?;
-    std::os::unix::fs::symlink(original, with_suffix(file, LINK_SUFFIX))
+    crate::process::os::symlink(original, with_suffix(file, LINK_SUFFIX))
 }
 
 /// Notes that a placeholder has been filled in, or is gone.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Job, Location, Profile, Status};
+use crate::engine::{FileJob, Job, Profile, Status};
 use crate::limits::Limits;
 use crate::transcript::Output;
 
@@ -23,6 +23,10 @@ pub enum Request {
         jobs: Vec<Job>,
         now_ms: i64,
     },
+    FileWork {
+        job: FileJob,
+        now_ms: i64,
+    },
     /// Ends a sleep.
     Wake {
         now_ms: i64,
@@ -35,6 +39,13 @@ pub enum Request {
         is_logged: bool,
         limits: Limits,
     },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Location {
+    pub folder: PathBuf,
+    /// A new connection opens this file of the folder.
+    pub main: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,16 +5,16 @@ use maud::{Markup, html};
 use super::Html;
 use super::result::icon;
 use crate::render::escape;
-use crate::transcript::{Change, Table, Value};
+use crate::transcript::{RowChange, Table, Value};
 
 impl Html<'_> {
     pub(super) fn changes(self, table: &Table) -> Markup {
         let row = |index: usize, cells: &[Value]| {
-            let (class, sign, word, old) = match Change::of(cells)? {
-                Change::Before => return None,
-                Change::Added => ("sqlite-added", "+", self.words.added, cells),
-                Change::Removed => ("sqlite-removed", "−", self.words.removed, cells),
-                Change::After => (
+            let (class, sign, word, old) = match RowChange::of(cells)? {
+                RowChange::Before => return None,
+                RowChange::Added => ("sqlite-added", "+", self.words.added, cells),
+                RowChange::Removed => ("sqlite-removed", "−", self.words.removed, cells),
+                RowChange::After => (
                     "sqlite-changed",
                     "~",
                     self.words.changed,

@@ -6,13 +6,13 @@ use super::result::icon;
 use super::{Copying, Html, pieces};
 use crate::render::comparison::{self, Entry, Row, are_alike};
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Content, Engine, Run, Source, StepResult, Trace, describe};
+use crate::transcript::{Actor, Content, Dialect, Run, Source, StepResult, Trace, describe};
 
 /// With more variants than this, their timelines start folded.
 const MOST_OPEN: usize = 2;
 
 /// What some variants gave in a row, drawn once for them all.
-struct Answer<'a> {
+struct SharedResult<'a> {
     variants: Vec<usize>,
     markup: Markup,
     /// The first variant's trace and entry, unless the step did not run there.
@@ -90,7 +90,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn spans_engines(self) -> bool {
-        self.traces.iter().any(|trace| trace.engine != self.traces[0].engine)
+        self.traces.iter().any(|trace| trace.dialect != self.traces[0].dialect)
     }
 
     fn steps(self, row: &Row<'a>) -> impl Iterator<Item = (usize, &'a Trace, &'a StepResult)> {
@@ -123,8 +123,10 @@ impl<'a> Comparison<'a> {
         let (trace, step) = self.first(last);
         // A race's steps are copied from its timelines.
         let page = match step.actor {
-            Actor::Main if self.steps(last).any(|(_, trace, _)| trace.engine == Engine::Sqlite) => {
-                self.page.on(Engine::Sqlite)
+            Actor::Main
+                if self.steps(last).any(|(_, trace, _)| trace.dialect == Dialect::Sqlite) =>
+            {
+                self.page.on(Dialect::Sqlite)
             }
             Actor::Main => self.page,
             _ => Html { copying: Copying::Never, ..self.page },
@@ -171,7 +173,7 @@ impl<'a> Comparison<'a> {
 
     fn answers(self, row: &Row<'a>) -> Markup {
         let (page, words) = (self.page, self.page.words);
-        let mut answers: Vec<Answer<'a>> = Vec::new();
+        let mut answers: Vec<SharedResult<'a>> = Vec::new();
         for (variant, (entry, trace)) in row.entries.iter().zip(self.traces).enumerate() {
             let markup = match entry.map(|(index, entry)| (&trace.steps[index], entry)) {
                 Some((_, Entry::Waits(blockers))) => {
@@ -183,16 +185,16 @@ impl<'a> Comparison<'a> {
                 None => html! { div.sqlite-result.sqlite-note { (words.not_run_here) } },
             };
             let example = entry.map(|entry| (*trace, entry));
-            let is_same = |answer: &&mut Answer<'a>| {
+            let is_same = |answer: &&mut SharedResult<'a>| {
                 answer.markup.0 == markup.0
                     && answer.example.zip(example).is_none_or(|(own, other)| are_alike(own, other))
             };
             match answers.iter_mut().find(is_same) {
                 Some(answer) => answer.variants.push(variant),
-                None => answers.push(Answer { variants: vec![variant], markup, example }),
+                None => answers.push(SharedResult { variants: vec![variant], markup, example }),
             }
         }
-        let differs_unseen = |answer: &Answer<'_>| {
+        let differs_unseen = |answer: &SharedResult<'_>| {
             let is_cut = answer.example.is_some_and(|(trace, (index, _))| {
                 trace.steps[index].output.table.as_ref().is_some_and(|table| table.more > 0)
             });
@@ -209,7 +211,7 @@ impl<'a> Comparison<'a> {
 
     fn whose(self, variants: &[usize]) -> Markup {
         let runs: Vec<_> = variants.iter().map(|variant| &self.runs[*variant]).collect();
-        let are_engines = self.runs.iter().all(|run| title(run) == run.engine.engine.product());
+        let are_engines = self.runs.iter().all(|run| title(run) == run.engine.dialect.product());
         html! {
             div.sqlite-whose {
                 @if runs.len() == self.runs.len() && !are_engines { (self.page.words.every_variant) } @else { (titles(&runs)) }
@@ -220,10 +222,10 @@ impl<'a> Comparison<'a> {
 
 /// Names a variant, or else the server that ran the block. SQLite goes without saying.
 pub(super) fn heading(runs: &[&Run]) -> Markup {
-    let engine = runs[0].engine.engine;
+    let engine = runs[0].engine.dialect;
     html! {
         @if !runs[0].bindings.is_empty() { div.sqlite-variant { (titles(runs)) } }
-        @else if engine != Engine::Sqlite { div.sqlite-variant { (engine.product()) } }
+        @else if engine != Dialect::Sqlite { div.sqlite-variant { (engine.product()) } }
     }
 }
 
@@ -234,8 +236,8 @@ fn titles(runs: &[&Run]) -> String {
 /// An engine goes by its own name.
 pub(super) fn title(run: &Run) -> String {
     let part = |binding: &[(String, String)]| match &binding[0] {
-        (name, value) if name == "engine" && value == run.engine.engine.name() => {
-            run.engine.engine.product().into()
+        (name, value) if name == "engine" && value == run.engine.dialect.name() => {
+            run.engine.dialect.product().into()
         }
         _ => describe(binding),
     };

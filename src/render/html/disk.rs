@@ -10,7 +10,7 @@ use super::crashes::mark;
 use crate::render::aftermaths::Aftermaths;
 use crate::render::words::fill;
 use crate::render::{escape, listing};
-use crate::transcript::{Crashes, Deed, DiskRow, Fate};
+use crate::transcript::{Crashes, DiskOperation, DiskRow, Fate};
 
 /// A longer log shows its start and its end.
 const MOST_ROWS: usize = 80;
@@ -20,8 +20,11 @@ const MOST_FILES: usize = 4;
 impl Html<'_> {
     pub(super) fn disk(self, aftermaths: &Aftermaths<'_>) -> Markup {
         let crashes = aftermaths.crashes;
-        let files =
-            crashes.rows.iter().map(|row| row.deeds.file.as_str()).filter(|file| !file.is_empty());
+        let files = crashes
+            .rows
+            .iter()
+            .map(|row| row.operations.file.as_str())
+            .filter(|file| !file.is_empty());
         let files = Some(files.collect::<BTreeSet<_>>())
             .filter(|files| files.len() <= MOST_FILES)
             .unwrap_or_default();
@@ -63,20 +66,20 @@ impl Html<'_> {
     }
 
     fn disk_row(self, aftermaths: &Aftermaths<'_>, index: usize, files: &BTreeSet<&str>) -> Markup {
-        let deeds = &aftermaths.crashes.rows[index].deeds;
-        let deed = html! {
-            span.sqlite-deed.sqlite-synced[matches!(deeds.deed, Deed::Sync | Deed::SyncFolder)]
-                .sqlite-returned[deeds.deed == Deed::Commit] {
-                (self.words.deeds(deeds))
-                @if !deeds.file.is_empty() { " " samp.sqlite-file { (escape::line(&deeds.file)) } }
+        let operations = &aftermaths.crashes.rows[index].operations;
+        let kind = html! {
+            span.sqlite-deed.sqlite-synced[matches!(operations.kind, DiskOperation::Sync | DiskOperation::SyncFolder)]
+                .sqlite-returned[operations.kind == DiskOperation::Commit] {
+                (self.words.operations(operations))
+                @if !operations.file.is_empty() { " " samp.sqlite-file { (escape::line(&operations.file)) } }
             }
         };
         let leaves = aftermaths.at_row(index);
         html! {
             tr {
                 th.sqlite-note scope="row" { (index) }
-                @if files.contains(deeds.file.as_str()) { @for file in files { td { @if *file == deeds.file { (deed) } } } }
-                @else { td colspan=(files.len().max(1)) { (deed) } }
+                @if files.contains(operations.file.as_str()) { @for file in files { td { @if *file == operations.file { (kind) } } } }
+                @else { td colspan=(files.len().max(1)) { (kind) } }
                 td.sqlite-leaves {
                     @for alike in leaves.chunk_by(|one, other| one.share.fate == other.share.fate) {
                         @let fate = alike[0].share.fate;

@@ -1,6 +1,5 @@
 //! A block as HTML. It needs no script, and has no ids, which `print.html` would repeat.
 
-mod approach;
 mod bench;
 mod changes;
 mod chart;
@@ -9,6 +8,7 @@ mod crashes;
 mod diagram;
 mod disk;
 mod explore;
+mod guidance;
 mod pieces;
 pub mod playground;
 mod result;
@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 use maud::{Markup, html};
 
 use super::{Notice, Shown, View, Words, escape, stamp};
-use crate::transcript::{Actor, Content, Engine, Run};
+use crate::transcript::{Actor, Content, Dialect, Run};
 
 /// The `<style>` element, on one line and without comments.
 pub fn stylesheet() -> &'static str {
@@ -110,22 +110,22 @@ impl Html<'_> {
     fn runs(self, runs: &[Run], view: &View<'_>) -> Markup {
         match runs {
             [Run { content: Content::Script(trace), .. }] if view.is_exercise => {
-                self.on(trace.engine).exercise(trace)
+                self.on(trace.dialect).exercise(trace)
             }
             [run @ Run { content: Content::Script(trace), .. }] => html! {
-                (compare::heading(&[run])) (self.on(trace.engine).script(trace, Actor::Main))
+                (compare::heading(&[run])) (self.on(trace.dialect).script(trace, Actor::Main))
             },
             // With nothing to compare, one engine's listing serves for all.
             [Run { content: Content::Script(first), .. }, ..] if !self.shows_output => {
                 let mut traces = runs.iter().filter_map(Run::trace);
-                let trace = traces.find(|trace| trace.engine == Engine::Sqlite).unwrap_or(first);
-                self.on(trace.engine).script(trace, Actor::Main)
+                let trace = traces.find(|trace| trace.dialect == Dialect::Sqlite).unwrap_or(first);
+                self.on(trace.dialect).script(trace, Actor::Main)
             }
             // A case would not be timed in a shell, and its settings would stay behind there.
             [Run { content: Content::Bench(benchmark), .. }] => {
                 Self { copying: Copying::Never, ..self }.benchmark(benchmark)
             }
-            [Run { content: Content::Python(run), .. }] => html! {
+            [Run { content: Content::Program(run), .. }] => html! {
                 (self.code(view.source, view.language))
                 @if !run.printed.is_empty() || run.error.is_some() {
                     (self.output(html! { div.sqlite-result {
@@ -144,9 +144,9 @@ impl Html<'_> {
     }
 
     /// For the script of a `sql-run` block.
-    fn on(self, engine: Engine) -> Self {
+    fn on(self, engine: Dialect) -> Self {
         Self {
-            copying: if engine == Engine::Sqlite { Copying::InOrder } else { Copying::Elsewhere },
+            copying: if engine == Dialect::Sqlite { Copying::InOrder } else { Copying::Elsewhere },
             ..self
         }
     }

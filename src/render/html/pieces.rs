@@ -3,8 +3,9 @@
 //! A terminal hands the shell a whole paste as one line. So a dot-command works only as a paste of
 //! its own, and a paste of several statements stops at its first error.
 
+use crate::guidance::is_once;
 use crate::render::listing::{self, Segment};
-use crate::transcript::{Form, Source, StepResult, is_once};
+use crate::transcript::{Form, Source, StepResult};
 
 /// Each step comes with its result, if it ran. Results end pieces only if they are shown.
 pub fn segments<'a>(

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::result::icon;
 use super::{Copying, Html};
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Engine, Held, Lock, Moment, Phase, StepResult, Trace};
+use crate::transcript::{Actor, Dialect, Held, Lock, Moment, Phase, StepResult, Trace};
 
 /// The kinds of rail, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,7 @@ impl Html<'_> {
     }
 
     pub(super) fn by_hand(self, trace: &Trace) -> Self {
-        if trace.engine == Engine::Sqlite {
+        if trace.dialect == Dialect::Sqlite {
             Self { copying: Copying::ByHand, ..self }
         } else {
             self
@@ -88,7 +88,7 @@ impl Html<'_> {
         html! {
             div.sqlite-race { (self.scroller(self.words.timeline, table)) }
             (self.legend(trace))
-            @if trace.contested && trace.engine == Engine::Sqlite { div.sqlite-remark { (self.words.contested) } }
+            @if trace.contested { div.sqlite-remark { (self.words.contested) } }
         }
     }
 
@@ -129,7 +129,7 @@ impl Html<'_> {
         let is_waiting = lane.waits_for.is_some();
         let change = before.map(|before| {
             let in_transaction = lane.held.in_transaction && !before.in_transaction;
-            self.words.state(trace.engine, &Held { in_transaction, ..lane.held.clone() })
+            self.words.state(trace, &Held { in_transaction, ..lane.held.clone() })
         });
         html! {
             td.sqlite-acting.sqlite-waiting[is_waiting] {

@@ -9,7 +9,7 @@ use super::listing::{self, Segment};
 use super::{Words, escape};
 use crate::snapshot::format::layout::{Layout, indented, prefixed};
 use crate::transcript::{
-    Actor, Benchmark, Content, Exploration, Phase, PythonRun, Run, Source, Trace, describe,
+    Actor, Benchmark, Content, Exploration, Phase, ProgramRun, Run, Source, Trace, describe,
 };
 
 const LAYOUT: Layout = Layout(UnicodeWidthStr::width);
@@ -35,7 +35,7 @@ impl Text<'_> {
                     aftermaths.next().map(|own| self.crashes(&own)).unwrap_or_default()
                 }
                 Content::Bench(benchmark) => self.benchmark(benchmark),
-                Content::Python(run) => self.python(run),
+                Content::Program(run) => self.program(run),
             };
             match run.bindings.is_empty() {
                 true => content,
@@ -86,7 +86,7 @@ impl Text<'_> {
                 None => self.result(trace, step),
             };
             notes.extend(
-                trace.held_before(index).map(|_| note(&self.words.state(trace.engine, &lane.held))),
+                trace.held_before(index).map(|_| note(&self.words.state(trace, &lane.held))),
             );
             parts.push((
                 label(step.actor),
@@ -152,8 +152,8 @@ impl Text<'_> {
                 .collect();
             vec![
                 index.to_string(),
-                words.deeds(&row.deeds),
-                escape::line(&row.deeds.file),
+                words.operations(&row.operations),
+                escape::line(&row.operations.file),
                 leaves.join(" "),
             ]
         });
@@ -175,7 +175,7 @@ impl Text<'_> {
             + &self.script(&benchmark.finally, Actor::Finally)
     }
 
-    fn python(&self, run: &PythonRun) -> String {
+    fn program(&self, run: &ProgramRun) -> String {
         self.printed(&run.printed)
             + &run.error.as_ref().map(|error| self.error(error)).unwrap_or_default()
     }

@@ -2,7 +2,7 @@
 
 use super::{Words, fill};
 use crate::render::aftermaths::{Aftermath, Aftermaths};
-use crate::transcript::{CrashShare, Crashes, Deed, Deeds, Disaster, Fate};
+use crate::transcript::{CrashShare, Crashes, Disaster, DiskOperation, Fate, RepeatedOperation};
 
 impl Words {
     fn possible(&self, crashes: &Crashes) -> String {
@@ -76,21 +76,21 @@ impl Words {
         }
     }
 
-    pub fn deeds(&self, deeds: &Deeds) -> String {
-        let deed = match deeds.deed {
-            Deed::Start => self.start,
-            Deed::Create => self.create,
-            Deed::Write => self.write,
-            Deed::Truncate => self.truncate,
-            Deed::Delete => self.delete,
-            Deed::Sync => self.sync,
-            Deed::SyncFolder => self.sync_folder,
-            Deed::Commit => self.commit_returns,
+    pub fn operations(&self, operations: &RepeatedOperation) -> String {
+        let kind = match operations.kind {
+            DiskOperation::Start => self.start,
+            DiskOperation::Create => self.create,
+            DiskOperation::Write => self.write,
+            DiskOperation::Truncate => self.truncate,
+            DiskOperation::Delete => self.delete,
+            DiskOperation::Sync => self.sync,
+            DiskOperation::SyncFolder => self.sync_folder,
+            DiskOperation::Commit => self.commit_returns,
         };
-        if deeds.times == 1 {
-            deed.into()
+        if operations.times == 1 {
+            kind.into()
         } else {
-            format!("{deed} ×{}", self.number(&deeds.times))
+            format!("{kind} ×{}", self.number(&operations.times))
         }
     }
 
@@ -112,15 +112,16 @@ impl Words {
     }
 
     fn example_crash(&self, share: &CrashShare, crashes: &Crashes) -> String {
-        let lost = |Deeds { deed, file, times }: &Deeds| match deed {
-            Deed::Create => fill(self.lost_create, &[file]),
-            Deed::Delete => fill(self.lost_delete, &[file]),
-            Deed::Truncate => fill(self.lost_truncate, &[file]),
+        let lost = |RepeatedOperation { kind, file, times }: &RepeatedOperation| match kind {
+            DiskOperation::Create => fill(self.lost_create, &[file]),
+            DiskOperation::Delete => fill(self.lost_delete, &[file]),
+            DiskOperation::Truncate => fill(self.lost_truncate, &[file]),
             _ if *times == 1 => fill(self.lost_write, &[file]),
             _ => fill(self.lost_writes, &[&self.number(times), file]),
         };
-        let deeds = &crashes.rows[share.row].deeds;
-        let (row, what) = (share.row, format!("{} {}", self.deeds(deeds), deeds.file));
+        let operations = &crashes.rows[share.row].operations;
+        let (row, what) =
+            (share.row, format!("{} {}", self.operations(operations), operations.file));
         let (what, lost) =
             (what.trim_end(), share.lost.iter().map(lost).collect::<Vec<_>>().join(", "));
         match crashes.disaster {

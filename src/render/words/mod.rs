@@ -7,7 +7,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::{Captures, Regex, regex};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -69,17 +69,18 @@ words! {
     expects schema refers primary_key changes_to added removed changed
 }
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\{([1-9])\}").expect("a valid pattern"));
+fn placeholder() -> &'static Regex {
+    regex!(r"\{([1-9])\}")
+}
 
 pub fn fill(template: &str, arguments: &[&dyn Display]) -> String {
     let argument =
         |found: &Captures<'_>| arguments[usize::from(found[1].as_bytes()[0] - b'1')].to_string();
-    PLACEHOLDER.replace_all(template, argument).into_owned()
+    placeholder().replace_all(template, argument).into_owned()
 }
 
 /// What is wrong with a book's own file of words, and where.
-pub struct Mistake {
+pub struct WordsMistake {
     pub span: Range<usize>,
     pub title: String,
     pub help: Option<String>,
@@ -92,19 +93,19 @@ fn parse(ours: &str) -> Map<String, Value> {
 impl Words {
     /// For a language tag such as `es` or `es-MX`, with the book's `own` file over ours. English
     /// stands in for whatever neither has.
-    pub fn of(language: &str, own: &str) -> Result<&'static Self, Mistake> {
+    pub fn of(language: &str, own: &str) -> Result<&'static Self, WordsMistake> {
         let code = language.split(['-', '_']).next().unwrap_or_default();
         let mut words = parse(ENGLISH);
         let ours = LANGUAGES.iter().filter(|(known, _)| known.eq_ignore_ascii_case(code));
         words.extend(ours.flat_map(|(_, file)| parse(file)));
         let own: std::collections::BTreeMap<String, toml::Spanned<String>> = toml::from_str(own)
-            .map_err(|error| Mistake {
+            .map_err(|error| WordsMistake {
                 span: error.span().unwrap_or_default(),
                 title: error.message().into(),
                 help: None,
             })?;
         for (name, text) in own {
-            let mistake = |title, help| Mistake { span: text.span(), title, help: Some(help) };
+            let mistake = |title, help| WordsMistake { span: text.span(), title, help: Some(help) };
             let Some(usual) = words.get(&name).and_then(Value::as_str) else {
                 return Err(mistake(
                     format!("unknown word `{name}`"),
@@ -112,7 +113,7 @@ impl Words {
                 ));
             };
             let placeholders = |text: &str| {
-                PLACEHOLDER
+                placeholder()
                     .find_iter(text)
                     .map(|found| found.as_str().to_owned())
                     .collect::<std::collections::BTreeSet<_>>()

@@ -6,8 +6,8 @@ use num_bigint::BigUint;
 
 use super::{Words, fill};
 use crate::transcript::{
-    Cause, Contention, Cost, Ending, Engine, Exploration, Form, Held, Lock, Measurement, Program,
-    StepResult, Timing, Trace,
+    Contention, Cost, Ending, ErrorClass, Exploration, Form, Held, Lock, Measurement, ProcessEnd,
+    Program, StepResult, Timing, Trace,
 };
 
 fn counted(count: u64, one: &str, many: &str) -> String {
@@ -23,16 +23,16 @@ impl Words {
         fill(self.cut_short, &[&bytes])
     }
 
-    pub fn missing(&self, program: Program) -> String {
-        fill(self.not_here, &[&program.product()])
+    pub fn missing(&self, program: &Program) -> String {
+        fill(self.not_here, &[&program.product])
     }
 
     pub fn costs(&self, cost: Cost) -> String {
         fill(self.cost, &[&cost.waited_ms, &cost.vm_steps, &cost.syncs])
     }
 
-    pub fn ending(&self, (ending, in_transaction): (Ending, bool)) -> String {
-        let what = match ending {
+    pub fn ending(&self, ProcessEnd { how, in_transaction }: ProcessEnd) -> String {
+        let what = match how {
             Ending::Killed => self.killed,
             Ending::Quit => self.quit,
             Ending::Bailed => self.bailed,
@@ -58,8 +58,8 @@ impl Words {
         fill(self.holds, &[&main.into_iter().chain(attached).collect::<Vec<_>>().join(", ")])
     }
 
-    pub fn state(&self, engine: Engine, held: &Held) -> String {
-        if engine != Engine::Sqlite {
+    pub fn state(&self, trace: &Trace, held: &Held) -> String {
+        if !trace.reports_locks {
             return if held.in_transaction { self.in_transaction } else { self.no_transaction }
                 .into();
         }
@@ -124,7 +124,7 @@ impl Words {
             .output
             .error
             .as_ref()
-            .is_some_and(|error| error.code.cause() == Cause::StaleSnapshot)
+            .is_some_and(|error| error.code.class() == ErrorClass::StaleSnapshot)
         {
             return Some(self.stale.into());
         }

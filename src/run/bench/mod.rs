@@ -5,14 +5,14 @@ mod stopwatch;
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::Serialize;
 
 use super::database::Database;
 use super::scheduler::Scheduler;
 use super::{Context, Halt, judge};
 use crate::engine::Job;
-use crate::script::{Block, Command, Sections, lex};
+use crate::script::{Block, Command, EngineInfo, Sections, lex};
 use crate::transcript::{Actor, Benchmark, CaseResult, Content, Measurement, NotRun, Run, Value};
 use stopwatch::Stopwatch;
 
@@ -44,6 +44,7 @@ pub(super) struct Bench<'a> {
     pub context: &'a Context<'a>,
     pub block: &'a Block,
     pub sections: &'a Sections,
+    pub engine: &'a EngineInfo,
 }
 
 impl Bench<'_> {
@@ -55,11 +56,11 @@ impl Bench<'_> {
         start: impl FnOnce() -> Result<Database, Halt>,
     ) -> Result<(Run, Database), Halt> {
         if !measuring.measures(record.is_some()) {
-            return Ok(self.conclude(record.ok_or(NotRun::Unmeasured)?.clone())?);
+            return self.conclude(record.ok_or(NotRun::Unmeasured)?.clone());
         }
         let mut stopwatch = Stopwatch::new(self.context, self.sections, start()?)?;
         let Some(record) = record.filter(|_| measuring != Measuring::Always) else {
-            return Ok(self.conclude(stopwatch.measure(self.runs())?)?);
+            return self.conclude(stopwatch.measure(self.runs())?);
         };
         // One run of each case usually settles it. One stalled sync must not fail an assertion.
         let mut fresh = stopwatch.measure(1)?;
@@ -78,7 +79,7 @@ impl Bench<'_> {
             ..fresh
         };
         let cases = fresh.cases.into_iter().zip(&record.cases).map(with_recorded_times).collect();
-        Ok(self.conclude(Measurement { cases, ..record.clone() })?)
+        self.conclude(Measurement { cases, ..record.clone() })
     }
 
     fn runs(&self) -> u32 {
@@ -91,8 +92,8 @@ impl Bench<'_> {
 
     /// Runs `finally:` on a database that holds the `results` table and nothing else. No case's
     /// data is the benchmark's, and this way a recorded benchmark does not even pay for its setup.
-    fn conclude(&self, measurement: Measurement) -> Result<(Run, Database)> {
-        let mut database = Database::new(self.context.runner.sqlite.empty()?);
+    fn conclude(&self, measurement: Measurement) -> Result<(Run, Database), Halt> {
+        let mut database = self.context.runner.empty(self.engine, &self.block.place)?;
         database.history.parameters = measurement
             .cases
             .iter()
@@ -118,7 +119,7 @@ impl Bench<'_> {
                      syncs INTEGER, files_created INTEGER, bytes_written INTEGER)";
         for sql in [table.into()].into_iter().chain(measurement.cases.iter().map(row)) {
             if let Some(error) = scheduler.ask(Job::of(Command::Sql(sql), 0))?.error {
-                anyhow::bail!("cannot store a benchmark's results: {}", error.message);
+                return Err(anyhow!("cannot store a benchmark's results: {}", error.message).into());
             }
         }
         scheduler.run_all(Actor::Finally, &self.sections.finally)?;

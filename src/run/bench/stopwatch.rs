@@ -6,6 +6,7 @@ use indicatif::ProgressBar;
 
 use super::machine;
 use crate::engine::{Spent, Watch};
+use crate::problem::Problem;
 use crate::process::scratch::Scratch;
 use crate::run::database::Database;
 use crate::run::scheduler::Scheduler;
@@ -76,10 +77,9 @@ impl<'a> Stopwatch<'a> {
     fn run_case(&self, case: usize, progress: &ProgressBar) -> Result<Spent, Halt> {
         let Self { context, sections, .. } = self;
         progress.set_message(sections.clients[case].clone());
-        let start = self.start.location();
-        let database = self
-            .start
-            .with_storage(context.runner.sqlite.flushed_copy(&start, self.scratch.folder()?)?);
+        let copy = self.start.files()?.plain_copy(self.scratch.folder()?)?;
+        copy.flush()?;
+        let database = self.start.with_storage(copy);
         let mut scheduler = Scheduler::new(context, database, &sections.clients, None);
         let actor = Actor::Client(case);
         scheduler.client(actor).watch = Watch::Cost;
@@ -105,7 +105,7 @@ fn refuse_errors(trace: &Trace) -> Result<(), Halt> {
         } else {
             judge::advice(error)
         };
-        judge::raised(&step.source.place, error).help(help)
+        Problem::in_step(&step.source, error).help(help)
     };
     let problems: Vec<_> = trace.errors().map(problem).collect();
     if problems.is_empty() { Ok(()) } else { Err(Halt::Problems(problems)) }

@@ -16,7 +16,7 @@ pub struct Crash {
 
 /// The disk at one moment: which file has each name, and the bytes of each file.
 #[derive(Clone)]
-struct Files<'a> {
+struct DiskState<'a> {
     folder: BTreeMap<&'a str, usize>,
     contents: BTreeMap<usize, Bytes>,
 }
@@ -97,7 +97,7 @@ impl Disk {
         let kept_until = |crash: &Crash| crash.lost.first().copied().unwrap_or(crash.point);
         let mut crashes: Vec<_> = crashes.iter().enumerate().collect();
         crashes.sort_by_key(|(_, crash)| kept_until(crash));
-        let mut shared = Files {
+        let mut shared = DiskState {
             folder: self.start.keys().map(String::as_str).zip(0..).collect(),
             contents: (0..).zip(self.start.values().cloned()).collect(),
         };
@@ -109,7 +109,7 @@ impl Disk {
             let kept =
                 (applied..crash.point).filter(|index| crash.lost.binary_search(index).is_err());
             kept.for_each(|index| self.apply(index, &mut files));
-            let Files { folder, mut contents } = files;
+            let DiskState { folder, mut contents } = files;
             let file = |(name, inode): (&str, usize)| {
                 (name.into(), contents.remove(&inode).unwrap_or_default())
             };
@@ -117,7 +117,7 @@ impl Disk {
         })
     }
 
-    fn apply<'a>(&'a self, index: usize, Files { folder, contents }: &mut Files<'a>) {
+    fn apply<'a>(&'a self, index: usize, DiskState { folder, contents }: &mut DiskState<'a>) {
         let (Event::Change(name, change), Some(inode)) = (&self.events[index], self.inodes[index])
         else {
             return;

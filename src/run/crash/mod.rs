@@ -18,7 +18,7 @@ use super::scheduler::Scheduler;
 use super::{Context, Halt, judge};
 use crate::engine::Watch;
 use crate::engine::disk::{Bytes, Change, Event, Image, fingerprint_of};
-use crate::engine::sqlite::Sqlite;
+
 use crate::fingerprint::Fingerprint;
 use crate::problem::Problem;
 use crate::process::{lock, pin};
@@ -27,7 +27,7 @@ use crate::snapshot::format::digest::{Digester, Hash};
 use crate::transcript::{Actor, CrashOutcome, CrashShare, Crashes, Disaster, Trace};
 use commits::Commits;
 use disk::{Crash, Disk};
-use recovery::{Aftermath, Health, Memo, Recoverer};
+use recovery::{Health, Memo, Recoverer, Recovery};
 
 struct Survey<'a> {
     recoverer: Recoverer<'a>,
@@ -51,7 +51,7 @@ pub fn run(
 ) -> Result<Crashes, Halt> {
     let mut scheduler = Scheduler::new(context, database, &sections.clients, block.options.rows);
     scheduler.run_all(Actor::Setup, &sections.setup)?;
-    let mut start = Sqlite::image_of(&scheduler.database.location())?;
+    let mut start = scheduler.database.files()?.image()?;
     (0..sections.clients.len())
         .for_each(|client| scheduler.client(Actor::Client(client)).watch = Watch::Disk);
     for (client, step) in &sections.turns {
@@ -155,7 +155,7 @@ impl<'a> Survey<'a> {
         &self,
         crashes: &[Crash],
         finally: &[Step],
-    ) -> Result<(Vec<Key>, HashMap<Key, Aftermath>), Halt> {
+    ) -> Result<(Vec<Key>, HashMap<Key, Recovery>), Halt> {
         let progress =
             self.recoverer.context.runner.progress.bar("Recovering", crashes.len() as u64);
         let (keys, claimed) = (Mutex::new(vec![(0, 0); crashes.len()]), Mutex::new(HashSet::new()));

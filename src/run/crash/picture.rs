@@ -3,31 +3,31 @@
 use std::collections::BTreeSet;
 
 use crate::engine::disk::{Change, Event};
-use crate::transcript::{Deed, Deeds, DiskRow, Fate};
+use crate::transcript::{DiskOperation, DiskRow, Fate, RepeatedOperation};
 
-fn deeds_of(event: &Event) -> Deeds {
-    let (deed, file) = match event {
+fn operation_of(event: &Event) -> RepeatedOperation {
+    let (kind, file) = match event {
         Event::Change(file, Change::Create) | Event::Found(file, _) => {
-            (Deed::Create, file.as_str())
+            (DiskOperation::Create, file.as_str())
         }
-        Event::Change(file, Change::Write { .. }) => (Deed::Write, file.as_str()),
-        Event::Change(file, Change::Truncate(_)) => (Deed::Truncate, file.as_str()),
-        Event::Change(file, Change::Delete) => (Deed::Delete, file.as_str()),
-        Event::Sync(file) => (Deed::Sync, file.as_str()),
-        Event::SyncFolder => (Deed::SyncFolder, ""),
-        Event::Commit => (Deed::Commit, ""),
+        Event::Change(file, Change::Write { .. }) => (DiskOperation::Write, file.as_str()),
+        Event::Change(file, Change::Truncate(_)) => (DiskOperation::Truncate, file.as_str()),
+        Event::Change(file, Change::Delete) => (DiskOperation::Delete, file.as_str()),
+        Event::Sync(file) => (DiskOperation::Sync, file.as_str()),
+        Event::SyncFolder => (DiskOperation::SyncFolder, ""),
+        Event::Commit => (DiskOperation::Commit, ""),
         Event::Pause => {
             unreachable!("pauses are taken out of the log when its commits are counted")
         }
     };
-    Deeds { deed, file: file.into(), times: 1 }
+    RepeatedOperation { kind, file: file.into(), times: 1 }
 }
 
 /// Some events, counted by their kind and file.
-pub fn counted<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<Deeds> {
-    let mut all: Vec<Deeds> = Vec::new();
-    for new in events.map(deeds_of) {
-        match all.iter_mut().find(|known| (known.deed, &known.file) == (new.deed, &new.file)) {
+pub fn counted<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<RepeatedOperation> {
+    let mut all: Vec<RepeatedOperation> = Vec::new();
+    for new in events.map(operation_of) {
+        match all.iter_mut().find(|known| (known.kind, &known.file) == (new.kind, &new.file)) {
             Some(known) => known.times += 1,
             None => all.push(new),
         }
@@ -43,23 +43,25 @@ pub fn rows(
     leaves: Vec<BTreeSet<(usize, Fate)>>,
     is_sample: bool,
 ) -> (Vec<DiskRow>, Vec<usize>) {
-    let start = Deeds { deed: Deed::Start, file: String::new(), times: 1 };
-    let points =
-        [(start, None)].into_iter().chain(events.iter().map(deeds_of).zip(steps.iter().copied()));
+    let start = RepeatedOperation { kind: DiskOperation::Start, file: String::new(), times: 1 };
+    let points = [(start, None)]
+        .into_iter()
+        .chain(events.iter().map(operation_of).zip(steps.iter().copied()));
     let (mut rows, mut row_of) = (Vec::<DiskRow>::new(), Vec::new());
-    for ((deeds, step), mut leaves) in points.zip(leaves) {
+    for ((operations, step), mut leaves) in points.zip(leaves) {
         let outcomes: BTreeSet<_> = leaves.iter().map(|(outcome, _)| *outcome).collect();
         let continues = |row: &&mut DiskRow| {
-            (row.deeds.deed, deeds.deed, &row.deeds.file, row.step)
-                == (Deed::Write, Deed::Write, &deeds.file, step)
+            (row.operations.kind, operations.kind, &row.operations.file, row.step)
+                == (DiskOperation::Write, DiskOperation::Write, &operations.file, step)
                 && (is_sample || outcomes == row.outcomes())
         };
         match rows.last_mut().filter(continues) {
             Some(row) => {
                 leaves.extend(&row.leaves);
-                (row.deeds.times, row.leaves) = (row.deeds.times + 1, leaves.into_iter().collect());
+                (row.operations.times, row.leaves) =
+                    (row.operations.times + 1, leaves.into_iter().collect());
             }
-            None => rows.push(DiskRow { deeds, step, leaves: leaves.into_iter().collect() }),
+            None => rows.push(DiskRow { operations, step, leaves: leaves.into_iter().collect() }),
         }
         row_of.push(rows.len() - 1);
     }

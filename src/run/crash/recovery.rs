@@ -5,21 +5,21 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex};
 
 use crate::engine::disk::{Contents, Image};
-use crate::engine::sqlite::{CrashSite, Recovered};
-use crate::engine::{Job, Watch};
+use crate::engine::{CrashSite, FileJob, Recovered, Watch};
 use crate::fingerprint::Fingerprint;
+use crate::problem::Problem;
 use crate::process::lock;
 use crate::run::database::Database;
 use crate::run::scheduler::Scheduler;
 use crate::run::{Context, Halt, judge};
 use crate::script::{Block, Step, lex};
-use crate::transcript::{Actor, Cause, Error, Trace, Value};
+use crate::transcript::{Actor, Error, ErrorClass, Trace, Value};
 
 /// What the recovered databases hold, or why one of them is corrupt.
 pub type Health = Result<Contents, Error>;
 
 /// The state of the files that a crash left, and what `finally:` then gave.
-pub type Aftermath = (Health, Arc<Trace>);
+pub type Recovery = (Health, Arc<Trace>);
 
 /// Works each value out once. A thread that wants a value which another is working on waits for it.
 pub struct Memo<K, V>(Mutex<HashMap<K, Arc<Mutex<Option<V>>>>>);
@@ -61,11 +61,10 @@ impl Recoverer<'_> {
         image: Image,
         finally: &[Step],
         committed: usize,
-    ) -> Result<Aftermath, Halt> {
+    ) -> Result<Recovery, Halt> {
         let spare = lock(&self.sites).pop();
-        let mut site = spare.map_or_else(|| CrashSite::new(&self.context.runner.sqlite), Ok)?;
-        let Recovered { storage, databases, bytes } =
-            site.recover(image, &self.database.location().main, &self.changed)?;
+        let mut site = spare.map_or_else(|| CrashSite::new(self.database.files()?), Ok)?;
+        let Recovered { storage, databases, bytes } = site.recover(image, &self.changed)?;
         let mut database = self.database.with_storage(storage);
         database.history.parameters.push((":committed".into(), Value::Integer(committed as i64)));
         let mut scheduler =
@@ -96,18 +95,18 @@ impl Recoverer<'_> {
         scheduler: &mut Scheduler<'_>,
         databases: Vec<String>,
     ) -> Result<Health, Halt> {
-        let mut output = scheduler.ask(Job::CheckIntegrity(databases.clone()))?;
+        let mut output = scheduler.ask_files(FileJob::CheckIntegrity(databases.clone()))?;
         if output.error.is_none() {
-            output = scheduler.ask(Job::Fingerprint(databases))?;
+            output = scheduler.ask_files(FileJob::Fingerprint(databases))?;
         }
         scheduler.close_all()?;
         match output.error {
             None => {
                 Ok(Ok(Contents::from_bytes(&output.text).expect("the job prints its contents")))
             }
-            Some(error) if error.code.cause() == Cause::Corruption => Ok(Err(error)),
+            Some(error) if error.code.class() == ErrorClass::Corruption => Ok(Err(error)),
             Some(error) => {
-                Err(judge::raised(&self.block.place, &error).help(judge::advice(&error)).into())
+                Err(Problem::raised(&self.block.place, &error).help(judge::advice(&error)).into())
             }
         }
     }
@@ -116,7 +115,5 @@ impl Recoverer<'_> {
 /// Whether a step may notice a journal that SQLite ignores, and that the recovered bytes leave out.
 fn may_see_journals(step: &Step) -> bool {
     let text = &step.source.text;
-    step.is_shell_command(".files")
-        || text.contains("-journal")
-        || lex::has_word(text, &["readfile"])
+    step.is_shell_command(".files") || text.contains("-journal") || lex::has_word(text, "readfile")
 }

@@ -23,7 +23,7 @@ pub struct Node {
     pub untried: Vec<Move>,
     pub edges: Vec<Edge>,
     /// Where no move is left: the rest of the order, which counts as one more edge.
-    pub ending: Option<Box<Ending>>,
+    pub conclusion: Option<Box<Conclusion>>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +36,7 @@ pub struct Edge {
 }
 
 #[derive(PartialEq, Eq)]
-pub struct Ending {
+pub struct Conclusion {
     pub outcome: Hash,
     pub digest: Hash,
 }
@@ -44,7 +44,7 @@ pub struct Ending {
 /// The least is the best order to show: one with a wait, since that explains why the outcome holds,
 /// and then the easiest to read.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Example {
+pub struct ShownOrder {
     lacks_wait: bool,
     changes_of_client: usize,
     pub moves: Vec<Move>,
@@ -56,11 +56,11 @@ struct Arrivals {
     count: BigUint,
     /// The best so far, of each kind that could yet overtake the others: by its last client and
     /// whether it has had a wait.
-    best: BTreeMap<(Option<u16>, bool), Example>,
+    best: BTreeMap<(Option<u16>, bool), ShownOrder>,
 }
 
 impl Arrivals {
-    fn offer(&mut self, example: Example) {
+    fn offer(&mut self, example: ShownOrder) {
         let kind = (example.moves.last().map(|made| made.client), example.lacks_wait);
         if self.best.get(&kind).is_none_or(|best| example < *best) {
             self.best.insert(kind, example);
@@ -80,7 +80,13 @@ impl Graph {
         let index = *self.by_key.entry(key).or_insert(next);
         if index == next {
             moves.reverse();
-            self.nodes.push(Node { key, parent, untried: moves, edges: Vec::new(), ending: None });
+            self.nodes.push(Node {
+                key,
+                parent,
+                untried: moves,
+                edges: Vec::new(),
+                conclusion: None,
+            });
         }
         (index, index == next)
     }
@@ -129,9 +135,9 @@ impl Graph {
     }
 
     /// How many orders end in each outcome, and the one to show, easiest first.
-    pub fn outcomes(&self) -> Vec<(BigUint, Example)> {
+    pub fn outcomes(&self) -> Vec<(BigUint, ShownOrder)> {
         let mut start = Arrivals { count: 1_u8.into(), ..Arrivals::default() };
-        start.offer(Example { lacks_wait: true, changes_of_client: 0, moves: Vec::new() });
+        start.offer(ShownOrder { lacks_wait: true, changes_of_client: 0, moves: Vec::new() });
         let (mut frontier, mut ends) =
             (HashMap::from([(0, start)]), HashMap::<Hash, Arrivals>::new());
         for index in self.in_order() {
@@ -142,15 +148,15 @@ impl Graph {
                 for example in here.best.values() {
                     let changes =
                         example.moves.last().is_some_and(|last| last.client != edge.made.client);
-                    there.offer(Example {
+                    there.offer(ShownOrder {
                         lacks_wait: example.lacks_wait && !edge.has_wait,
                         changes_of_client: example.changes_of_client + usize::from(changes),
                         moves: [&example.moves[..], &[edge.made]].concat(),
                     });
                 }
             }
-            if let Some(ending) = &node.ending {
-                let end = ends.entry(ending.outcome).or_default();
+            if let Some(conclusion) = &node.conclusion {
+                let end = ends.entry(conclusion.outcome).or_default();
                 end.count += here.count;
                 here.best.into_values().for_each(|example| end.offer(example));
             }
@@ -171,9 +177,10 @@ impl Graph {
             let node = &self.nodes[index];
             let mut edges: Vec<_> = node.edges.iter().collect();
             edges.sort_by_key(|edge| edge.made);
-            let ending = node.ending.iter().map(|ending| (&ending.digest, &ending.outcome));
+            let conclusion =
+                node.conclusion.iter().map(|conclusion| (&conclusion.digest, &conclusion.outcome));
             digests[index] = digest::of_choices(
-                edges.iter().map(|edge| (&edge.digest, &digests[edge.target])).chain(ending),
+                edges.iter().map(|edge| (&edge.digest, &digests[edge.target])).chain(conclusion),
             );
         }
         digests[0]

@@ -20,7 +20,7 @@ use crate::script::{Block, Sections};
 use crate::snapshot::format::digest;
 use crate::transcript::{Actor, Exploration, Outcome, Timing};
 use budget::Budget;
-use graph::Example;
+use graph::ShownOrder;
 use race::{Race, Stop};
 
 pub fn run(
@@ -30,7 +30,7 @@ pub fn run(
     timing: Timing,
     database: Database,
 ) -> Result<Exploration, Halt> {
-    let merges = database.storage.fingerprint()?.is_some();
+    let merges = database.storage.files().is_some();
     let budget = Budget::of(block, sections, &context.runner.config.limits, merges)?;
     let mut scheduler = Scheduler::new(context, database, &sections.clients, block.options.rows);
     scheduler.run_all(Actor::Setup, &sections.setup)?;
@@ -57,7 +57,7 @@ pub fn run(
         Stop::TooLarge => budget.exceeded(block).into(),
     };
     let graph = race.search(budget).map_err(halt)?;
-    let outcome = |(orders, example): (_, Example)| {
+    let outcome = |(orders, example): (_, ShownOrder)| {
         Ok(Outcome { orders, trace: setup.followed_by(race.run_again(&graph, &example.moves)?) })
     };
     let outcomes: Result<_, Stop> = graph.outcomes().into_par_iter().map(outcome).collect();

@@ -17,7 +17,7 @@ pub struct Move {
 
 /// How far a client has come in its own steps.
 #[derive(Clone, Default)]
-pub struct Progress {
+pub struct ScriptPosition {
     pub next: usize,
     /// Of the next step, if that is a `.repeat`.
     pub turns_begun: u64,
@@ -28,13 +28,18 @@ pub struct Progress {
 pub struct Order<'a> {
     pub scheduler: Scheduler<'a>,
     programs: &'a [Vec<&'a Step>],
-    pub progress: Vec<Progress>,
+    pub progress: Vec<ScriptPosition>,
     timing: Timing,
 }
 
 impl<'a> Order<'a> {
     pub fn new(scheduler: Scheduler<'a>, programs: &'a [Vec<&'a Step>], timing: Timing) -> Self {
-        Self { timing, scheduler, programs, progress: vec![Progress::default(); programs.len()] }
+        Self {
+            timing,
+            scheduler,
+            programs,
+            progress: vec![ScriptPosition::default(); programs.len()],
+        }
     }
 
     pub fn steps_left(&self, client: usize) -> &'a [&'a Step] {
@@ -109,7 +114,7 @@ impl<'a> Order<'a> {
 
     fn advance(&mut self, client: usize) {
         self.progress[client] =
-            Progress { next: self.progress[client].next + 1, ..Progress::default() };
+            ScriptPosition { next: self.progress[client].next + 1, ..ScriptPosition::default() };
     }
 
     /// Runs the settings that no choice follows, and closes every connection.

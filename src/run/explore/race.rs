@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::graph::{Edge, Ending, Graph};
+use super::graph::{Conclusion, Edge, Graph};
 use super::order::{Move, Order};
 use super::state;
 use crate::engine::Watch;
@@ -66,7 +66,7 @@ impl Race<'_> {
     }
 
     /// Runs the rest of an order in which no move is left.
-    pub fn conclude(&self, order: Order<'_>) -> Result<(Ending, Trace), Stop> {
+    pub fn conclude(&self, order: Order<'_>) -> Result<(Conclusion, Trace), Stop> {
         let first = order.scheduler.trace().moments.len();
         let mut scheduler = order.finish()?;
         scheduler.run_all(Actor::Finally, &self.sections.finally)?;
@@ -74,7 +74,7 @@ impl Race<'_> {
         refuse_limits(&trace)?;
         let outcome = state::outcome(&trace);
         lock(&self.found).entry(outcome).or_insert_with(|| trace.clone());
-        Ok((Ending { outcome, digest: digest_since(&trace, first) }, trace))
+        Ok((Conclusion { outcome, digest: digest_since(&trace, first) }, trace))
     }
 
     /// Runs a whole order of the graph, which must give just what the search found.
@@ -82,8 +82,8 @@ impl Race<'_> {
         let (path, end) = graph.follow(moves);
         let (order, moves_left) = self.replay(&path)?;
         expect_repeat(moves_left.is_empty(), order.scheduler.trace())?;
-        let (ending, trace) = self.conclude(order)?;
-        expect_repeat(end.ending.as_deref() == Some(&ending), &trace)?;
+        let (conclusion, trace) = self.conclude(order)?;
+        expect_repeat(end.conclusion.as_deref() == Some(&conclusion), &trace)?;
         Ok(trace)
     }
 }

@@ -25,7 +25,7 @@ impl Race<'_> {
     pub fn search(&self, budget: Budget) -> Result<Graph, Stop> {
         let (order, moves) = self.replay(&[])?;
         let progress = self.context.runner.progress.bar("Exploring", 1);
-        let search = Search {
+        let search = Explorer {
             race: self,
             budget,
             progress,
@@ -49,7 +49,7 @@ fn key(order: &Order<'_>, path: &[Move]) -> Result<Fingerprint> {
     Ok(state::key(order)?.unwrap_or_else(|| fingerprint::of(path)))
 }
 
-struct Search<'a> {
+struct Explorer<'a> {
     race: &'a Race<'a>,
     budget: Budget,
     progress: ProgressBar,
@@ -57,7 +57,7 @@ struct Search<'a> {
     stop: Mutex<Option<Stop>>,
 }
 
-impl Search<'_> {
+impl Explorer<'_> {
     /// There is one of these for each untried move, though another walk may get to it first.
     fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, node: usize) {
         scope.spawn(move |scope| {
@@ -126,8 +126,8 @@ impl Search<'_> {
     }
 
     fn end(&self, order: Order<'_>, node: usize) -> Result<(), Stop> {
-        let (ending, _) = self.race.conclude(order)?;
-        lock(&self.graph).nodes[node].ending = Some(Box::new(ending));
+        let (conclusion, _) = self.race.conclude(order)?;
+        lock(&self.graph).nodes[node].conclusion = Some(Box::new(conclusion));
         Ok(())
     }
 }

@@ -19,7 +19,8 @@ pub fn key(order: &Order<'_>) -> Result<Option<Fingerprint>> {
     if part("unlinked", has_unlinked_file) == Some(true) {
         return Ok(None);
     }
-    let Some(files) = database.storage.fingerprint()? else { return Ok(None) };
+    let Some(files) = database.storage.files() else { return Ok(None) };
+    let files = files.fingerprint()?;
     let now = database.history.clock;
     let of_client = |(index, client): (usize, &crate::run::scheduler::Client)| {
         let progress = &order.progress[index];
@@ -45,10 +46,10 @@ pub fn key(order: &Order<'_>) -> Result<Option<Fingerprint>> {
     Ok(Some(fingerprint::of((part("files", files), part("time", now), clients))))
 }
 
-/// The tests leave each part out in turn, to show that their oracle would notice. A release build
-/// has no way to.
+/// With the feature `incomplete-state-key`, a test leaves each part of the key out in turn, to show
+/// that the brute force would notice.
 fn part<T>(name: &str, value: T) -> Option<T> {
-    let is_left_out = cfg!(debug_assertions)
+    let is_left_out = cfg!(feature = "incomplete-state-key")
         && std::env::var("MDBOOK_SQLITE_KEY_WITHOUT").is_ok_and(|part| part == name);
     (!is_left_out).then_some(value)
 }

@@ -9,7 +9,7 @@ use super::{Scheduler, expectation};
 use crate::engine::Job;
 use crate::script::Command;
 use crate::snapshot::format::digest::{self, Digester};
-use crate::transcript::{Actor, Change, Code, Error, Form, Output, Phase, Source, Table, Value};
+use crate::transcript::{Actor, Code, Error, Form, Output, Phase, RowChange, Source, Table, Value};
 
 impl Scheduler<'_> {
     pub(super) fn expect(&mut self, actor: Actor, source: Arc<Source>) {
@@ -65,7 +65,7 @@ impl Scheduler<'_> {
 fn differences(before: &Table, now: &Table, most: usize) -> Table {
     let mut names: Vec<&String> = now.columns.iter().skip(1).collect();
     names.extend(before.columns.iter().skip(1).filter(|name| !now.columns[1..].contains(name)));
-    let row = |change: Change, table: &Table, row: &[Value]| -> Vec<Value> {
+    let row = |change: RowChange, table: &Table, row: &[Value]| -> Vec<Value> {
         let cell = |name: &&String| {
             table.columns[1..]
                 .iter()
@@ -82,11 +82,11 @@ fn differences(before: &Table, now: &Table, most: usize) -> Table {
     let mut changes = Vec::new();
     for old in &before.rows {
         match unmatched.get_mut(&old[0].to_text()).and_then(VecDeque::pop_front) {
-            None => changes.push(vec![row(Change::Removed, before, old)]),
+            None => changes.push(vec![row(RowChange::Removed, before, old)]),
             Some(index) => {
                 let pair = vec![
-                    row(Change::Before, before, old),
-                    row(Change::After, now, &now.rows[index]),
+                    row(RowChange::Before, before, old),
+                    row(RowChange::After, now, &now.rows[index]),
                 ];
                 changes.extend((pair[0][1..] != pair[1][1..]).then_some(pair));
             }
@@ -94,7 +94,8 @@ fn differences(before: &Table, now: &Table, most: usize) -> Table {
     }
     let mut added: Vec<_> = unmatched.into_values().flatten().collect();
     added.sort_unstable();
-    changes.extend(added.into_iter().map(|index| vec![row(Change::Added, now, &now.rows[index])]));
+    changes
+        .extend(added.into_iter().map(|index| vec![row(RowChange::Added, now, &now.rows[index])]));
     let (rest, mut digester) = (changes.split_off(most.min(changes.len())), Digester::default());
     rest.iter().flatten().flatten().for_each(|value| digester.cell(value.cell()));
     Table {

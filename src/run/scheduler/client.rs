@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::{Answer, Connection, Job, Locks, Profile, Spent, Status, Watch, disk};
+use crate::engine::{Answer, Connection, Locks, Profile, Spent, Status, Watch, disk};
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::lock;
 use crate::run::Context;
@@ -12,6 +12,7 @@ use crate::run::database::Database;
 use crate::snapshot::format::{digest::Digester, random};
 use crate::transcript::{Actor, Held, Source};
 
+#[derive(Default)]
 pub struct Client {
     pub actor: Actor,
     /// Names its stream of random numbers.
@@ -52,34 +53,16 @@ pub struct Waiting {
 
 impl Client {
     pub fn new(actor: Actor, stream: &str, now: Duration) -> Self {
-        Self {
-            actor,
-            stream: stream.into(),
-            watch: Watch::Nothing,
-            memory: 0,
-            connection: None,
-            connections_made: 0,
-            unanswered: 0,
-            bails: false,
-            is_stopped: false,
-            waiting: None,
-            expectations: Vec::new(),
-            idle_since: now,
-            spent: Spent::default(),
-            disk: Vec::new(),
-            removed_files: Vec::new(),
-            unlinked_files: Vec::new(),
-        }
+        Self { actor, stream: stream.into(), idle_since: now, ..Self::default() }
     }
 
-    /// Hands over jobs, first connecting if need be.
-    pub fn submit(
+    /// The connection, which is opened if need be, and is about to be given this many jobs.
+    pub fn expecting(
         &mut self,
-        jobs: Vec<Job>,
-        now_ms: i64,
+        jobs: usize,
         context: &Context<'_>,
         database: &Database,
-    ) -> Result<()> {
+    ) -> Result<&mut dyn Connection> {
         if self.connection.is_none() {
             let (setting, history) = (context.runner.config.seed, &database.history);
             self.connection = Some(database.storage.connect(Profile {
@@ -96,9 +79,8 @@ impl Client {
             })?);
             self.connections_made += 1;
         }
-        self.unanswered += jobs.len();
-        self.connected().submit(jobs, now_ms);
-        Ok(())
+        self.unanswered += jobs;
+        Ok(self.connected())
     }
 
     fn connected(&mut self) -> &mut dyn Connection {

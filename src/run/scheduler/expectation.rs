@@ -1,8 +1,6 @@
 //! Whether what a step gave satisfies an `.expect`.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use crate::transcript::{Code, Error, Output, PlanNode, Value};
 
@@ -38,12 +36,10 @@ pub fn unmet(text: &str, output: &Output) -> Option<Error> {
 /// Where `text` stands in `given`, with neither end in the middle of a word or a number.
 fn whole_occurrences<'a>(given: &'a str, text: &'a str) -> impl Iterator<Item = usize> + 'a {
     // A number takes in its sign, thousands, fraction and exponent. The dash in a date is no sign.
-    static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\B-)?(Inf|(\B\.)?\d+(,\d{3}\b)*(\.\d+)*([eE][+-]\d+)?)\w*|\w+(\.\d+)*")
-            .expect("a valid pattern")
-    });
+    let word_pattern =
+        regex!(r"(\B-)?(Inf|(\B\.)?\d+(,\d{3}\b)*(\.\d+)*([eE][+-]\d+)?)\w*|\w+(\.\d+)*");
     let mut is_inside_word = vec![false; given.len() + 1];
-    for word in WORD.find_iter(given) {
+    for word in word_pattern.find_iter(given) {
         is_inside_word[word.start() + 1..word.end()].fill(true);
     }
     given.char_indices().map(|(start, _)| start).filter(move |&start| {

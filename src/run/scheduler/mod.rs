@@ -17,9 +17,9 @@ use anyhow::Result;
 
 use super::Context;
 use super::database::Database;
-use crate::engine::{Answer, Job, disk};
+use crate::engine::{Answer, FileJob, Job, disk};
 use crate::script::{Action, Step};
-use crate::transcript::{Actor, Ending, Output, Phase, Source, StepResult, Trace};
+use crate::transcript::{Actor, Ending, Output, Phase, Skipped, Source, StepResult, Trace};
 pub use client::Client;
 
 pub struct Scheduler<'r> {
@@ -47,7 +47,8 @@ impl<'r> Scheduler<'r> {
         clients: &Arc<[String]>,
         rows: Option<usize>,
     ) -> Self {
-        let (now, engine) = (database.history.clock, database.storage.version().engine);
+        let (now, storage) = (database.history.clock, &database.storage);
+        let (dialect, reports_locks) = (storage.version().dialect, storage.reports_locks());
         let named = clients
             .iter()
             .enumerate()
@@ -63,7 +64,12 @@ impl<'r> Scheduler<'r> {
             compares_engines: false,
             disk_log: Vec::new(),
             first_unlinking: None,
-            trace: Trace { engine, clients: Arc::clone(clients), ..Trace::default() },
+            trace: Trace {
+                dialect,
+                reports_locks,
+                clients: Arc::clone(clients),
+                ..Trace::default()
+            },
             rows: rows.unwrap_or(context.runner.config.rows),
         }
     }
@@ -108,7 +114,7 @@ impl<'r> Scheduler<'r> {
         }
         let source = Arc::clone(&step.source);
         if self.clients[client].is_stopped {
-            self.trace.not_run.push((actor, source));
+            self.trace.not_run.push(Skipped { actor, source });
             return Ok(());
         }
         if let Action::Batch(script) = &step.action {
@@ -182,9 +188,21 @@ impl<'r> Scheduler<'r> {
 
     /// Has the chapter's connection do a job that is not a step.
     pub fn ask(&mut self, job: Job) -> Result<Output> {
-        let client = self.index(Actor::Main);
-        self.submit(client, vec![job])?;
-        let now_ms = self.now_ms();
+        self.submit(self.index(Actor::Main), vec![job])?;
+        self.await_answer()
+    }
+
+    /// Has the chapter's connection do a job on its database's files.
+    pub fn ask_files(&mut self, job: FileJob) -> Result<Output> {
+        let (client, now_ms) = (self.index(Actor::Main), self.now_ms());
+        self.clients[client]
+            .expecting(1, self.context, &self.database)?
+            .submit_file_job(job, now_ms)?;
+        self.await_answer()
+    }
+
+    fn await_answer(&mut self) -> Result<Output> {
+        let (client, now_ms) = (self.index(Actor::Main), self.now_ms());
         loop {
             match self.clients[client].listen(self.context) {
                 Answer::Done(output) => return Ok(*output),
@@ -217,7 +235,10 @@ impl<'r> Scheduler<'r> {
 
     fn submit(&mut self, client: usize, jobs: Vec<Job>) -> Result<()> {
         let now_ms = self.now_ms();
-        self.clients[client].submit(jobs, now_ms, self.context, &self.database)
+        self.clients[client]
+            .expecting(jobs.len(), self.context, &self.database)?
+            .submit(jobs, now_ms);
+        Ok(())
     }
 
     /// Lets every wait end, and then closes every connection.
@@ -251,11 +272,9 @@ impl<'r> Scheduler<'r> {
         self.clients.iter_mut().for_each(|client| client.is_stopped = false);
         self.started = self.database.history.clock;
         self.database.history.provenance.files.extend(self.trace.files_read.iter().cloned());
-        let next = Trace {
-            engine: self.trace.engine,
-            clients: Arc::clone(&self.trace.clients),
-            ..Trace::default()
-        };
+        let Trace { dialect, reports_locks, ref clients, .. } = self.trace;
+        let next =
+            Trace { dialect, reports_locks, clients: Arc::clone(clients), ..Trace::default() };
         std::mem::replace(&mut self.trace, next)
     }
     /// `None` for a step that the coordinator carries out itself.

@@ -7,7 +7,9 @@ use anyhow::Result;
 use super::Scheduler;
 use super::client::Waiting;
 use crate::engine::Answer;
-use crate::transcript::{Actor, Cause, Contention, Ending, Held, Lane, Moment, Phase, Wait};
+use crate::transcript::{
+    Actor, Contention, Ending, ErrorClass, Held, Lane, Moment, Phase, ProcessEnd, Wait,
+};
 
 impl Scheduler<'_> {
     /// Lets a step run until it finishes or sleeps. `waited` is its wait so far, on a retry.
@@ -49,13 +51,13 @@ impl Scheduler<'_> {
                 return Ok(());
             }
         };
-        let cause = output.error.as_ref().map_or(Cause::Other, |error| error.code.cause());
+        let class = output.error.as_ref().map_or(ErrorClass::Other, |error| error.code.class());
         // A checkpoint that gives up returns a row, so the refusal is all that shows it.
         let gave_up = waited
             .as_ref()
             .is_some_and(|waited| !hindered_by.is_empty() && waited.hindered_by == hindered_by);
-        let is_refused = gave_up || matches!(cause, Cause::Lock | Cause::StaleSnapshot);
-        let blocked_by = if is_refused && cause != Cause::StaleSnapshot {
+        let is_refused = gave_up || matches!(class, ErrorClass::Lock | ErrorClass::StaleSnapshot);
+        let blocked_by = if is_refused && class != ErrorClass::StaleSnapshot {
             self.blockers(client, &hindered_by)
         } else {
             Vec::new()
@@ -120,7 +122,8 @@ impl Scheduler<'_> {
             self.meet_expectations(client);
         }
         let client = &mut self.clients[client];
-        self.trace.steps[index].ending = Some((ending, client.held().in_transaction));
+        self.trace.steps[index].ending =
+            Some(ProcessEnd { how: ending, in_transaction: client.held().in_transaction });
         // A client of a race may come back after `.quit`. A plain script is over, as in the shell.
         client.is_stopped = match ending {
             Ending::Killed => false,

@@ -5,90 +5,58 @@ use std::path::PathBuf;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::Format;
-use crate::transcript::{CaseResult, Measurement};
+use super::id::Id;
+use super::recording::Recording;
+use super::summary::{self, CutResult};
+use super::{Format, migration, spelling};
+use crate::transcript::{Content, Measurement, Run, Value, unwrapped};
 
 const HEADER: &str = "# Recorded by `mdbook-sqlite bless`, and compared on every build.\n";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Made from the text of the block or the value.
     pub id: String,
-    /// For a value in prose, so that a reviewer can tell which it is.
+    /// A value's query is stored so that a reviewer can tell which value it is.
     pub query: Option<String>,
-    /// What is compared.
+    /// Only the output is compared.
     pub output: String,
-    /// For each run that took Python or a server, what to show where that is missing.
+    /// From format 3 on, a block has a [`summary::digest_of_shown`].
+    pub shown: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub recordings: Vec<String>,
-    /// A benchmark's times, which are shown and never compared.
-    pub measured: Option<Measured>,
+    pub cut: Vec<CutResult>,
+    #[serde(default, rename = "recording", skip_serializing_if = "Vec::is_empty")]
+    pub recordings: Vec<Recording>,
+    /// A benchmark's times are shown, and never compared.
+    pub measured: Option<Measurement>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Measured {
-    date: String,
-    machine: String,
-    file_system: String,
-    sqlite: String,
-    runs: u32,
-    case: Vec<Case>,
-}
+impl Entry {
+    pub fn of_value(id: &Id, query: &str, value: &Value) -> Self {
+        let (id, query) = (id.as_str().into(), Some(unwrapped(query)));
+        Self { id, query, output: spelling::literal(value), ..Self::default() }
+    }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Case {
-    name: String,
-    median_ms: f64,
-    min_ms: f64,
-    max_ms: f64,
-    syncs: u64,
-    files_created: u64,
-    bytes_written: u64,
-}
-
-impl From<Measurement> for Measured {
-    fn from(Measurement { date, machine, file_system, sqlite, runs, cases }: Measurement) -> Self {
-        let case = |CaseResult {
-                        name,
-                        median_ms,
-                        min_ms,
-                        max_ms,
-                        syncs,
-                        files_created,
-                        bytes_written,
-                    }| Case {
-            name,
-            median_ms,
-            min_ms,
-            max_ms,
-            syncs,
-            files_created,
-            bytes_written,
-        };
+    pub fn of_block(id: &Id, runs: &[Run]) -> Self {
         Self {
-            date,
-            machine,
-            file_system,
-            sqlite,
-            runs,
-            case: cases.into_iter().map(case).collect(),
+            id: id.as_str().into(),
+            output: Format::default().block(runs),
+            shown: Some(summary::digest_of_shown(runs)),
+            cut: summary::cut_results(runs).map(|(.., cut)| cut).collect(),
+            measured: match runs {
+                [Run { content: Content::Bench(bench), .. }] => Some(bench.measurement.clone()),
+                _ => None,
+            },
+            ..Self::default()
         }
     }
-}
 
-impl From<Measured> for Measurement {
-    fn from(Measured { date, machine, file_system, sqlite, runs, case }: Measured) -> Self {
-        let result =
-            |Case { name, median_ms, min_ms, max_ms, syncs, files_created, bytes_written }| {
-                CaseResult { name, median_ms, min_ms, max_ms, syncs, files_created, bytes_written }
-            };
-        Self {
-            date,
-            machine,
-            file_system,
-            sqlite,
-            runs,
-            cases: case.into_iter().map(result).collect(),
+    /// Whether the results are the same, whatever the SQL. `None` if this entry is too old to say.
+    pub fn gives_same_as(&self, other: &Self) -> Option<bool> {
+        match self.query {
+            Some(_) => Some(self.output == other.output),
+            None => {
+                self.shown.is_some().then(|| self.shown == other.shown && self.cut == other.cut)
+            }
         }
     }
 }
@@ -102,7 +70,7 @@ struct File<Entries> {
 }
 
 #[derive(Default)]
-pub struct Contents {
+pub struct SnapshotFile {
     pub format: Format,
     /// The source folder of the book that wrote it, from the file's own. Format 1 has none.
     pub source: Option<PathBuf>,
@@ -116,14 +84,14 @@ pub enum Unreadable {
     /// Recording it again would mend it.
     Damaged { line: usize, reason: String },
     /// Likewise, and with what each side of the conflict holds.
-    Conflicted { line: usize, sides: Vec<Contents> },
+    Conflicted { line: usize, sides: Vec<SnapshotFile> },
     /// Recording it again would lose what a later release stored.
     Newer(u32),
     /// It is some other program's file.
     Foreign,
 }
 
-pub fn parse(bytes: &[u8]) -> Result<Contents, Unreadable> {
+pub fn parse(bytes: &[u8]) -> Result<SnapshotFile, Unreadable> {
     let damaged = |before: &[u8], reason: &str| Unreadable::Damaged {
         line: 1 + before.iter().filter(|&&byte| byte == b'\n').count(),
         reason: reason.into(),
@@ -146,12 +114,17 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, Unreadable> {
     };
     let (format, source, entries) = match toml::from_str::<File<Vec<Entry>>>(&text) {
         Ok(File { format: 1, entry, .. }) => (Format::One, None, entry),
-        Ok(File { format: 2, source, entry }) => (Format::Two, source, entry),
+        Ok(File { format: 2, source, mut entry }) => {
+            let recordings = migration::recordings(&text).map_err(invalid)?;
+            entry.iter_mut().zip(recordings).for_each(|(entry, own)| entry.recordings = own);
+            (Format::Two, source, entry)
+        }
+        Ok(File { format: 3, source, entry }) => (Format::Three, source, entry),
         parsed => {
             let format = toml::from_str::<File<IgnoredAny>>(&text).map(|file| file.format);
             let is_ours = text.contains(HEADER) || HEADER.starts_with(&text);
             return Err(match (format, parsed) {
-                (Ok(format @ 3..), _) => Unreadable::Newer(format),
+                (Ok(format @ 4..), _) => Unreadable::Newer(format),
                 _ if !is_ours => Unreadable::Foreign,
                 (_, Err(error)) => invalid(error),
                 (_, Ok(_)) => damaged(b"", "its format is unknown"),
@@ -160,7 +133,7 @@ pub fn parse(bytes: &[u8]) -> Result<Contents, Unreadable> {
     };
 
     let lines = (1..).zip(text.lines()).filter(|(_, line)| line.starts_with("id = "));
-    Ok(Contents { format, source, entries, lines: lines.map(|(number, _)| number).collect() })
+    Ok(SnapshotFile { format, source, entries, lines: lines.map(|(number, _)| number).collect() })
 }
 
 /// The text as one side of its merge conflicts had it.

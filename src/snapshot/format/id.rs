@@ -37,3 +37,13 @@ impl Ids {
         Id(if *rank == 1 { id } else { format!("{id} #{rank}") })
     }
 }
+
+/// An id without its rank among identical blocks, which a move can change.
+pub fn unranked(id: &str) -> &str {
+    id.split(" #").next().unwrap_or(id)
+}
+
+/// The kind of block that an id names, or `value`.
+pub fn kind(id: &str) -> &str {
+    id.split(' ').next().unwrap_or(id)
+}

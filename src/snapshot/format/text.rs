@@ -5,9 +5,9 @@ use super::layout::{Layout, indented, prefixed};
 use super::spelling::{exact_lines, line, lines, literal};
 use super::{Format, digest};
 use crate::transcript::{
-    Actor, Benchmark, Cause, Content, Contention, CrashOutcome, CrashShare, Crashes, Deed, Deeds,
-    DiskRow, Ending, Engine, Error, Exploration, Form, Held, Lock, Output, Phase, PlanNode, Run,
-    Source, StepResult, Table, Trace, Value,
+    Actor, Benchmark, Content, Contention, CrashOutcome, CrashShare, Crashes, DiskOperation,
+    DiskRow, Ending, Error, ErrorClass, Exploration, Form, Held, Lock, Output, Phase, PlanNode,
+    ProcessEnd, RepeatedOperation, Run, Source, StepResult, Table, Trace, Value,
 };
 
 /// Display widths change with Unicode's tables, and a snapshot must not.
@@ -15,7 +15,7 @@ const LAYOUT: Layout = Layout(|text| text.chars().count());
 
 impl Format {
     pub fn block(self, runs: &[Run]) -> String {
-        runs.iter().map(|run| self.run(run)).collect::<Vec<_>>().join("\n")
+        Writer { format: self, is_whole: true }.block(runs)
     }
 
     /// The part of a stored text that can still be compared. Format 1 had a digest of each order
@@ -23,6 +23,27 @@ impl Format {
     pub fn comparable(self, stored: &str) -> String {
         let is_kept = |line: &&str| self != Self::One || !line.starts_with("Digest of them all: ");
         stored.split_inclusive('\n').filter(is_kept).collect()
+    }
+}
+
+/// The text of a block without its SQL, and without what stands for the rows that are not shown.
+pub(super) fn shown_results(runs: &[Run]) -> String {
+    Writer { format: Format::default(), is_whole: false }.block(runs)
+}
+
+#[derive(Clone, Copy)]
+struct Writer {
+    format: Format,
+    is_whole: bool,
+}
+
+impl Writer {
+    fn block(self, runs: &[Run]) -> String {
+        runs.iter().map(|run| self.run(run)).collect::<Vec<_>>().join("\n")
+    }
+
+    fn quoted(self, code: &str) -> String {
+        if self.is_whole { quoted(code) } else { String::new() }
     }
 
     fn run(self, run: &Run) -> String {
@@ -40,7 +61,7 @@ impl Format {
                 Content::Explore(exploration) => self.exploration(exploration),
                 Content::Crash(crashes) => self.crashes(crashes),
                 Content::Bench(benchmark) => self.benchmark(benchmark),
-                Content::Python(run) => indented(
+                Content::Program(run) => indented(
                     &(printed(&run.printed) + &run.error.as_ref().map(error).unwrap_or_default()),
                 ),
             }
@@ -55,19 +76,19 @@ impl Format {
             let source = &*step.source;
             if !source.is_from_file() {
                 if is_own(source) {
-                    text += &quoted(&std::mem::take(&mut code));
-                    text += &quoted(&source.listing);
+                    text += &self.quoted(&std::mem::take(&mut code));
+                    text += &self.quoted(&source.listing);
                 } else {
                     code.extend([if code.is_empty() { "" } else { separator }, &source.listing]);
                 }
             }
             separator = if source.shares_line && !source.is_from_file() { " " } else { "\n" };
             if step.has_result() {
-                text += &quoted(&std::mem::take(&mut code));
+                text += &self.quoted(&std::mem::take(&mut code));
                 text += &indented(&self.result(trace, step));
             }
         }
-        text + &quoted(&code) + &not_run(trace, actor)
+        text + &self.quoted(&code) + &not_run(trace, actor)
     }
 
     fn race(self, trace: &Trace) -> String {
@@ -82,9 +103,10 @@ impl Format {
                 Some(blockers) => note(&format!("waits for {}", trace.names(blockers))),
                 None => self.result(trace, step),
             };
-            notes.extend(trace.held_before(index).map(|_| note(&held(trace.engine, &lane.held))));
-            parts
-                .push((label(step.actor), heading(&step.source, moment.phase) + &indented(&notes)));
+            notes.extend(trace.held_before(index).map(|_| note(&held(trace, &lane.held))));
+            let heading =
+                if self.is_whole { heading(&step.source, moment.phase) } else { ">\n".into() };
+            parts.push((label(step.actor), heading + &indented(&notes)));
         }
         let clients = (0..trace.clients.len()).map(Actor::Client);
         parts.extend(clients.map(|actor| (label(actor), not_run(trace, actor))));
@@ -95,9 +117,9 @@ impl Format {
     fn exploration(self, exploration: &Exploration) -> String {
         let orders = counted(exploration.orders(), "order");
         let outcomes = counted(exploration.outcomes.len(), "outcome");
-        let mut text = match self {
-            Self::One => format!("Every order was run: {orders}, {outcomes}\n"),
-            Self::Two => format!(
+        let mut text = match self.format {
+            Format::One => format!("Every order was run: {orders}, {outcomes}\n"),
+            Format::Two | Format::Three => format!(
                 "Every order: {orders}, {outcomes}\nDigest of their choices: {}\n",
                 exploration.digest
             ),
@@ -176,7 +198,7 @@ impl Format {
     fn cell(self, value: &Value) -> String {
         const LONGEST: usize = 1000;
         let (text, bytes) = (literal(value), value.as_bytes().unwrap_or_default());
-        if self == Self::One || bytes.len() <= LONGEST {
+        if self.format == Format::One || bytes.len() <= LONGEST {
             return text;
         }
         let start: String = text.chars().take(40).collect();
@@ -192,6 +214,7 @@ impl Format {
             .collect();
         let mut text = LAYOUT.grid(Some(header), rows, |column| table.is_numeric(column));
         match &table.more_digest {
+            Some(_) if !self.is_whole => {}
             Some(digest) => {
                 text += &note(&format!(
                     "and {}, with the digest {digest}",
@@ -201,7 +224,7 @@ impl Format {
             None if table.rows.is_empty() => text += &note("no rows"),
             None => {}
         }
-        if self != Self::One {
+        if self.format != Format::One {
             text.extend(table.hide_header.then(|| note("shown without its header")));
             text.extend(
                 (!table.widths.is_empty())
@@ -215,31 +238,35 @@ impl Format {
     }
 }
 
-fn deeds(Deeds { deed, file, times }: &Deeds) -> String {
-    let deed = match deed {
-        Deed::Start => "start",
-        Deed::Create => "create",
-        Deed::Write => "write",
-        Deed::Truncate => "truncate",
-        Deed::Delete => "delete",
-        Deed::Sync => "sync",
-        Deed::SyncFolder => "sync the folder",
-        Deed::Commit => "a commit returns",
+fn operations(RepeatedOperation { kind, file, times }: &RepeatedOperation) -> String {
+    let kind = match kind {
+        DiskOperation::Start => "start",
+        DiskOperation::Create => "create",
+        DiskOperation::Write => "write",
+        DiskOperation::Truncate => "truncate",
+        DiskOperation::Delete => "delete",
+        DiskOperation::Sync => "sync",
+        DiskOperation::SyncFolder => "sync the folder",
+        DiskOperation::Commit => "a commit returns",
     };
     let times = if *times == 1 { String::new() } else { format!(" ({times} times)") };
-    format!("{deed} {}", line(file)).trim_end().to_owned() + &times
+    format!("{kind} {}", line(file)).trim_end().to_owned() + &times
 }
 
 fn disk_rows(rows: &[DiskRow]) -> String {
     let row = |(index, row): (usize, &DiskRow)| {
-        format!("{index:>4}  {} → {:?}\n", deeds(&row.deeds), Vec::from_iter(row.outcomes()))
+        format!(
+            "{index:>4}  {} → {:?}\n",
+            operations(&row.operations),
+            Vec::from_iter(row.outcomes())
+        )
     };
     rows.iter().enumerate().map(row).collect()
 }
 
 fn crash(outcome: &CrashOutcome) -> String {
     let CrashShare { row, lost, .. } = outcome.simplest();
-    let lost = lost.iter().map(deeds).reduce(|one, other| format!("{one}, {other}"));
+    let lost = lost.iter().map(operations).reduce(|one, other| format!("{one}, {other}"));
     format!("at row {row}, losing: {}\n", lost.as_deref().unwrap_or("nothing"))
 }
 
@@ -249,7 +276,7 @@ pub fn crash_in_context(crashes: &Crashes, outcome: &CrashOutcome) -> String {
     let last = outcome.simplest().row;
     let rows = crashes.rows[..=last].iter().enumerate().skip(last.saturating_sub(CONTEXT));
     let rows: String =
-        rows.map(|(index, row)| format!("{index:>4}  {}\n", deeds(&row.deeds))).collect();
+        rows.map(|(index, row)| format!("{index:>4}  {}\n", operations(&row.operations))).collect();
     format!("{rows}      the crash comes {}", crash(outcome))
 }
 
@@ -307,7 +334,7 @@ fn contention(trace: &Trace, step: &StepResult) -> Option<String> {
         Contention::KilledWaiting => Some(format!("waited {ms} ms, and never finished")),
     };
     let cause = match &step.output.error {
-        Some(error) if error.code.cause() == Cause::StaleSnapshot => {
+        Some(error) if error.code.class() == ErrorClass::StaleSnapshot => {
             Some("another client has written since this transaction began to read".into())
         }
         _ => (!step.blocked_by.is_empty())
@@ -316,8 +343,8 @@ fn contention(trace: &Trace, step: &StepResult) -> Option<String> {
     fate.into_iter().chain(cause).reduce(|fate, cause| format!("{fate}: {cause}"))
 }
 
-fn ending((ending, in_transaction): (Ending, bool)) -> String {
-    let what = match ending {
+fn ending(ProcessEnd { how, in_transaction }: ProcessEnd) -> String {
+    let what = match how {
         Ending::Killed => "the process is killed",
         Ending::Quit => "the process ends",
         Ending::Bailed => "the process stops at this error (.bail on)",
@@ -329,8 +356,8 @@ fn ending((ending, in_transaction): (Ending, bool)) -> String {
     ))
 }
 
-fn held(engine: Engine, held: &Held) -> String {
-    if engine != Engine::Sqlite {
+fn held(trace: &Trace, held: &Held) -> String {
+    if !trace.reports_locks {
         return if held.in_transaction { "in a transaction" } else { "no transaction" }.into();
     }
     let name = |lock| match lock {

@@ -12,15 +12,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder};
-use rustix::process::Signal;
 
 use super::home::{Home, until};
 use super::rows::Rows;
-use super::{Driver, Link, NAME_PREFIX, SessionId, Wait};
-use crate::engine::server_codes;
+use super::{Driver, Link, LockWait, NAME_PREFIX, SessionId};
+use crate::engine::error_codes;
 use crate::limits::Limits;
+use crate::process::keeper::Stop;
 use crate::process::lock;
-use crate::transcript::{Code, Engine, Error, Value, Version};
+use crate::transcript::{Code, Dialect, Error, Value, Version};
 
 const READER: &str = "reader";
 
@@ -48,7 +48,7 @@ pub fn start(program: &Path) -> Result<Mysql> {
         "this is MariaDB, whose locks and errors are not MySQL's: {}",
         about.trim()
     );
-    let home = Home::new(Engine::Mysql, Signal::KILL)?;
+    let home = Home::new(Dialect::Mysql, Stop::Kill)?;
     let places = [("datadir", "data"), ("tmpdir", ""), ("socket", "socket"), ("pid-file", "pid")];
     let places = places.map(|(setting, name)| format!("--{setting}={}", home.path(name).display()));
     let arguments: Vec<_> = SETTINGS.split_whitespace().map(String::from).chain(places).collect();
@@ -76,7 +76,7 @@ impl Driver for Mysql {
     }
 
     fn version(&self) -> Version {
-        Version { engine: Engine::Mysql, number: self.version.clone() }
+        Version { dialect: Dialect::Mysql, number: self.version.clone() }
     }
 
     fn create(&self, name: &str, original: Option<(&str, bool)>) -> Result<()> {
@@ -90,7 +90,7 @@ impl Driver for Mysql {
     }
 
     fn open(self: Arc<Self>, name: &str) -> Result<Box<dyn Link>> {
-        Ok(Box::new(Session {
+        Ok(Box::new(MysqlLink {
             connection: connect(&self.home, READER, Some(name))?,
             server: Arc::downgrade(&self),
         }))
@@ -105,7 +105,7 @@ impl Driver for Mysql {
         until(|| Ok(lock(&self.monitor).query_first::<u8, _>(&find)?.is_none().then_some(())))
     }
 
-    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, Wait>> {
+    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>> {
         let mut waits = waits::read(&mut lock(&self.monitor), sessions)?;
         for (session, wait) in &mut waits {
             let asked = lock(&self.timeouts).get(session).copied();
@@ -121,13 +121,13 @@ fn whole_seconds(timeout: Duration) -> u64 {
     (timeout.as_millis() as u64).div_ceil(1000).max(1)
 }
 
-struct Session {
+struct MysqlLink {
     connection: Conn,
     /// Weak, so that a thread which is slow to end does not keep the server running.
     server: Weak<Mysql>,
 }
 
-impl Session {
+impl MysqlLink {
     fn server(&self) -> Result<Arc<Mysql>, Error> {
         self.server
             .upgrade()
@@ -167,7 +167,7 @@ impl Session {
     }
 }
 
-impl Link for Session {
+impl Link for MysqlLink {
     fn id(&self) -> SessionId {
         self.connection.connection_id().into()
     }
@@ -176,7 +176,7 @@ impl Link for Session {
         match self.stream(sql, rows) {
             Ok(result) => result,
             Err(mysql::Error::MySqlError(refusal)) => Err(Error::new(
-                server_codes::code(Engine::Mysql, &refusal.code.to_string()),
+                error_codes::code(Dialect::Mysql, &refusal.code.to_string()),
                 refusal.message,
             )),
             Err(error) => Err(self.server()?.home.lost(error)),

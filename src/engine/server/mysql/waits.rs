@@ -7,7 +7,7 @@ use anyhow::Result;
 use mysql::Conn;
 use mysql::prelude::Queryable;
 
-use crate::engine::server::{SessionId, Wait};
+use crate::engine::server::{LockWait, SessionId};
 
 /// A lock on a row that was only implied is listed under the thread that ran into it. The holder's
 /// own thread is on its lock on the table.
@@ -46,7 +46,7 @@ fn excludes(one: &str, other: &str) -> bool {
             .any(|(kind, others)| *kind == one && others.split(' ').any(|kind| kind == other))
 }
 
-pub fn read(monitor: &mut Conn, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, Wait>> {
+pub fn read(monitor: &mut Conn, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>> {
     let rows: Vec<(SessionId, SessionId)> = monitor.query(ROW_WAITS)?;
     let mut metadata: Vec<(SessionId, SessionId, String, String, bool)> =
         monitor.query(METADATA_WAITS)?;
@@ -83,7 +83,7 @@ pub fn read(monitor: &mut Conn, sessions: &[SessionId]) -> Result<BTreeMap<Sessi
             "SELECT variable_value FROM performance_schema.variables_by_thread JOIN performance_schema.threads USING (thread_id)
              WHERE processlist_id = {session} AND variable_name = '{setting}'"
         ))?;
-        waits.insert(*session, Wait { blockers, timeout: seconds.map(Duration::from_secs) });
+        waits.insert(*session, LockWait { blockers, timeout: seconds.map(Duration::from_secs) });
     }
     Ok(waits)
 }

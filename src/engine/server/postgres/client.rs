@@ -5,27 +5,27 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
-use tokio::net::UnixStream;
+
 use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::Severity;
 use tokio_postgres::{AsyncMessage, Config, NoTls, SimpleQueryMessage};
 
+use crate::engine::error_codes;
 use crate::engine::server::home::Home;
 use crate::engine::server::rows::Rows;
-use crate::engine::server_codes;
-use crate::process::lock;
-use crate::transcript::{Engine, Error, Value};
+use crate::process::{lock, os};
+use crate::transcript::{Dialect, Error, Value};
 
-pub struct Client {
+pub struct BlockingClient {
     client: tokio_postgres::Client,
     runtime: Runtime,
     notices: Arc<Mutex<String>>,
 }
 
-impl Client {
+impl BlockingClient {
     pub fn connect(home: &Home, user: &str, database: &str) -> Result<Self> {
         let runtime = Builder::new_current_thread().enable_io().build()?;
-        let socket = runtime.block_on(UnixStream::connect(home.path(".s.PGSQL.5432")))?;
+        let socket = runtime.block_on(os::AsyncSocket::connect(home.path(".s.PGSQL.5432")))?;
         let (client, mut connection) = runtime
             .block_on(Config::new().user(user).dbname(database).connect_raw(socket, NoTls))?;
         let notices = Arc::<Mutex<String>>::default();
@@ -83,7 +83,7 @@ impl Client {
         rows.notices += &std::mem::take(&mut *lock(&self.notices));
         result.or_else(|error: tokio_postgres::Error| match error.as_db_error() {
             Some(refusal) if refusal.parsed_severity() == Some(Severity::Error) => {
-                let code = server_codes::code(Engine::Postgres, refusal.code().code());
+                let code = error_codes::code(Dialect::Postgres, refusal.code().code());
                 Ok(Err(Error {
                     hint: refusal.hint().map(String::from),
                     ..Error::new(code, refusal.message())

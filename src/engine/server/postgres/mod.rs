@@ -9,15 +9,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rustix::process::Signal;
 
 use super::home::{Home, until};
 use super::rows::Rows;
-use super::{Driver, Link, SessionId, Wait};
+use super::{Driver, Link, LockWait, SessionId};
 use crate::limits::Limits;
+use crate::process::keeper::Stop;
 use crate::process::lock;
-use crate::transcript::{Engine, Error, Value, Version};
-use client::Client;
+use crate::transcript::{Dialect, Error, Value, Version};
+use client::BlockingClient;
 use log::Log;
 
 const ADMIN: &str = "admin";
@@ -42,7 +42,7 @@ const SETTINGS: [&str; 13] = [
 ];
 
 pub struct Postgres {
-    monitor: Mutex<Client>,
+    monitor: Mutex<BlockingClient>,
     log: Mutex<Log>,
     /// How long each session would wait for a lock. A session that is waiting cannot be asked.
     timeouts: Mutex<BTreeMap<SessionId, Duration>>,
@@ -52,8 +52,7 @@ pub struct Postgres {
 }
 
 pub fn start(program: &Path) -> Result<Postgres> {
-    // On SIGQUIT it ends its children, which are in process groups of their own.
-    let home = Home::new(Engine::Postgres, Signal::QUIT)?;
+    let home = Home::new(Dialect::Postgres, Stop::Quit)?;
     let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
     let options = format!(
         "--pgdata=data --no-sync --username={ADMIN} --auth=trust --encoding=UTF8 --locale=C"
@@ -63,7 +62,7 @@ pub fn start(program: &Path) -> Result<Postgres> {
     arguments.push(home.path("").display().to_string());
     arguments.extend(SETTINGS.iter().flat_map(|setting| words(&format!("-c {setting}"))));
     let mut monitor =
-        home.start(program, &arguments, || Client::connect(&home, ADMIN, "postgres"))?;
+        home.start(program, &arguments, || BlockingClient::connect(&home, ADMIN, "postgres"))?;
     monitor.texts(&format!("CREATE ROLE {READER} LOGIN"))?;
     let version = monitor.texts("SHOW server_version")?.concat().concat();
     let version = version.split(' ').next().unwrap_or_default().into();
@@ -81,7 +80,7 @@ pub fn start(program: &Path) -> Result<Postgres> {
 impl Postgres {
     /// On a connection of its own, because it can take a while.
     fn administer(&self, sql: &str) -> Result<()> {
-        Client::connect(&self.home, ADMIN, "postgres")?.texts(sql).map(drop)
+        BlockingClient::connect(&self.home, ADMIN, "postgres")?.texts(sql).map(drop)
     }
 
     /// A template must have no connections. Restoring as the reader runs none of the author's
@@ -119,7 +118,7 @@ impl Driver for Postgres {
     }
 
     fn version(&self) -> Version {
-        Version { engine: Engine::Postgres, number: self.version.clone() }
+        Version { dialect: Dialect::Postgres, number: self.version.clone() }
     }
 
     fn create(&self, name: &str, original: Option<(&str, bool)>) -> Result<()> {
@@ -138,9 +137,9 @@ impl Driver for Postgres {
     }
 
     fn open(self: Arc<Self>, name: &str) -> Result<Box<dyn Link>> {
-        let mut client = Client::connect(&self.home, READER, name)?;
+        let mut client = BlockingClient::connect(&self.home, READER, name)?;
         let id = client.texts("SELECT pg_backend_pid()")?.concat().concat().parse()?;
-        Ok(Box::new(Session { client, id, server: Arc::downgrade(&self) }))
+        Ok(Box::new(PostgresLink { client, id, server: Arc::downgrade(&self) }))
     }
 
     fn end(&self, session: SessionId) -> Result<()> {
@@ -150,12 +149,12 @@ impl Driver for Postgres {
         until(|| Ok(lock(&self.monitor).texts(&end)?.is_empty().then_some(())))
     }
 
-    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, Wait>> {
+    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>> {
         let rows = lock(&self.monitor).texts(&format!(
             "SELECT pid, blocker, blocker = ANY (pg_safe_snapshot_blocking_pids(pid)) FROM unnest(ARRAY{sessions:?}) AS pid,
              unnest(pg_blocking_pids(pid) || pg_safe_snapshot_blocking_pids(pid)) AS blocker GROUP BY 1, 2 ORDER BY 1, 2"
         ))?;
-        let (mut log, mut waits) = (lock(&self.log), BTreeMap::<_, Wait>::new());
+        let (mut log, mut waits) = (lock(&self.log), BTreeMap::<_, LockWait>::new());
         log.catch_up()?;
         for row in rows {
             let (session, is_for_snapshot) = (row[0].parse()?, row[2] == "t");
@@ -163,7 +162,7 @@ impl Driver for Postgres {
                 let timeout = lock(&self.timeouts).get(&session).copied();
                 waits
                     .entry(session)
-                    .or_insert(Wait { blockers: Vec::new(), timeout })
+                    .or_insert(LockWait { blockers: Vec::new(), timeout })
                     .blockers
                     .push(row[1].parse()?);
             }
@@ -172,14 +171,14 @@ impl Driver for Postgres {
     }
 }
 
-struct Session {
-    client: Client,
+struct PostgresLink {
+    client: BlockingClient,
     id: SessionId,
     /// Weak, so that a thread which is slow to end does not keep the server running.
     server: std::sync::Weak<Postgres>,
 }
 
-impl Session {
+impl PostgresLink {
     fn with_server<T>(&self, work: impl FnOnce(&Postgres) -> Result<T>) -> Result<T, Error> {
         let server = self.server.upgrade().ok_or_else(|| {
             Error::new(crate::transcript::Code::Machine, "the server has been stopped")
@@ -188,7 +187,7 @@ impl Session {
     }
 }
 
-impl Link for Session {
+impl Link for PostgresLink {
     fn id(&self) -> SessionId {
         self.id
     }

@@ -4,19 +4,6 @@ use super::state::{Trouble, VfsState};
 use crate::engine::Watch;
 use crate::engine::disk::{Change, Event};
 
-#[derive(Default)]
-pub struct DiskLog {
-    /// Since the last answer.
-    pub events: Vec<Event>,
-    bytes_written: u64,
-    /// The default VFS syncs the folder, below ours, at the first sync of each of these files.
-    pub(super) new_journals: Vec<usize>,
-    /// The commit hook has run, and its statement has not yet returned.
-    pub is_committing: bool,
-    /// A file has changed since the last commit or pause.
-    pub has_changes: bool,
-}
-
 impl VfsState {
     pub fn log(&mut self, event: impl FnOnce(&Self) -> Option<Event>) {
         let is_logged = matches!(self.watch, Watch::Disk | Watch::ChangedFiles);
@@ -33,6 +20,11 @@ impl VfsState {
         } else {
             self.disk.events.push(event);
         }
+    }
+
+    pub(super) fn note_removal(&mut self, name: &str) {
+        self.removed.push(name.into());
+        self.log(|_| Some(Event::Change(name.into(), Change::Delete)));
     }
 
     /// A temporary file has no name, and does not outlive a crash.

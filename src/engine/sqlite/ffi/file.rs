@@ -4,7 +4,7 @@
 //! `sqlite3_io_methods` contract describes them. Every `unsafe` block relies on that.
 
 use std::ffi::{c_int, c_void};
-use std::os::unix::fs::FileExt;
+
 use std::slice;
 
 use rusqlite::ffi::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file, sqlite3_io_methods};
@@ -14,9 +14,10 @@ use super::state::vfs_state;
 use super::wal_index::{shm_barrier, shm_lock, shm_map, shm_unmap};
 use crate::engine::Watch;
 use crate::engine::disk::Change;
-use crate::engine::sqlite::locks::{Holding, Level, Wanted};
+use crate::engine::sqlite::locks::{Holding, Level, LockRequest};
 use crate::engine::sqlite::originals::forget_original;
 use crate::fingerprint;
+use crate::process::os;
 
 /// Takes over a handle. `name` is `None` for a temporary file.
 ///
@@ -100,7 +101,7 @@ unsafe extern "C" fn read(
     let mut state = vfs_state();
     if state
         .original(handle.addr())
-        .is_some_and(|(_, original)| original.read_at(bytes, offset as u64).is_err())
+        .is_some_and(|(_, original)| os::read_at(&original, bytes, offset as u64).is_err())
     {
         return ffi::SQLITE_IOERR_READ;
     }
@@ -142,7 +143,7 @@ fn fill(handle: *mut sqlite3_file) -> Result<(), c_int> {
     let Some((name, original)) = vfs_state().original(handle.addr()) else { return Ok(()) };
     let (mut buffer, mut offset) = (vec![0_u8; 1 << 16], 0);
     while let length @ 1.. =
-        original.read_at(&mut buffer, offset).map_err(|_| ffi::SQLITE_IOERR_READ)?
+        os::read_at(&original, &mut buffer, offset).map_err(|_| ffi::SQLITE_IOERR_READ)?
     {
         match noting_full_disk(real!(handle.xWrite(
             buffer.as_ptr().cast(),
@@ -204,7 +205,7 @@ unsafe fn note_level(handle: *mut sqlite3_file) {
 unsafe extern "C" fn lock(handle: *mut sqlite3_file, level: c_int) -> c_int {
     let code = real!(handle.xLock(level));
     if code == SQLITE_BUSY {
-        note_refusal(handle, Wanted::File(Level::from_code(level)));
+        note_refusal(handle, LockRequest::File(Level::from_code(level)));
     }
     // SAFETY: the handle is open.
     unsafe { note_level(handle) };

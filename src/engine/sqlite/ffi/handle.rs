@@ -7,7 +7,7 @@ use std::io::{Error, ErrorKind};
 use rusqlite::ffi::{self, SQLITE_OK, sqlite3_file};
 
 use super::state::{Trouble, vfs_state};
-use crate::engine::sqlite::locks::{Holding, Refusal, Wanted};
+use crate::engine::sqlite::locks::{Holding, LockRequest, Refusal};
 
 /// A multiple of 8, so that the inner file is aligned on 32-bit targets too.
 pub const HEADER_SIZE: usize = size_of::<sqlite3_file>().next_multiple_of(8);
@@ -45,7 +45,7 @@ pub fn update(handle: *mut sqlite3_file, change: impl FnOnce(&mut Holding)) {
     vfs_state().holding(handle.addr()).map(change);
 }
 
-pub fn note_refusal(handle: *mut sqlite3_file, wanted: Wanted) {
+pub fn note_refusal(handle: *mut sqlite3_file, wanted: LockRequest) {
     let mut state = vfs_state();
     let file = state.holding(handle.addr()).map(|holding| holding.file.clone());
     state.refusal = file.map(|file| Refusal { file, wanted });

@@ -49,7 +49,7 @@ unsafe impl Send for Series {}
 // SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab`.
 unsafe impl VTab for Series {
     type Aux = ();
-    type Cursor<'a> = Cursor;
+    type Cursor<'a> = SeriesCursor;
 
     fn connect(
         connection: &mut VTabConnection,
@@ -126,15 +126,15 @@ unsafe impl VTab for Series {
         Ok(true)
     }
 
-    fn open(&self) -> Result<Cursor> {
-        Ok(Cursor::default())
+    fn open(&self) -> Result<SeriesCursor> {
+        Ok(SeriesCursor::default())
     }
 }
 
 /// Counts in 128 bits, where no 64-bit series overflows.
 #[derive(Default)]
 #[repr(C)]
-struct Cursor {
+struct SeriesCursor {
     base: ffi::sqlite3_vtab_cursor,
     arguments: [i64; 3],
     value: i128,
@@ -155,7 +155,7 @@ fn neighbours(bound: &RawValue) -> (i128, i128) {
 }
 
 // SAFETY: the struct is `repr(C)` and starts with `sqlite3_vtab_cursor`.
-unsafe impl VTabCursor for Cursor {
+unsafe impl VTabCursor for SeriesCursor {
     fn filter(&mut self, plan: c_int, _: Option<&CStr>, values: &Filters<'_>) -> Result<()> {
         self.remaining = 0;
         if values.iter().any(|value| value.data_type() == Type::Null) {

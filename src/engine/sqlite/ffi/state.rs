@@ -6,8 +6,7 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use super::disk_log::DiskLog;
-use crate::engine::disk::{Change, Event};
+use crate::engine::disk::Event;
 use crate::engine::sqlite::locks::{Holding, Refusal};
 use crate::engine::sqlite::originals::shown_name;
 use crate::engine::{Spent, Status, Watch};
@@ -40,6 +39,19 @@ impl Trouble {
             }
         }
     }
+}
+
+#[derive(Default)]
+pub struct DiskLog {
+    /// Since the last answer.
+    pub events: Vec<Event>,
+    pub(super) bytes_written: u64,
+    /// The default VFS syncs the folder, below ours, at the first sync of each of these files.
+    pub(super) new_journals: Vec<usize>,
+    /// The commit hook has run, and its statement has not yet returned.
+    pub is_committing: bool,
+    /// A file has changed since the last commit or pause.
+    pub has_changes: bool,
 }
 
 #[derive(Default)]
@@ -142,11 +154,6 @@ impl VfsState {
         {
             self.given.push(fingerprint::of((name, what())));
         }
-    }
-
-    pub(super) fn note_removal(&mut self, name: &str) {
-        self.removed.push(name.into());
-        self.log(|_| Some(Event::Change(name.into(), Change::Delete)));
     }
 
     pub(super) fn name_of(&self, file: usize) -> Option<&str> {

@@ -6,7 +6,7 @@ use rusqlite::ffi::{self, SQLITE_BUSY, SQLITE_OK, sqlite3_file};
 
 use super::handle::{inner, note_refusal, noting_full_disk, real, update};
 use super::state::vfs_state;
-use crate::engine::sqlite::locks::{Slots, WAL_INDEX_HEADER, Wanted};
+use crate::engine::sqlite::locks::{LockRequest, Slots, WAL_INDEX_HEADER};
 
 pub unsafe extern "C" fn shm_map(
     handle: *mut sqlite3_file,
@@ -40,7 +40,7 @@ pub unsafe extern "C" fn shm_lock(
         _ => Slots { shared: mask, exclusive: 0 },
     };
     match code {
-        SQLITE_BUSY => note_refusal(handle, Wanted::Wal(asked)),
+        SQLITE_BUSY => note_refusal(handle, LockRequest::Wal(asked)),
         SQLITE_OK => update(handle, |holding| {
             let held = holding.wal.get_or_insert_default();
             if flags & ffi::SQLITE_SHM_LOCK == 0 {

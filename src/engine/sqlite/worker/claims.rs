@@ -7,7 +7,7 @@ use super::session::Session;
 use crate::engine::sqlite::ffi::statement::Failure;
 use crate::script::claim::{Claim, ONE_COLUMN};
 use crate::script::lex;
-use crate::transcript::{Error, Output, Table, Value};
+use crate::transcript::{Code, Error, ErrorClass, Output, Table, Value};
 
 impl Session {
     pub fn assert(&self, expression: &str) -> Result<(), Error> {
@@ -69,8 +69,8 @@ impl Session {
         let refuse = |reason: &str| Error::from(Failure::new(reason));
         let writes = || refuse("a value in prose must come from a query that only reads");
         let _dice = self.random.lend(sql);
-        let watch = self.guard.only_reading();
-        let blame = |error: Error| if watch.has_refused() { writes() } else { error };
+        let scope = self.guard.only_reading();
+        let blame = |error: Error| if scope.has_refused() { writes() } else { error };
         let mut statement = self
             .parameters
             .prepare_bound(&self.connection, sql)
@@ -86,7 +86,11 @@ impl Session {
             )));
         }
         if !statement.step().map_err(|failure| blame(failure.into()))? {
-            return Err(refuse("expected one value, and the query returned no rows"));
+            let mut error = refuse("expected one value, and the query returned no rows");
+            if let Code::Engine(code) = &mut error.code {
+                code.class = ErrorClass::NoRow;
+            }
+            return Err(error);
         }
         let value: Value = rows::shown_value(&mut statement, 0, &self.limits)?;
         if statement.step()? {

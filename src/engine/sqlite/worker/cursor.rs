@@ -33,11 +33,11 @@ impl Session {
                 return misuse("no query is open", "begin one with `.fetch N STATEMENT`");
             }
         };
-        let mut collector = Collector::new(&statement, Some(self.settings.rows), &self.limits);
+        let mut collector = Collector::new(&statement, Some(self.presentation.rows), &self.limits);
         let taken = collector.take(&mut statement, count);
         let (is_open, result) = (taken == Ok(true), taken.map(drop));
         if let Some(table) = collector.finish(&statement, &result) {
-            self.settings.style.present(table, statement.explain(), output);
+            self.presentation.style.present(table, statement.explain(), output);
         }
         if is_open {
             self.cursor = Cursor::Open(statement);

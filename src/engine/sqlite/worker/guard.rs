@@ -8,6 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use rusqlite::Connection;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
+use crate::script::lex::is_in;
+
 /// These would move files out of the scratch folder.
 const DIRECTORY_PRAGMAS: &str = "temp_store_directory data_store_directory lock_proxy_file";
 /// `fts3_tokenizer` takes the address of code to run.
@@ -43,32 +45,29 @@ impl Guard {
 
     /// Until the watch is dropped, also refuses what changes the connection. SQLite calls such
     /// statements read-only, and a pragma takes effect as soon as it is compiled.
-    pub fn only_reading(&self) -> Watch<'_> {
+    pub fn only_reading(&self) -> ReadOnlyScope<'_> {
         self.0.only_reading.store(true, Relaxed);
         self.0.has_refused.store(false, Relaxed);
-        Watch(&self.0)
+        ReadOnlyScope(&self.0)
     }
 }
 
 impl Flags {
     fn allows(&self, action: &AuthAction<'_>) -> bool {
-        let is_in = |names: &str, name: &str| {
-            names.split(' ').any(|known| known.eq_ignore_ascii_case(name))
-        };
         let confine = || {
             self.has_confined.store(true, Relaxed);
             false
         };
         let changes_connection = match *action {
-            AuthAction::Function { function_name } if is_in(CODE_FUNCTIONS, function_name) => {
+            AuthAction::Function { function_name } if is_in(function_name, CODE_FUNCTIONS) => {
                 return confine();
             }
-            AuthAction::Pragma { pragma_name, .. } if is_in(DIRECTORY_PRAGMAS, pragma_name) => {
+            AuthAction::Pragma { pragma_name, .. } if is_in(pragma_name, DIRECTORY_PRAGMAS) => {
                 return confine();
             }
             AuthAction::Pragma { pragma_name, pragma_value } => {
-                is_in(ACTING_PRAGMAS, pragma_name)
-                    || (pragma_value.is_some() && !is_in(ASKING_PRAGMAS, pragma_name))
+                is_in(pragma_name, ACTING_PRAGMAS)
+                    || (pragma_value.is_some() && !is_in(pragma_name, ASKING_PRAGMAS))
             }
             AuthAction::Transaction { .. }
             | AuthAction::Savepoint { .. }
@@ -82,15 +81,15 @@ impl Flags {
     }
 }
 
-pub struct Watch<'a>(&'a Flags);
+pub struct ReadOnlyScope<'a>(&'a Flags);
 
-impl Watch<'_> {
+impl ReadOnlyScope<'_> {
     pub fn has_refused(&self) -> bool {
         self.0.has_refused.load(Relaxed)
     }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for ReadOnlyScope<'_> {
     fn drop(&mut self) {
         self.0.only_reading.store(false, Relaxed);
     }

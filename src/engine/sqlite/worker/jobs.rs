@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::session::{Cursor, Session};
 use super::{copies, crashed, hints, publishing, shell};
-use crate::engine::Job;
 use crate::engine::sqlite::ffi::{self, state::vfs_state};
+use crate::engine::{FileJob, Job};
 use crate::script::{Command, Parameter};
 use crate::transcript::{Error, Output};
 
@@ -13,24 +13,35 @@ pub fn perform(session: &mut Session, job: &Job) -> Output {
     let mut output = Output::default();
     let result = match job {
         Job::Step { command, rows, shares_line, compares_engines } => {
-            session.settings.compares_engines = *compares_engines;
-            (session.settings.rows, session.settings.shares_line) = (*rows, *shares_line);
-            let was_redirected = session.settings.redirection.is_some();
+            session.presentation.compares_engines = *compares_engines;
+            (session.presentation.rows, session.presentation.shares_line) = (*rows, *shares_line);
+            let was_redirected = session.presentation.redirection.is_some();
             let result = step(session, command, &mut output);
             let written =
-                if was_redirected { session.settings.redirect(&mut output) } else { Ok(()) };
+                if was_redirected { session.presentation.redirect(&mut output) } else { Ok(()) };
             result.and(written)
         }
         Job::Value(sql) => session.value(sql, &mut output),
-        Job::CheckIntegrity(files) => crashed::check_integrity(session, files),
-        Job::Fingerprint(files) => {
+    };
+    conclude(session, result, output)
+}
+
+pub fn perform_on_files(session: &mut Session, job: &FileJob) -> Output {
+    let mut output = Output::default();
+    let result = match job {
+        FileJob::CheckIntegrity(files) => crashed::check_integrity(session, files),
+        FileJob::Fingerprint(files) => {
             crashed::fingerprint(session, files).map(|contents| output.text = contents.to_bytes())
         }
-        Job::Dump => shell::dump::with_settings(session).map(|text| output.text = text),
-        Job::DumpTemp => shell::dump::temp_objects(session).map(|text| output.text = text),
-        Job::Publish => publishing::rebuild(session),
-        Job::CheckCopy => copies::check(&session.connection),
+        FileJob::Dump => shell::dump::with_settings(session).map(|text| output.text = text),
+        FileJob::DumpTemp => shell::dump::temp_objects(session).map(|text| output.text = text),
+        FileJob::Publish => publishing::rebuild(session),
+        FileJob::CheckCopy => copies::check(&session.connection),
     };
+    conclude(session, result, output)
+}
+
+fn conclude(session: &Session, result: Result<(), Error>, mut output: Output) -> Output {
     session.log_return();
     let (trouble, was_refused) = (vfs_state().trouble.take(), session.guard.take_refusal());
     output.error = match (result, trouble) {

@@ -12,17 +12,17 @@ mod parameters;
 mod parent;
 mod pictures;
 mod plan;
+mod presentation;
 mod publishing;
 mod query;
 mod rows;
 mod session;
-mod shell;
+pub mod shell;
 mod statements;
+mod switches;
 
 use std::io;
 use std::time::Instant;
-
-pub use shell::commands::Shell;
 
 use super::ffi::state::vfs_state;
 use super::ffi::vfs;
@@ -42,13 +42,12 @@ pub fn main() -> io::Result<()> {
             Request::Work { jobs, now_ms } => {
                 vfs_state().now_ms = now_ms;
                 for job in jobs {
-                    let started = Instant::now();
-                    let output = match &mut session {
-                        Ok(session) => jobs::perform(session, &job),
-                        Err(error) => error.clone().into(),
-                    };
-                    send_done(output, started, session.as_ref().ok());
+                    answer(&mut session, |session| jobs::perform(session, &job));
                 }
+            }
+            Request::FileWork { job, now_ms } => {
+                vfs_state().now_ms = now_ms;
+                answer(&mut session, |session| jobs::perform_on_files(session, &job));
             }
             Request::Close => {
                 let started = Instant::now();
@@ -62,6 +61,12 @@ pub fn main() -> io::Result<()> {
             Request::Wake { .. } => die(),
         }
     }
+}
+
+fn answer(session: &mut Result<Session, Error>, work: impl FnOnce(&mut Session) -> Output) {
+    let started = Instant::now();
+    let output = session.as_mut().map_or_else(|error| error.clone().into(), work);
+    send_done(output, started, session.as_ref().ok());
 }
 
 fn send_done(output: Output, started: Instant, session: Option<&Session>) {

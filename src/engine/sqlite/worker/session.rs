@@ -10,8 +10,8 @@ use super::functions::{self, Random};
 use super::guard::Guard;
 use super::parameters::Parameters;
 use super::parent;
-use super::shell::Settings;
-use super::shell::switches::{self, Restoring};
+use super::presentation::Presentation;
+use super::switches::{self, Restoring};
 use crate::engine::Watch;
 use crate::engine::sqlite::ffi::{self, state::vfs_state, statement::Statement};
 use crate::engine::sqlite::protocol::{Opening, Reply};
@@ -36,7 +36,7 @@ pub struct Session {
     pub random: Random,
     pub limits: Limits,
     pub measuring: bool,
-    pub settings: Settings,
+    pub presentation: Presentation,
 }
 
 impl Session {
@@ -60,7 +60,7 @@ impl Session {
             random,
             limits,
             measuring: profile.watch == Watch::Cost,
-            settings: Settings::default(),
+            presentation: Presentation::default(),
         })
     }
 
@@ -79,7 +79,7 @@ impl Session {
 
     /// A file may get longer values than a page may.
     pub fn output_limits(&self) -> Limits {
-        match self.settings.redirection {
+        match self.presentation.redirection {
             Some(_) => Limits {
                 value_bytes: self.limits.memory_bytes().try_into().unwrap_or(usize::MAX),
                 ..self.limits

@@ -31,12 +31,12 @@ impl Session {
         let result = if is_vacuum { creating(run) } else { run() };
         self.restoring = self.restoring.after(sql, &self.connection);
         // The shell reports changes once for each line of input.
-        if self.settings.shows_changes && !self.settings.shares_line && result.is_ok() {
+        if self.presentation.shows_changes && !self.presentation.shares_line && result.is_ok() {
             let (changes, total) = (self.connection.changes(), self.connection.total_changes());
             output.text.extend(format!("changes: {changes}   total_changes: {total}\n").bytes());
         }
         // The coordinator owns the clock, and fills in the wait.
-        output.cost = self.settings.shows_costs.then(|| Cost {
+        output.cost = self.presentation.shows_costs.then(|| Cost {
             waited_ms: 0,
             vm_steps,
             syncs: vfs_state().spent.syncs,
@@ -64,14 +64,14 @@ impl Session {
         let bytes = vfs_state().read_file(name, true).map_err(|error| unreadable(name, &error))?;
         let (script, mut first_error) = (String::from_utf8_lossy(&bytes), Ok(()));
         let (mut last_heartbeat, rows) =
-            (Instant::now(), std::mem::replace(&mut self.settings.rows, usize::MAX));
+            (Instant::now(), std::mem::replace(&mut self.presentation.rows, usize::MAX));
         for range in statements(&script) {
             beat(&mut last_heartbeat);
             let mut own = Output::default();
             first_error = first_error.and(self.run_sql(&script[range], None, &mut own));
-            output.text.extend(self.settings.style.take_as_text(&mut own));
+            output.text.extend(self.presentation.style.take_as_text(&mut own));
         }
-        self.settings.rows = rows;
+        self.presentation.rows = rows;
         first_error
     }
 
@@ -87,18 +87,21 @@ impl Session {
             output.plan = plan::read(&mut statement)?;
             return Ok(());
         }
-        if self.settings.shows_plans && statement.explain() == Explain::No {
+        if self.presentation.shows_plans && statement.explain() == Explain::No {
             output.plan = plan::read(
                 &mut self
                     .parameters
                     .prepare(&self.connection, &format!("EXPLAIN QUERY PLAN {sql}"))?,
             )?;
         }
-        let rows =
-            if self.settings.redirection.is_some() { usize::MAX } else { self.settings.rows };
+        let rows = if self.presentation.redirection.is_some() {
+            usize::MAX
+        } else {
+            self.presentation.rows
+        };
         let limits = self.output_limits();
         let mut collector = Collector::new(&statement, (!self.measuring).then_some(rows), &limits)
-            .digesting_text(self.settings.compares_engines);
+            .digesting_text(self.presentation.compares_engines);
         let counter = turns
             .as_ref()
             .and_then(|_| statement.parameters().into_iter().find(|(_, name)| name == ":i"));
@@ -115,7 +118,7 @@ impl Session {
             result
         });
         if let Some(table) = collector.finish(&statement, &result) {
-            self.settings.style.present(table, statement.explain(), output);
+            self.presentation.style.present(table, statement.explain(), output);
         }
         result
     }

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{PreEscaped, html};
 use serde_json::{Value, json};
 
+use crate::guidance::{Criterion, Guidance};
 use crate::render::{View, Words};
 use crate::snapshot::format::digest;
-use crate::transcript::{Approach, Criterion};
 
 /// SQLite's own WebAssembly build, of the version that we bundle. `page/loading.js` has its hashes.
 pub const PUBLIC_SQLITE: &str =
@@ -46,8 +46,8 @@ impl Assets {
         Self { sqlite: sqlite.map(String::from), images: HashSet::new() }
     }
 
-    pub fn still_needed(&mut self, approach: &Approach, words: &Words) -> String {
-        let Some(sandbox) = &approach.sandbox else { return String::new() };
+    pub fn still_needed(&mut self, guidance: &Guidance, words: &Words) -> String {
+        let Some(sandbox) = &guidance.sandbox else { return String::new() };
         let id = digest::of_bytes(&sandbox.image);
         let markup = html! {
             @if let Some(sqlite) = self.sqlite.take() {
@@ -64,7 +64,7 @@ impl Assets {
 }
 
 pub fn sandbox(view: &View<'_>) -> Option<String> {
-    let sandbox = view.approach.sandbox.as_ref()?;
+    let sandbox = view.guidance.sandbox.as_ref()?;
     let exercise = sandbox
         .exercise
         .as_ref()

@@ -39,7 +39,7 @@ const LACKING: &str = "base64 base85 completion decimal decimal_add decimal_cmp 
 pub fn is_only_in_the_shell(name: &str) -> bool {
     let is_shape =
         name.get(.."geopoly".len()).is_some_and(|start| start.eq_ignore_ascii_case("geopoly"));
-    is_shape || LACKING.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+    is_shape || crate::script::lex::is_in(name, LACKING)
 }
 
 /// As in the shell, a file that does not exist is NULL.

@@ -1,14 +1,13 @@
 //! The commands that only SQLite's shell has. Each is one row of [`COMMANDS`], and needs no other.
 
 use super::dump::Dump;
-use super::modes::Mode;
-use super::{catalog, databases, dump, import, switches};
-use crate::engine::server_codes;
-use crate::engine::sqlite::codes::CODES;
+use super::{catalog, databases, dump, import};
+use crate::engine::sqlite::worker::presentation::modes::Mode;
 use crate::engine::sqlite::worker::session::Session;
+use crate::engine::sqlite::worker::switches;
 use crate::script::Effect::{Database, Setting};
-use crate::script::{Arguments, Effect, Mistake, ShellCommand, Usage, Vocabulary};
-use crate::transcript::{Code, Engine, Error, Output};
+use crate::script::{Arguments, Effect, Mistake, ShellCommand, Usage};
+use crate::transcript::{Code, Error, Output};
 
 /// What a command does, once its arguments are understood.
 type Work = Box<dyn FnOnce(&mut Session, &mut Output) -> Result<(), Error>>;
@@ -38,13 +37,13 @@ fn prints<E: Into<Error>>(
 }
 
 /// A command's usage with the least of it that the shell takes, what it affects, and what it does.
-const COMMANDS: &[(Usage, Effect, Parse)] = &[
+pub const COMMANDS: &[(Usage, Effect, Parse)] = &[
     (Usage(".backup [SCHEMA] FILE", ".bac"), Database, |arguments| {
         copies(arguments, databases::backup)
     }),
     (Usage(".changes on|off", ".cha"), Setting, |arguments| {
         let on = arguments.switch()?;
-        sets(move |session| session.settings.shows_changes = on)
+        sets(move |session| session.presentation.shows_changes = on)
     }),
     (Usage(".databases", ".da"), Database, |arguments| {
         let [] = arguments.exactly()?;
@@ -68,7 +67,7 @@ const COMMANDS: &[(Usage, Effect, Parse)] = &[
     ),
     (Usage(".eqp on|off", ".eq"), Setting, |arguments| {
         let on = arguments.switch()?;
-        sets(move |session| session.settings.shows_plans = on)
+        sets(move |session| session.presentation.shows_plans = on)
     }),
     (Usage(".files", ".files"), Database, |arguments| {
         let [] = arguments.exactly()?;
@@ -87,7 +86,7 @@ const COMMANDS: &[(Usage, Effect, Parse)] = &[
     }),
     (Usage(".headers on|off", ".h"), Setting, |arguments| {
         let on = arguments.switch()?;
-        sets(move |session| session.settings.style.headers = Some(on))
+        sets(move |session| session.presentation.style.headers = Some(on))
     }),
     (
         Usage(
@@ -106,12 +105,14 @@ const COMMANDS: &[(Usage, Effect, Parse)] = &[
         let ([], words) = arguments.flags([])?;
         let ([name] | [name, _]) = &words[..] else { return Err(arguments.misused()) };
         let mode = Mode::named(name)?;
-        sets(move |session| session.settings.style.set_mode(mode, words.get(1).map(String::as_str)))
+        sets(move |session| {
+            session.presentation.style.set_mode(mode, words.get(1).map(String::as_str))
+        })
     }),
     (Usage(".nullvalue TEXT", ".n"), Setting, |arguments| {
         let [text] = arguments.literal_words() else { return Err(arguments.misused()) };
         let text = text.clone();
-        sets(|session| session.settings.style.null_text = Some(text))
+        sets(|session| session.presentation.style.null_text = Some(text))
     }),
     (Usage(".once FILE", ".on"), Database, |arguments| redirects(arguments, true)),
     (Usage(".open [--new] [--readonly] [FILE]", ".op"), Database, |arguments| {
@@ -135,7 +136,7 @@ const COMMANDS: &[(Usage, Effect, Parse)] = &[
         let words: Vec<String> = arguments.words().into_iter().map(String::from).collect();
         let ([column] | [column, _]) = &words[..] else { return Err(arguments.misused()) };
         let (column, row) = (column.clone(), words.get(1).cloned());
-        sets(|session| session.settings.style.set_separators(column, row))
+        sets(|session| session.presentation.style.set_separators(column, row))
     }),
     (Usage(".tables [PATTERN]", ".ta"), Database, |arguments| {
         let ([], pattern) = arguments.flags_and_word([])?;
@@ -143,12 +144,12 @@ const COMMANDS: &[(Usage, Effect, Parse)] = &[
     }),
     (Usage(".timer on|off", ".timer"), Setting, |arguments| {
         let on = arguments.switch()?;
-        sets(move |session| session.settings.shows_costs = on)
+        sets(move |session| session.presentation.shows_costs = on)
     }),
     (Usage(".width [N…]", ".w"), Setting, |arguments| {
         let widths: Result<Vec<i16>, _> = arguments.words().into_iter().map(str::parse).collect();
         let widths = widths.map_err(|_| arguments.misused())?;
-        sets(|session| session.settings.style.widths = widths)
+        sets(|session| session.presentation.style.widths = widths)
     }),
 ];
 
@@ -169,7 +170,7 @@ fn redirects(arguments: &Arguments<'_>, once: bool) -> Result<Work, Mistake> {
         None if once => return Err(arguments.misused()),
         file => file.filter(|file| file != "stdout"),
     };
-    work(move |session, _| session.settings.begin_redirection(file.as_deref(), once))
+    work(move |session, _| session.presentation.begin_redirection(file.as_deref(), once))
 }
 
 fn indexes(arguments: &Arguments<'_>) -> Result<Work, Mistake> {
@@ -178,31 +179,6 @@ fn indexes(arguments: &Arguments<'_>) -> Result<Work, Mistake> {
     let wanted =
         catalog::Indexes { pattern, own: !sys, automatic: a || all || sys, expressions_only };
     prints(move |session| catalog::indexes(&session.connection, &wanted))
-}
-
-/// What the parser needs to know of SQLite.
-pub struct Shell;
-
-impl Vocabulary for Shell {
-    fn version(&self) -> &'static str {
-        rusqlite::version()
-    }
-
-    fn error_codes(&self, engine: Engine) -> Vec<&'static str> {
-        match engine {
-            Engine::Sqlite => CODES.iter().map(|(name, _)| *name).collect(),
-            _ => server_codes::known(engine).iter().map(|(_, name, _)| *name).collect(),
-        }
-    }
-
-    fn usages(&self) -> Vec<Usage> {
-        COMMANDS.iter().map(|(usage, ..)| *usage).collect()
-    }
-
-    fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake> {
-        let (_, effect, parse) = COMMANDS[index];
-        parse(arguments).map(|_| effect)
-    }
 }
 
 pub fn run(

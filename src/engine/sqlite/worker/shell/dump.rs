@@ -4,8 +4,8 @@ use rusqlite::Connection;
 
 use super::catalog::terminated;
 use super::indent::indent;
-use super::modes::insert;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
+use crate::engine::sqlite::worker::presentation::modes::insert;
 use crate::engine::sqlite::worker::query::{quote_if_needed, quote_name, strings};
 use crate::engine::sqlite::worker::rows::shown_value;
 use crate::engine::sqlite::worker::session::Session;

@@ -38,7 +38,7 @@ pub fn run(session: &Session, import: &Import) -> Result<(), Error> {
     )?;
     let existing: Vec<&str> = described.iter().map(|column| column[1].as_str()).collect();
     let is_new = existing.is_empty();
-    let file = CsvFile::new(import, &bytes, session.settings.style.import_separator, &existing)
+    let file = CsvFile::new(import, &bytes, session.presentation.style.import_separator, &existing)
         .map_err(refuse)?;
     drop(bytes);
 

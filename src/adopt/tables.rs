@@ -1,0 +1,155 @@
+//! Which tables an example writes, and so which later examples would miss it.
+
+use std::collections::HashMap;
+
+use regex::regex;
+
+use crate::script::{lex, statements};
+
+/// What the text of a script says that it uses. It need not be valid SQL.
+#[derive(Default)]
+pub struct Uses {
+    /// Every word and name, in lower case.
+    pub words: Vec<String>,
+    pub written: Vec<String>,
+    /// It may change what any statement gives, as a pragma or `.open` may.
+    pub is_sweeping: bool,
+    pub writes: bool,
+    /// It has a command, or a statement that is no query and names no table, such as `BEGIN`.
+    pub changes_connection: bool,
+}
+
+/// The table or view that a statement changes, or puts an index or a trigger on.
+fn target(statement: &str) -> Option<String> {
+    let words: Vec<_> = lex::outermost(statement).map(|(_, word)| word).collect();
+    let after = |leaders: &[&str], start: usize| {
+        Some(start + 1 + words[start..].iter().position(|word| leaders.contains(&word.as_str()))?)
+    };
+    let mut at = after(&["into", "update", "delete", "table", "view", "index", "trigger"], 0)?;
+    if matches!(words[at - 1].as_str(), "index" | "trigger") {
+        at = after(&["on"], at)?;
+    }
+    let fillers = "from if not exists or replace ignore abort fail rollback";
+    at += words[at..].iter().position(|word| !lex::is_in(word, fillers))?;
+    let table = match &words[at..] {
+        [_, dot, table, ..] if dot == "." => table,
+        rest => rest.first()?,
+    };
+    // A template, such as `INSERT INTO table(…)` or `UPDATE <name>`, writes nothing.
+    let reserved = ["table", "index", "set", "values", "select", "where", "as", "on"];
+    (table.contains(char::is_alphabetic) && !reserved.contains(&table.as_str()))
+        .then(|| lex::unquoted(table))
+}
+
+impl Uses {
+    /// What a program or a terminal's command in the chapter seems to write, if anything.
+    pub fn of_other_code(code: &str) -> Option<Self> {
+        let load = regex!(r"sqlite3 .*<|\| *sqlite3 |sqlite-utils |\.import |\.read |to_sql\(");
+        let write = regex!(r"(?i)\b(?:into|update|delete\s+from)\s+\W?(\w+)");
+        let written: Vec<_> =
+            write.captures_iter(code).map(|found| lex::unquoted(&found[1])).collect();
+        let is_sweeping = load.is_match(code);
+        let writes = is_sweeping || !written.is_empty();
+        writes.then_some(Self { written, is_sweeping, writes, ..Self::default() })
+    }
+
+    pub fn of_script(script: &str) -> Self {
+        let mut uses = Self::default();
+        let (commands, sql): (Vec<_>, Vec<_>) = script.lines().partition(|line| {
+            line.trim_start()
+                .strip_prefix('.')
+                .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+        });
+        uses.changes_connection = !commands.is_empty();
+        for command in commands.into_iter().map(str::trim) {
+            uses.words.extend(command.split_whitespace().map(lex::unquoted));
+            if command.starts_with(".im") {
+                uses.written.extend(uses.words.last().cloned());
+            }
+            uses.is_sweeping |=
+                [".op", ".re", ".lo", ".pa"].iter().any(|start| command.starts_with(start));
+        }
+        let sql = sql.join("\n");
+        uses.words.extend(lex::significant(&sql).map(lex::unquoted));
+        for statement in
+            statements(&sql).map(|range| &sql[range]).filter(|sql| !lex::only_reads(sql))
+        {
+            let first = lex::significant(statement).next().map(lex::unquoted).unwrap_or_default();
+            uses.writes = true;
+            match target(statement) {
+                Some(table) => uses.written.push(table),
+                None => uses.changes_connection = true,
+            }
+            uses.is_sweeping |= ["rollback", "attach", "{"].contains(&first.as_str())
+                || first == "pragma" && statement.contains('=');
+        }
+        uses.writes |= uses.is_sweeping || !uses.written.is_empty();
+        uses
+    }
+}
+
+/// For each name, the tables and views that a change to it reaches.
+#[derive(Default)]
+pub struct Links {
+    /// By a view, a trigger or a foreign key.
+    lasting: HashMap<String, Vec<String>>,
+    /// By a statement that reads the one and writes the other, wherever in the chapter that is.
+    copies: HashMap<String, Vec<String>>,
+}
+
+impl Links {
+    pub fn add(&mut self, statement: &str) {
+        let Some(own) = target(statement) else { return };
+        let words: Vec<_> = lex::significant(statement).map(lex::unquoted).collect();
+        let creates =
+            |kind: &str| words[0] == "create" && words.iter().take(3).any(|word| word == kind);
+        let (is_view, is_trigger, reads) =
+            (creates("view"), creates("trigger"), words.contains(&"from".into()));
+        let link = |links: &mut HashMap<_, Vec<_>>, from: &String, to: &String| {
+            links.entry(from.clone()).or_default().push(to.clone())
+        };
+        for [leader, other] in words.windows(2).filter_map(<[_]>::first_chunk) {
+            if is_view || leader == "references" {
+                link(&mut self.lasting, other, &own);
+            } else if is_trigger && ["into", "update", "from"].contains(&leader.as_str()) {
+                link(&mut self.lasting, &own, other);
+            } else if reads {
+                link(&mut self.copies, other, &own);
+            }
+        }
+    }
+}
+
+/// The tables that some examples write, each with the line of the last to do so.
+#[derive(Default)]
+pub struct Written {
+    lines: HashMap<String, usize>,
+    everything: Option<usize>,
+}
+
+impl Written {
+    pub fn add(&mut self, uses: &Uses, line: usize, links: &Links) {
+        self.spread(uses, line, &[&links.lasting]);
+    }
+
+    /// Likewise, with all that it might reach: copies, and every table if the script is sweeping.
+    pub fn add_widely(&mut self, uses: &Uses, line: usize, links: &Links) {
+        self.spread(uses, line, &[&links.lasting, &links.copies]);
+        self.everything = uses.is_sweeping.then_some(line).or(self.everything);
+    }
+
+    fn spread(&mut self, uses: &Uses, line: usize, links: &[&HashMap<String, Vec<String>>]) {
+        let mut names: Vec<_> = uses.written.iter().collect();
+        while let Some(name) = names.pop() {
+            if self.lines.insert(name.clone(), line).is_none() {
+                names.extend(links.iter().filter_map(|links| links.get(name)).flatten());
+            }
+        }
+    }
+
+    /// The line of the last of those examples whose work this one may use.
+    pub fn needed_by(&self, uses: &Uses) -> Option<usize> {
+        let lines = uses.words.iter().filter_map(|word| self.lines.get(word).copied());
+        lines.max().or(self.everything)
+    }
+}

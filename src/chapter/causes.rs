@@ -1,0 +1,96 @@
+//! Keeps one mistake from being reported as many: what follows from it is only counted.
+
+use std::collections::HashMap;
+
+use regex::regex;
+
+use super::policy::Finding;
+use crate::problem::Problem;
+use crate::script::{Item, Kind, Start, lex};
+use crate::transcript::{Code, Error, ErrorClass, Source};
+
+/// Each `usize` is the index of a finding.
+#[derive(Default)]
+pub struct RootCauses<'a> {
+    /// The failed write that the chapter's database lacks, and likewise for each named one.
+    spoiled: Option<usize>,
+    spoiled_names: HashMap<&'a str, usize>,
+    /// The first failure to mention each name, in lower case.
+    culprits: HashMap<String, usize>,
+    consequences: HashMap<usize, usize>,
+}
+
+/// The table or column that an engine's message says is not there. No error code carries the name.
+fn missing_name(error: &Error) -> Option<String> {
+    let missing_pattern = regex!(
+        r#"(?:no such (?:table|column|view|index): |has no column named )(?:\w+\.)*(\w+)|(\w+)["'] does(?: not|n't) exist"#
+    );
+    Some(missing_pattern.captures(&error.message)?.iter().flatten().last()?.as_str().to_lowercase())
+}
+
+impl<'a> RootCauses<'a> {
+    /// Adds to `findings` those of an item that no earlier one explains.
+    pub fn take(
+        &mut self,
+        item: &'a Item,
+        found: Vec<(Finding, Problem)>,
+        findings: &mut Vec<(Finding, Problem)>,
+    ) {
+        let mut spoiled = match (item.from(), item) {
+            (Some(name), _) => self.spoiled_names.get(name).copied(),
+            (None, Item::Block(block)) if block.options.start == Start::Fresh => None,
+            (None, _) => self.spoiled,
+        };
+        for (finding, problem) in found {
+            let error = problem.error.as_deref();
+            let missing = error.and_then(missing_name);
+            let is_about_data = finding == Finding::Drift
+                || error.is_some_and(|Error { code, .. }| {
+                    *code == Code::Assert || code.class() == ErrorClass::NoRow
+                });
+            let cause = missing
+                .as_ref()
+                .and_then(|name| self.culprits.get(name).copied())
+                .or(spoiled.filter(|_| is_about_data));
+            let written = problem.step.as_deref().and_then(names_written);
+            let index = cause.unwrap_or(findings.len());
+            spoiled = spoiled.or(written.as_ref().map(|_| index));
+            for name in written.into_iter().flatten().chain(missing) {
+                self.culprits.entry(name).or_insert(index);
+            }
+            match cause {
+                Some(cause) => *self.consequences.entry(cause).or_default() += 1,
+                None => findings.push((finding, problem)),
+            }
+        }
+        self.spoiled_names.extend(item.name().zip(spoiled));
+        if matches!(item, Item::Block(block) if block.kind == Kind::Run) {
+            self.spoiled = spoiled;
+        }
+    }
+
+    pub fn finish(self, findings: &mut [(Finding, Problem)]) {
+        for (index, count) in self.consequences {
+            let problem = &mut findings[index].1;
+            let others = if count == 1 {
+                "1 later problem seems".into()
+            } else {
+                format!("{count} later problems seem")
+            };
+            let own = problem.help.iter().flat_map(|help| [help, "\n"]).collect::<String>();
+            problem.help =
+                Some(format!("{own}{others} to follow from this one, so mend it first").into());
+        }
+    }
+}
+
+/// The names that a failed step would have defined. `None` if it would have written nothing.
+fn names_written(step: &Source) -> Option<Vec<String>> {
+    let words: Vec<_> = lex::significant(&step.text).map(lex::unquoted).collect();
+    let starts_with = |list| words.iter().take(2).any(|word| lex::is_in(word, list));
+    if starts_with("create alter table view import") {
+        Some(words)
+    } else {
+        starts_with("insert into update delete").then(Vec::new)
+    }
+}

@@ -1,0 +1,118 @@
+//! Gathers what an author must be told about a chapter that has run.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::causes::RootCauses;
+use super::{Chapter, Finding, ItemResult, Product};
+use crate::engine::server_settings;
+use crate::guidance::Withheld;
+use crate::problem::Problem;
+use crate::script::Item;
+use crate::transcript::Program;
+
+/// What a chapter's outputs are held against. The unit type holds them against nothing.
+pub trait Baseline<'a> {
+    /// Takes each item that ran without a problem, in order.
+    fn compare(&mut self, _: &'a Item, _: &ItemResult) -> Vec<(Finding, Problem)> {
+        Vec::new()
+    }
+
+    fn finish(&mut self) -> Vec<(Finding, Problem)> {
+        Vec::new()
+    }
+}
+
+impl Baseline<'_> for () {}
+
+/// The findings come in the order of the chapter. `optional` names the servers that may be missing.
+pub fn findings<'a>(
+    chapter: &'a Chapter<'_>,
+    results: &[ItemResult],
+    optional: &[String],
+    baseline: &mut impl Baseline<'a>,
+) -> Vec<(Finding, Problem)> {
+    let (mut findings, mut causes) = (chapter.findings.clone(), RootCauses::default());
+    let (mut told, mut told_withheld) = (BTreeSet::new(), HashSet::new());
+    for (item, result) in chapter.script.items.iter().zip(results) {
+        let mut found: Vec<_> =
+            result.problems.iter().map(|problem| (Finding::Fault, problem.clone())).collect();
+        let withheld = result.guidance.withheld.as_ref().filter(|why| told_withheld.insert(*why));
+        findings.extend(withheld.map(|why| unpublished(item, why)));
+        for program in &result.missing {
+            // Without a recording there is nothing to show, so that is more than a remark.
+            let is_excused = optional.contains(&program.setting)
+                && !matches!(result.product, Product::NotRun(..));
+            if told.insert((program, is_excused)) {
+                findings.push(missing(item, program, is_excused));
+            }
+        }
+        // A block that failed has no output worth comparing.
+        if result.problems.is_empty() {
+            found.extend(baseline.compare(item, result));
+        }
+        causes.take(item, found, &mut findings);
+    }
+    causes.finish(&mut findings);
+    findings.extend(baseline.finish());
+    findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
+    // Each variant of a race is parsed, and finds the same mistakes. Two values may share a line.
+    let mut seen = HashSet::new();
+    findings.retain(|(finding, Problem { place, title, focus, .. })| {
+        finding.is_mended_by_bless()
+            || seen.insert((place.file.clone(), place.line, title.clone(), focus.clone()))
+    });
+    findings
+}
+
+/// Told once for a chapter, at the first item whose database is withheld for this reason.
+fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
+    let (finding, title) = match why {
+        Withheld::Private => (
+            Finding::Unshared,
+            "this block starts from data of a hidden block, of Python or of a file outside the source folder, so readers \
+             are not offered its database; `share-data = true` under `[preprocessor.sqlite]` publishes all such data".into(),
+        ),
+        Withheld::TooLarge => (
+            Finding::Remark,
+            "this block's database is too large to publish in the page, so readers cannot run it; a file in `databases` \
+             that lies in the source folder is linked to at any size".into(),
+        ),
+        Withheld::Because(reason) => (
+            Finding::Remark,
+            format!("this block's database is not published, because {reason}"),
+        ),
+    };
+    (finding, Problem::new(item.place(), title))
+}
+
+/// Told once for a chapter, at the first item that needs the program.
+fn missing(
+    item: &Item,
+    Program { product, setting }: &Program,
+    is_excused: bool,
+) -> (Finding, Problem) {
+    if is_excused {
+        return (
+            Finding::Remark,
+            Problem::new(
+                item.place(),
+                format!("{product} was not found, so its results here are from the snapshot"),
+            ),
+        );
+    }
+    let problem = Problem::new(
+        item.place(),
+        format!("this did not run, because the {product} that `{setting}` names was not found"),
+    );
+    let other_way = if !server_settings().contains(&setting.as_str()) {
+        ""
+    } else {
+        "; `optional-engines` lets a recorded result stand in"
+    };
+    (
+        Finding::Missing,
+        problem.help(format!(
+            "install it, or give its path as `{setting}` under `[preprocessor.sqlite]` in book.toml{other_way}"
+        )),
+    )
+}

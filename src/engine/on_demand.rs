@@ -1,0 +1,71 @@
+//! A database server, which is started when a block first needs it.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use anyhow::Result;
+
+use super::{Engine, Storage, Unavailable};
+use crate::limits::Limits;
+use crate::transcript::{Dialect, Program};
+
+pub struct OnDemand {
+    pub dialect: Dialect,
+    pub usual_program: &'static str,
+    /// The server is off if `book.toml` gives no path.
+    pub path: Option<PathBuf>,
+    pub limits: Limits,
+    pub started: OnceLock<Result<Box<dyn Engine>, String>>,
+}
+
+pub fn program_of(dialect: Dialect) -> Program {
+    Program { setting: dialect.name().into(), product: dialect.product().into() }
+}
+
+impl Engine for OnDemand {
+    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
+        let (setting, product, usual) =
+            (self.dialect.name(), self.dialect.product(), self.usual_program);
+        let path = self.path.as_ref().ok_or_else(|| Unavailable::Off {
+            title: format!("{product} is off until book.toml names its server program"),
+            help: format!(
+                "add `{setting} = \"{usual}\"` under `[preprocessor.sqlite]` in book.toml"
+            ),
+        })?;
+        let path = find(path).ok_or_else(|| Unavailable::Missing(program_of(self.dialect)))?;
+        let failure = |error| format!("cannot use {product}: {error:#}");
+        match self.started.get_or_init(|| self.start(&path).map_err(failure)) {
+            Err(reason) => Err(Unavailable::Failed(reason.clone())),
+            Ok(server) => server.empty().map_err(|reason| match reason {
+                Unavailable::Fatal(error) => Unavailable::Failed(failure(error)),
+                other => other,
+            }),
+        }
+    }
+}
+
+impl OnDemand {
+    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(unused_variables))]
+    fn start(&self, path: &Path) -> Result<Box<dyn Engine>> {
+        let limits = self.limits;
+        match self.dialect {
+            #[cfg(feature = "postgres")]
+            Dialect::Postgres => {
+                Ok(super::server::engine(super::server::postgres::start(path)?, limits))
+            }
+            #[cfg(feature = "mysql")]
+            Dialect::Mysql => Ok(super::server::engine(super::server::mysql::start(path)?, limits)),
+            other => {
+                anyhow::bail!("this mdbook-sqlite was built without its `{}` feature", other.name())
+            }
+        }
+    }
+}
+
+/// Resolves links too, because the server's other programs lie beside the real file.
+fn find(program: &Path) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // An absolute path stays as it is, whatever it is joined to.
+    std::env::split_paths(&path)
+        .find_map(|folder| folder.join(program).canonicalize().ok().filter(|path| path.is_file()))
+}

@@ -1,0 +1,135 @@
+//! The process between us and an interpreter, which ends whenever this process does.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use regex::bytes::{NoExpand, Regex};
+use serde::{Deserialize, Serialize};
+
+use super::language;
+use crate::limits::Limits;
+use crate::process::{die, join_parent, os};
+use crate::transcript::{Code, Error, ProgramRun};
+
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub setting: String,
+    pub interpreter: PathBuf,
+    pub text: String,
+    pub folder: PathBuf,
+    /// This empty folder is for files that the block should not see.
+    pub private_folder: PathBuf,
+    pub limits: Limits,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    pub run: ProgramRun,
+    pub sqlite: String,
+}
+
+impl From<Error> for Finished {
+    fn from(error: Error) -> Self {
+        Self {
+            run: ProgramRun { error: Some(error), ..ProgramRun::default() },
+            sqlite: String::new(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct InterpreterReport {
+    version: String,
+    sqlite: String,
+    exception: Option<Exception>,
+}
+
+#[derive(Deserialize)]
+struct Exception {
+    class: String,
+    message: String,
+    line: Option<usize>,
+}
+
+pub fn main() -> io::Result<()> {
+    let mut parent = join_parent()?;
+    let job: Assignment = parent.receive()?;
+    let run = try_run(&job).unwrap_or_else(|error| {
+        let message = format!("cannot run `{}`: {error}", job.interpreter.display());
+        Some(Error::new(Code::Machine, message).into())
+    });
+    _ = parent.send(&run);
+    die()
+}
+
+/// `None` if there is no such interpreter.
+fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
+    let Some(language) = language::named(&job.setting) else { return Ok(None) };
+    let product = language.product;
+    let (script, report) =
+        (job.private_folder.join(language.file), job.private_folder.join("report.json"));
+    std::fs::write(&script, &job.text)?;
+    let (reader, writer) = io::pipe()?;
+    let child = Command::new(&job.interpreter)
+        .args(language.arguments)
+        .args([&script, &report])
+        .current_dir(&job.folder)
+        .envs(language.environment.iter().copied())
+        .env("TMPDIR", &job.private_folder)
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn();
+    let mut child = match child {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        child => child?,
+    };
+    let mut printed = Vec::new();
+    reader.take(job.limits.value_bytes as u64 + 1).read_to_end(&mut printed)?;
+    let is_too_long = printed.len() > job.limits.value_bytes;
+    if is_too_long {
+        child.kill()?;
+    }
+    let status = child.wait()?;
+    let report: InterpreterReport = std::fs::read(report)
+        .ok()
+        .and_then(|json| serde_json::from_slice(&json).ok())
+        .ok_or_else(|| {
+            io::Error::other(format!(
+                "it did not start as {}: {}",
+                language.requirement,
+                String::from_utf8_lossy(&printed).trim()
+            ))
+        })?;
+
+    let scrub = scrubber(&job.folder, &job.private_folder);
+    let error_line = report.exception.as_ref().and_then(|exception| exception.line);
+    let error = match (report.exception, status.code(), os::fatal_signal(status)) {
+        _ if is_too_long => Some(job.limits.value_error("the output")),
+        (Some(Exception { class, message, .. }), ..) => Some(Error::new(
+            Code::Exception(class),
+            String::from_utf8_lossy(&scrub(message.as_bytes())),
+        )),
+        (None, Some(0), _) => None,
+        (None, Some(code), _) => {
+            Some(Error::new(Code::Exit, format!("{product} exited with status {code}")))
+        }
+        (None, None, signal) => Some(Error::new(
+            Code::Exit,
+            format!("{product} was killed by signal {}", signal.unwrap_or(0)),
+        )),
+    };
+    let printed = if is_too_long { Vec::new() } else { scrub(&printed) };
+    let run =
+        ProgramRun { printed, error, error_line, version: report.version, product: String::new() };
+    Ok(Some(Finished { run, sqlite: report.sqlite }))
+}
+
+/// Replaces the scratch folders, and the one that holds them, with `.`.
+fn scrubber(folder: &Path, private_folder: &Path) -> impl Fn(&[u8]) -> Vec<u8> {
+    let paths = [folder, private_folder, folder.parent().unwrap_or(folder)];
+    let pattern = paths.map(|path| regex::escape(&path.to_string_lossy())).join("|");
+    let paths = Regex::new(&pattern).expect("escaped text is a valid pattern");
+    move |text| paths.replace_all(text, NoExpand(b".")).into_owned()
+}

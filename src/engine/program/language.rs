@@ -1,0 +1,31 @@
+//! The languages in which a block can be a program.
+
+pub struct Language {
+    /// This setting of `book.toml` names the interpreter.
+    pub setting: &'static str,
+    pub product: &'static str,
+    pub usual_program: &'static str,
+    /// The block's text is written to a file of this name.
+    pub file: &'static str,
+    /// The interpreter gets these arguments, then the block's file, then the path of a JSON report
+    /// that it must write.
+    pub arguments: &'static [&'static str],
+    pub environment: &'static [(&'static str, &'static str)],
+    /// An error names this if the interpreter writes no report.
+    pub requirement: &'static str,
+}
+
+const LANGUAGES: [Language; 1] = [Language {
+    setting: "python",
+    product: "Python",
+    usual_program: "python3",
+    file: "block.py",
+    // Output is unbuffered, or `os._exit` would lose what was printed.
+    arguments: &["-u", "-B", "-X", "utf8", "-c", include_str!("driver.py")],
+    environment: &[("PYTHONHASHSEED", "0"), ("PYTHONIOENCODING", "utf-8"), ("NO_COLOR", "1")],
+    requirement: "Python 3 with `sqlite3`",
+}];
+
+pub fn named(setting: &str) -> Option<&'static Language> {
+    LANGUAGES.iter().find(|language| language.setting == setting)
+}

@@ -1,0 +1,104 @@
+//! The engines and the interpreters of one run.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+
+use super::on_demand::{OnDemand, program_of};
+use super::program::Interpreter;
+use super::sqlite::{Sqlite, worker::shell::commands};
+use super::{Engine, Storage, Unavailable, error_codes};
+use crate::limits::Limits;
+use crate::process::scratch::Scratch;
+use crate::script::{Arguments, Effect, EngineInfo, Mistake, Usage, Vocabulary};
+use crate::transcript::{Dialect, Program};
+
+/// Each server's dialect, and the usual name of its program.
+const SERVERS: [(Dialect, &str); 2] = [(Dialect::Postgres, "postgres"), (Dialect::Mysql, "mysqld")];
+
+pub fn server_settings() -> [&'static str; SERVERS.len()] {
+    SERVERS.map(|(dialect, _)| dialect.name())
+}
+
+/// The engines that a block may name. Parsing needs only this, and starts nothing.
+pub struct Catalog(Vec<Arc<EngineInfo>>);
+
+impl Catalog {
+    pub fn new() -> Self {
+        let engine = |dialect: Dialect, program: Option<Program>| {
+            let is_bundled = program.is_none();
+            Arc::new(EngineInfo {
+                name: dialect.name().into(),
+                dialect,
+                program,
+                has_files: is_bundled,
+                has_virtual_clock: is_bundled,
+                has_shell: is_bundled,
+            })
+        };
+        let servers = SERVERS.map(|(dialect, _)| engine(dialect, Some(program_of(dialect))));
+        Self([engine(Dialect::Sqlite, None)].into_iter().chain(servers).collect())
+    }
+}
+
+impl Vocabulary for Catalog {
+    fn version(&self) -> &'static str {
+        rusqlite::version()
+    }
+
+    fn engines(&self) -> &[Arc<EngineInfo>] {
+        &self.0
+    }
+
+    fn error_codes(&self, dialect: Dialect) -> Vec<&'static str> {
+        match dialect {
+            Dialect::Sqlite => super::sqlite::CODES.iter().map(|(name, _)| *name).collect(),
+            _ => error_codes::known(dialect).iter().map(|(_, name, _)| *name).collect(),
+        }
+    }
+
+    fn usages(&self) -> Vec<Usage> {
+        commands::COMMANDS.iter().map(|(usage, ..)| *usage).collect()
+    }
+
+    fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake> {
+        let (_, effect, parse) = commands::COMMANDS[index];
+        parse(arguments).map(|_| effect)
+    }
+}
+
+/// Dropping this ends every worker and every server, and removes every file.
+pub struct Engines {
+    pub catalog: Catalog,
+    by_name: BTreeMap<String, Box<dyn Engine>>,
+    programs: BTreeMap<String, PathBuf>,
+}
+
+impl Engines {
+    /// `programs` holds each path that `book.toml` gives, by the name of its setting.
+    pub fn new(programs: &BTreeMap<String, PathBuf>, limits: Limits) -> Result<Self> {
+        /// Each chapter that is running has a database, and perhaps a copy or two.
+        const DATABASES_AT_ONCE: u64 = 12;
+        let scratch = Scratch::temporary(DATABASES_AT_ONCE * limits.disk_bytes())?;
+        let mut by_name = BTreeMap::<String, Box<dyn Engine>>::new();
+        by_name.insert(Dialect::Sqlite.name().into(), Box::new(Sqlite::new(limits, scratch)));
+        for (dialect, usual_program) in SERVERS {
+            let path = programs.get(dialect.name()).cloned();
+            let server =
+                OnDemand { dialect, usual_program, path, limits, started: OnceLock::new() };
+            by_name.insert(dialect.name().into(), Box::new(server));
+        }
+        Ok(Self { catalog: Catalog::new(), by_name, programs: programs.clone() })
+    }
+
+    pub fn empty(&self, engine: &EngineInfo) -> Result<Box<dyn Storage>, Unavailable> {
+        self.by_name.get(&engine.name).context("the engine is not this book's")?.empty()
+    }
+
+    /// The interpreter that this setting names.
+    pub fn interpreter(&self, setting: &str) -> Result<Interpreter<'_>, Unavailable> {
+        Interpreter::named(setting, self.programs.get(setting))
+    }
+}

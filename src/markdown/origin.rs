@@ -1,0 +1,188 @@
+//! Finds the author's own file and line for a line of a chapter.
+//!
+//! mdBook expands `{{#include}}` before we run and gives no source map. So we expand the includes
+//! again, keeping track, and match that text with the one we got. Matching, rather than trusting
+//! our expansion, also copes with whatever other preprocessors have changed.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use regex::regex;
+use similar::{Algorithm, DiffOp};
+
+use crate::problem::{Place, Problem};
+use crate::script::Kind;
+
+/// mdBook's own limit.
+const DEEPEST_INCLUDE: usize = 10;
+
+/// Some lines of a file on disk.
+pub struct Excerpt {
+    pub path: PathBuf,
+    pub line: usize,
+    pub text: String,
+}
+
+/// A line of a file, counted from 1.
+type Position = (Rc<Path>, usize);
+
+/// Reads nothing until it is asked, because most chapters have nothing to report.
+pub struct Origin<'a> {
+    path: &'a Path,
+    content: &'a str,
+    positions: std::cell::OnceCell<Vec<Position>>,
+    files: RefCell<HashMap<PathBuf, Rc<[String]>>>,
+}
+
+impl<'a> Origin<'a> {
+    /// `content` is the chapter at `path`, as it reached us.
+    pub fn new(path: &'a Path, content: &'a str) -> Self {
+        Self { path, content, positions: Default::default(), files: Default::default() }
+    }
+
+    pub fn excerpt(&self, place: &Place) -> Excerpt {
+        let (path, line) = match &place.file {
+            Some(file) => (file.as_path(), place.line),
+            None => self
+                .positions()
+                .get(place.line - 1)
+                .map_or((self.path, place.line), |(path, line)| (path, *line)),
+        };
+        let lines = self.lines_of(path);
+        let quoted: Vec<&str> =
+            lines.iter().skip(line - 1).take(place.line_count).map(String::as_str).collect();
+        Excerpt { path: path.into(), line, text: quoted.join("\n") }
+    }
+
+    /// Whether the author typed a backslash before the directive with which `onward` starts.
+    pub fn is_escaped(&self, line: usize, onward: &str) -> bool {
+        let typed = self.excerpt(&Place::in_chapter(line)).text;
+        let onward = onward.lines().next().unwrap_or_default();
+        // From a backslash that it removes to the end of that file's line, mdBook changes nothing.
+        typed.match_indices("\\{{").any(|(at, _)| {
+            onward.strip_prefix(typed[at + 1..].trim_end()).is_some_and(|rest| !rest.contains("{{"))
+        })
+    }
+
+    fn lines_of(&self, path: &Path) -> Rc<[String]> {
+        let read = || {
+            let bytes = std::fs::read(path).unwrap_or_default();
+            encoding_rs::UTF_8.decode(&bytes).0.lines().map(String::from).collect()
+        };
+        Rc::clone(self.files.borrow_mut().entry(path.into()).or_insert_with(read))
+    }
+
+    fn positions(&self) -> &[Position] {
+        self.positions.get_or_init(|| {
+            let (texts, known): (Vec<String>, Vec<Position>) =
+                self.expand(self.path.into(), "", 0, false, &mut Vec::new()).into_iter().unzip();
+            let ours: Vec<&str> = texts.iter().map(String::as_str).collect();
+            let theirs: Vec<&str> = self.content.lines().collect();
+            let mut positions = Vec::with_capacity(theirs.len());
+            for operation in similar::capture_diff_slices(Algorithm::Myers, &ours, &theirs) {
+                // A line that we cannot find is put down to the nearest one that we can.
+                let last = match operation {
+                    DiffOp::Insert { old_index, .. } => old_index.saturating_sub(1),
+                    _ => operation.old_range().end - 1,
+                };
+                let indexes = (operation.old_range().start..).map(|index| index.min(last));
+                positions.extend(
+                    indexes
+                        .take(operation.new_range().len())
+                        .filter_map(|index| known.get(index).cloned()),
+                );
+            }
+            positions
+        })
+    }
+
+    /// Each include that selects no line, where that leaves out something of ours. mdBook says
+    /// nothing about a misspelt anchor.
+    pub fn empty_includes(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        if std::fs::read_to_string(self.path).is_ok_and(|text| text.contains("#include")) {
+            self.expand(self.path.into(), "", 0, false, &mut problems);
+        }
+        problems
+    }
+
+    /// The selected lines of a file, with its own includes expanded.
+    fn expand(
+        &self,
+        path: Rc<Path>,
+        selector: &str,
+        depth: usize,
+        mut in_block: bool,
+        empty: &mut Vec<Problem>,
+    ) -> Vec<(String, Position)> {
+        let include_pattern =
+            regex!(r"\\\{\{#.*\}\}|\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}");
+        let mut expanded: Vec<(String, Position)> = Vec::new();
+        for (number, line) in select(&self.lines_of(&path), selector) {
+            in_block = opens_block(line).unwrap_or(in_block);
+            let (mut open, mut copied) = ((String::new(), (Rc::clone(&path), number)), 0);
+            for found in include_pattern.captures_iter(line).filter(|_| depth < DEEPEST_INCLUDE) {
+                let (Some(directive), Some(name)) = (found.get(0), found.get(1)) else { continue };
+                let file: Rc<Path> = path.with_file_name(name.as_str()).into();
+                let included = self.expand(Rc::clone(&file), &found[2], depth + 1, in_block, empty);
+                let has_blocks =
+                    || self.lines_of(&file).iter().any(|line| opens_block(line) == Some(true));
+                if included.is_empty() && file.is_file() && (in_block || has_blocks()) {
+                    let place = Place::in_file(path.to_path_buf(), number);
+                    let problem = Problem::new(
+                        &place,
+                        "this `{{#include}}` selects no line, so nothing of it would run",
+                    );
+                    empty.push(
+                        problem
+                            .focus(directive.as_str())
+                            .help("check its anchor, or its line numbers"),
+                    );
+                }
+                open.0.push_str(&line[copied..directive.start()]);
+                copied = directive.end();
+                for (index, (text, position)) in included.into_iter().enumerate() {
+                    if index > 0 {
+                        expanded.push(std::mem::replace(&mut open, (text, position)));
+                    } else {
+                        // A line made of several files' is put down to the last that adds to it.
+                        open = (open.0 + &text, position);
+                    }
+                }
+            }
+            open.0.push_str(&line[copied..]);
+            expanded.push(open);
+        }
+        expanded
+    }
+}
+
+/// For a line that is a fence, whether it opens one of our blocks.
+fn opens_block(line: &str) -> Option<bool> {
+    let fence = line
+        .trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}>-*+.0123456789".contains(c));
+    let info = fence.strip_prefix("```").or_else(|| fence.strip_prefix("~~~"))?;
+    Some(Kind::recognise(info.trim_start_matches(['`', '~'])).is_some())
+}
+
+/// The lines that `file:2:10` or `file:anchor` stands for, with their numbers.
+fn select<'a>(lines: &'a [String], selector: &str) -> Vec<(usize, &'a str)> {
+    let numbered = (1..).zip(lines.iter().map(String::as_str));
+    let (first, last) = selector.split_once(':').unwrap_or((selector, selector));
+    if first.is_empty() || first.parse::<usize>().is_ok() {
+        let wanted = first.parse().unwrap_or(1)..=last.parse().unwrap_or(usize::MAX);
+        return numbered.filter(|(number, _)| wanted.contains(number)).collect();
+    }
+    let is_mark = |line: &str, mark: &str| {
+        let name = line.split_once(mark).and_then(|(_, rest)| {
+            rest.trim_start().split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next()
+        });
+        name == Some(first)
+    };
+    let inside = numbered
+        .skip_while(|(_, line)| !is_mark(line, "ANCHOR:"))
+        .take_while(|(_, line)| !is_mark(line, "ANCHOR_END:"));
+    inside.filter(|(_, line)| !line.contains("ANCHOR:") && !line.contains("ANCHOR_END:")).collect()
+}

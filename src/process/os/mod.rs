@@ -1,0 +1,11 @@
+//! All that the program needs of its operating system beyond the standard library.
+//!
+//! Each platform has one file here, with the same public items.
+
+#[cfg(not(unix))]
+compile_error!("mdbook-sqlite needs POSIX locks and signals; on Windows, use WSL");
+
+#[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(dead_code))]
+mod unix;
+
+pub use unix::*;

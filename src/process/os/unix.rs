@@ -1,0 +1,143 @@
+//! Linux and macOS.
+
+use std::fs::{File, Permissions};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, SystemTime};
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::process::{Pid, Signal, geteuid, kill_current_process_group, kill_process_group};
+
+pub use std::os::unix::fs::symlink;
+pub use std::os::unix::net::UnixStream as Socket;
+#[cfg(feature = "postgres")]
+pub use tokio::net::UnixStream as AsyncSocket;
+
+/// Our end of a new socket, and the other end as a child's standard output.
+pub fn socket_to_child() -> io::Result<(Socket, Stdio)> {
+    Socket::pair().map(|(ours, theirs)| (ours, OwnedFd::from(theirs).into()))
+}
+
+/// Fails unless standard output is the socket of [`socket_to_child`].
+pub fn socket_to_parent() -> io::Result<Socket> {
+    let socket = Socket::from(io::stdout().as_fd().try_clone_to_owned()?);
+    socket.local_addr().map(|_| socket)
+}
+
+/// Returns true once nobody reads standard output any more, or false if that cannot be seen.
+pub fn wait_for_output_to_close() -> bool {
+    let output = io::stdout();
+    // macOS reports a hang-up only if some event is asked for, and this one is nearly always ready.
+    let mut watched = [PollFd::new(&output, PollFlags::OUT)];
+    while rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
+        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    false
+}
+
+/// Keeps Ctrl-C from the child, and lets [`kill_group`] reach the child's own children.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+pub fn kill_group(leader: u32) {
+    signal_group(leader, Signal::KILL);
+}
+
+pub fn kill_own_group() {
+    _ = kill_current_process_group(Signal::KILL);
+}
+
+/// Lets PostgreSQL end its children, which are in process groups of their own.
+pub fn quit_group(leader: u32) {
+    signal_group(leader, Signal::QUIT);
+}
+
+fn signal_group(leader: u32, signal: Signal) {
+    _ = Pid::from_raw(leader.cast_signed()).map(|leader| kill_process_group(leader, signal));
+}
+
+pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Under root a server runs as `nobody`, because neither server will run as root.
+pub fn server_user() -> Option<u32> {
+    const NOBODY: u32 = 65_534;
+    geteuid().is_root().then_some(NOBODY)
+}
+
+pub fn as_server_user(command: &mut Command) {
+    server_user().map(|user| command.uid(user).gid(user));
+}
+
+pub fn give_to_server_user(path: &Path) -> io::Result<()> {
+    std::os::unix::fs::chown(path, server_user(), server_user())
+}
+
+/// A temporary folder that the server's user can reach, and whose path is short enough for a socket.
+pub fn folder_for_servers() -> io::Result<PathBuf> {
+    /// A socket's path has about a hundred bytes, and ours add up to forty.
+    const LONGEST: usize = 60;
+    let folder = std::env::temp_dir().canonicalize()?;
+    let is_open = |folder: &Path| folder.metadata().is_ok_and(|own| own.mode() & 0o001 != 0);
+    let is_reachable = server_user().is_none() || folder.ancestors().all(is_open);
+    Ok(if is_reachable && folder.as_os_str().len() <= LONGEST { folder } else { "/tmp".into() })
+}
+
+/// A folder whose files are kept in memory, if one has this much room.
+pub fn folder_in_memory(bytes: u64) -> Option<&'static Path> {
+    let folder = Path::new("/dev/shm");
+    let space = rustix::fs::statvfs(folder).ok()?;
+    (space.f_bavail.saturating_mul(space.f_frsize) >= bytes).then_some(folder)
+}
+
+pub fn owner_only() -> Permissions {
+    Permissions::from_mode(0o700)
+}
+
+pub fn may_write(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    file.read_at(buffer, offset)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+/// A file's identity and size, and when it last changed. Unlike the time of modification, that time
+/// cannot be set back.
+pub fn stamp(path: &Path) -> Option<((u64, u64), SystemTime)> {
+    let file = path.metadata().ok()?;
+    let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
+    Some(((file.ino(), file.len()), SystemTime::UNIX_EPOCH + changed))
+}
+
+/// Pins this thread to the core that `choose` picks from those it may use. Gives that core, and a
+/// function that undoes the pinning.
+#[cfg(target_os = "linux")]
+pub fn pin(choose: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, impl FnOnce())> {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+    let allowed = sched_getaffinity(None).ok()?;
+    let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    let core = choose(&Vec::from_iter(cores.take(allowed.count() as usize)))?;
+    let mut only = CpuSet::new();
+    only.set(core);
+    sched_setaffinity(None, &only).ok()?;
+    Some((core, move || _ = sched_setaffinity(None, &allowed)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn pin(_: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, fn())> {
+    None
+}

@@ -1,0 +1,129 @@
+//! What the chapter's connection has been told that its file does not hold.
+
+use std::collections::BTreeSet;
+
+use crate::guidance::Pastes;
+use crate::script::{Command, Parameter, Step, lex};
+use crate::snapshot::format::spelling;
+use crate::transcript::{Form, Output, Value};
+
+/// The shell's own settings outlast its `.open`. Each of these takes one back.
+const UNDOINGS: [&str; 8] = [
+    ".changes off",
+    ".eqp off",
+    ".mode box",
+    ".headers on",
+    ".nullvalue NULL",
+    ".output",
+    ".timer off",
+    ".width",
+];
+
+fn creates_temp(step: &Step) -> bool {
+    let start: Vec<_> = lex::significant(&step.source.text).take(2).map(lex::unquoted).collect();
+    start == ["create", "temp"] || start == ["create", "temporary"]
+}
+
+#[derive(Default)]
+pub struct ConnectionSetup<'a> {
+    made: Vec<Setting<'a>>,
+    to_undo: BTreeSet<usize>,
+}
+
+struct Setting<'a> {
+    step: &'a Step,
+    /// The pieces that make it again.
+    pastes: Vec<String>,
+    /// The reader's connection has had it.
+    is_seen: bool,
+}
+
+impl<'a> ConnectionSetup<'a> {
+    /// Takes note of any step that has run, and forgets the settings that it takes back. They would
+    /// publish a value that is gone.
+    pub fn follow(&mut self, step: &'a Step, output: &Output, is_seen: bool) {
+        self.made.retain(|made| !takes_back(step, made.step));
+        if step.is_setting() && output.error.is_none() {
+            let pastes = match &output.parameter {
+                // The expression may give something else by the time that the reader runs it.
+                Some((name, value)) => {
+                    vec![format!(".parameter set {name} {}", as_argument(value))]
+                }
+                None if step.source.form == Form::Sql => {
+                    vec![lex::without_comments(&step.source.for_shell().concat())]
+                }
+                None => step.source.for_shell(),
+            };
+            self.made.push(Setting { step, pastes, is_seen });
+        } else if is_seen && !step.source.is_from_file() && creates_temp(step) {
+            // A shell gets its TEMP objects from a dump, so only the playground runs this again.
+            self.made.push(Setting { step, pastes: Vec::new(), is_seen });
+        }
+    }
+
+    /// The chapter has a new connection.
+    pub fn forget(&mut self) {
+        for Setting { step, .. } in self.made.drain(..).filter(|made| made.is_seen) {
+            let undoes = |undoing: &&str| {
+                undoing.split(' ').next().is_some_and(|name| step.is_shell_command(name))
+            };
+            if let Some(index) = UNDOINGS.iter().position(undoes) {
+                // The script's own `.timer off` has done it already.
+                if step.source.text == UNDOINGS[index] {
+                    self.to_undo.remove(&index)
+                } else {
+                    self.to_undo.insert(index)
+                };
+            }
+        }
+    }
+
+    /// The reader is about to get a new connection, and the chapter keeps its own.
+    pub fn reopen(&mut self) {
+        self.made.iter_mut().for_each(|made| made.is_seen = false);
+    }
+
+    pub fn undo(&mut self, pastes: &mut Pastes) {
+        std::mem::take(&mut self.to_undo)
+            .into_iter()
+            .for_each(|index| pastes.push(UNDOINGS[index]));
+    }
+
+    /// The pieces for the settings that the reader lacks.
+    pub fn catch_up(&mut self) -> Vec<String> {
+        let unseen = self.made.iter_mut().filter_map(|made| {
+            (!std::mem::replace(&mut made.is_seen, true)).then(|| made.pastes.clone())
+        });
+        unseen.flatten().collect()
+    }
+
+    /// The statements that give a new connection the same pragmas, and the TEMP objects that the page
+    /// shows being made.
+    pub fn statements(&self) -> Vec<&'a Step> {
+        let steps = self.made.iter().map(|made| made.step);
+        steps.filter(|step| matches!(step.command(), Some(Command::Sql(_)))).collect()
+    }
+}
+
+/// Whether `later` replaces or removes the value that `earlier` set.
+fn takes_back(later: &Step, earlier: &Step) -> bool {
+    match (later.command(), earlier.command()) {
+        (
+            Some(Command::Parameter(later)),
+            Some(Command::Parameter(Parameter::Set { name: old, .. })),
+        ) => match later {
+            Parameter::Set { name, .. } | Parameter::Unset(name) => name == old,
+            other => matches!(other, Parameter::Clear),
+        },
+        _ => later.is_shell_command(".nullvalue") && earlier.is_shell_command(".nullvalue"),
+    }
+}
+
+/// An SQL literal, in the double quotes of the shell's commands.
+fn as_argument(value: &Value) -> String {
+    let literal = match (value, value.to_text()) {
+        (Value::Text(_), Some(text)) => format!("'{}'", text.replace('\'', "''")),
+        _ => spelling::literal(value),
+    };
+    format!("\"{}\"", literal.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}

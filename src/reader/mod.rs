@@ -1,0 +1,253 @@
+//! Follows a reader who pastes each block into their own `sqlite3`, and says what keeps them in step.
+//!
+//! This pass comes after a block has run. It sees only the block's transcript and its checkpoint.
+
+mod connection_setup;
+mod offer;
+mod playground;
+mod published;
+mod transaction;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use offer::Offers;
+
+use crate::guidance::{Guidance, Pastes, RACE_FILE, Reason, Reset, Withheld};
+use crate::run::{BlockRun, Checkpoint, Context};
+use crate::script::{Block, Body, Script, Start, Step, lex};
+use crate::transcript::{Run, Trace};
+use connection_setup::ConnectionSetup;
+use playground::{Playground, Rehearsal};
+use transaction::OpenTransaction;
+
+pub struct Reader<'a> {
+    context: &'a Context<'a>,
+    offers: &'a Offers,
+    /// The names from which a block on the page starts.
+    wanted: HashSet<&'a str>,
+    /// The names for which the reader has a file.
+    kept: HashSet<String>,
+    /// Why the reader's shell is not where the chapter's connection is, until the page next says so.
+    behind: Option<Reason>,
+    /// The page has withheld the chapter's database or a file, so the reader's database is not the same.
+    is_lost: bool,
+    has_begun: bool,
+    transaction: OpenTransaction,
+    settings: ConnectionSetup<'a>,
+    files_offered: BTreeSet<PathBuf>,
+    playground: Playground<'a>,
+}
+
+fn is_shown(block: &Block) -> bool {
+    !block.options.hide_sql
+}
+
+/// As an argument of a command of the shell.
+fn argument(file: &str) -> String {
+    if file.contains(char::is_whitespace) { format!("'{file}'") } else { file.into() }
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a Context<'a>, offers: &'a Offers, chapter: &'a Script) -> Self {
+        let config = &context.runner.config;
+        let name = |block: &'a Block| match &block.options.start {
+            Start::From(name) => Some(name.as_str()),
+            _ => None,
+        };
+        let is_replayed =
+            |block: &&Block| matches!(block.body, Body::Run(_)) || block.can_be_replayed();
+        Self {
+            context,
+            offers,
+            wanted: chapter.blocks().filter(is_replayed).filter_map(name).collect(),
+            kept: HashSet::new(),
+            behind: config.from.clone().map(Reason::From),
+            has_begun: false,
+            is_lost: false,
+            transaction: OpenTransaction::default(),
+            settings: ConnectionSetup::default(),
+            files_offered: BTreeSet::new(),
+            playground: Playground::default(),
+        }
+    }
+
+    /// Takes the chapter's blocks in order.
+    pub fn follow(&mut self, block: &'a Block, ran: &BlockRun) -> Result<Guidance> {
+        let run_of = |checkpoint: &Checkpoint| ran.variants[checkpoint.variant].as_ref().ok();
+        let Some((checkpoint, run)) =
+            ran.checkpoint.as_ref().and_then(|own| Some((own, run_of(own)?)))
+        else {
+            return Ok(Guidance::default());
+        };
+        if let (Body::Run(variants), Some(trace)) = (&block.body, run.product.trace()) {
+            let mut guidance = self.before_script(block, checkpoint)?;
+            self.after_script(
+                block,
+                checkpoint,
+                &variants[checkpoint.variant].script,
+                trace,
+                &mut guidance,
+            )?;
+            return Ok(guidance);
+        }
+        self.replay(block, checkpoint, ran.variants.iter().flatten().map(|run| &run.product))
+    }
+
+    fn before_script(&mut self, block: &Block, checkpoint: &Checkpoint) -> Result<Guidance> {
+        if block.options.start != Start::Current {
+            self.is_lost = false;
+            self.behind = match &block.options.start {
+                Start::From(name) => Some(Reason::From(name.clone())),
+                _ => self.has_begun.then_some(Reason::Fresh),
+            };
+            self.settings.forget();
+            self.transaction = OpenTransaction::default();
+            self.playground = Playground::default();
+        }
+        let mut guidance = Guidance::default();
+        if !is_shown(block) {
+            return Ok(guidance);
+        }
+        self.has_begun = true;
+        let (file, reason) = (argument(&checkpoint.main_file), self.behind.take());
+        let temp = checkpoint.temp_objects.as_ref().filter(|_| reason == Some(Reason::Unseen));
+        let temp = temp.map_or(Ok(String::new()), published::temp_objects);
+        let mut reset = Reset {
+            reason: reason.clone().unwrap_or(Reason::Unseen),
+            pastes: Pastes::default(),
+            download: None,
+        };
+        let mut settings = self.settings.catch_up();
+        if let Some(reason) = &reason {
+            let is_same_file = *reason == Reason::NewConnection;
+            self.settings.undo(&mut reset.pastes);
+            reset.pastes.push(&format!(".open {}{file}", if is_same_file { "" } else { "--new " }));
+            let filled = if self.transaction.has_unseen_write {
+                Err(Withheld::Because(
+                    "a transaction is open, with a write that the page does not show".into(),
+                ))
+            } else {
+                self.fill(&mut reset, &mut guidance.files, true, checkpoint)?
+            };
+            match filled.and(temp) {
+                Ok(temp) if temp.is_empty() => {}
+                Ok(temp) => {
+                    // Setting `temp_store` drops every TEMP object, so it must come before them.
+                    let stores =
+                        settings.extract_if(.., |piece| lex::has_word(piece, "temp_store"));
+                    stores.for_each(|piece| reset.pastes.push(&piece));
+                    reset.pastes.push(temp.trim_end());
+                }
+                Err(why) => guidance.withheld = Some(why),
+            }
+            self.is_lost = guidance.withheld.is_some() || self.is_lost && is_same_file;
+        }
+        settings.iter().for_each(|piece| reset.pastes.push(piece));
+        if reason.is_some() {
+            self.transaction.repeat_in(&mut reset.pastes);
+        }
+        if guidance.withheld.is_some() {
+            (reset.pastes, reset.download) = Default::default();
+        }
+        guidance.reset = (reason.is_some() || !reset.pastes.pieces.is_empty()).then_some(reset);
+        Ok(guidance)
+    }
+
+    fn after_script(
+        &mut self,
+        block: &Block,
+        checkpoint: &Checkpoint,
+        steps: &'a [Step],
+        trace: &Trace,
+        guidance: &mut Guidance,
+    ) -> Result<()> {
+        if self.offers.has_playground && is_shown(block) && block.options.engines.len() == 1 {
+            let rehearsal = Rehearsal::new(self.context, block, steps, trace);
+            self.playground.prepare(
+                checkpoint,
+                self.settings.statements(),
+                &rehearsal,
+                guidance,
+            )?;
+        }
+        self.playground.follow(block, steps);
+        guidance.lacks_file = is_shown(block) && self.offers.has_private(&trace.files_read);
+        let results: HashMap<_, _> =
+            trace.steps.iter().map(|ran| (Arc::as_ptr(&ran.source), ran)).collect();
+        for step in steps {
+            if let Some(result) = results.get(&Arc::as_ptr(&step.source)) {
+                self.settings.follow(step, &result.output, is_shown(block));
+                let is_seen =
+                    is_shown(block) && !guidance.lacks_file && !step.source.is_from_file();
+                self.transaction.follow(step, result, is_seen);
+            }
+        }
+        // A parameter is only a setting if its text may be published.
+        let is_pasted_later =
+            |step: &Step| step.is_setting() && (self.offers.shares_data || !step.may_bring_data());
+        let has_unseen_work = !is_shown(block)
+            && !steps.iter().all(|step| step.only_looks() || is_pasted_later(step));
+        self.is_lost |= guidance.lacks_file;
+        if has_unseen_work || guidance.lacks_file && self.offers.shares_data {
+            self.behind = Some(Reason::Unseen);
+            self.settings.reopen();
+        }
+        if trace.steps.iter().any(|step| step.ending.is_some()) {
+            self.behind.get_or_insert(Reason::NewConnection);
+            self.settings.forget();
+            self.playground = Playground::default();
+        }
+        if is_shown(block) {
+            // Each file is offered once, by the first block to read it.
+            let published = trace.files_read.iter().filter_map(|file| self.offers.published(file));
+            guidance.files.extend(published.filter(|file| self.files_offered.insert(file.clone())));
+            // The shell's `.backup` fails in the middle of a write.
+            let is_settled = self.behind.is_none()
+                && !self.is_lost
+                && !trace.steps.last().is_some_and(|step| step.held.in_transaction);
+            let name = block.options.name.clone();
+            guidance.kept_as =
+                name.filter(|name| is_settled && self.wanted.contains(name.as_str()));
+            self.kept.extend(guidance.kept_as.clone());
+        }
+        Ok(())
+    }
+
+    /// A reader replays a race on a file of its own.
+    fn replay<'r>(
+        &mut self,
+        block: &Block,
+        checkpoint: &Checkpoint,
+        runs: impl Iterator<Item = &'r Run>,
+    ) -> Result<Guidance> {
+        let mut guidance = Guidance::default();
+        let (start, mut pastes) = (&block.options.start, Pastes::default());
+        pastes.push(&format!(".open --new {RACE_FILE}"));
+        let reason = match (start, &self.behind) {
+            (Start::Fresh, _) => Reason::Fresh,
+            (Start::From(name), _) => Reason::From(name.clone()),
+            (Start::Current, None) if !self.has_begun => Reason::Fresh,
+            (Start::Current, None | Some(Reason::NewConnection)) if self.is_lost => Reason::Unseen,
+            (Start::Current, None | Some(Reason::NewConnection)) => {
+                pastes.push(&format!(".restore {}", argument(&checkpoint.main_file)));
+                Reason::NewConnection
+            }
+            (Start::Current, Some(reason)) => reason.clone(),
+        };
+        let mut reset = Reset { reason, pastes, download: None };
+
+        guidance.withheld = self.fill(&mut reset, &mut guidance.files, false, checkpoint)?.err();
+        if guidance.withheld.is_some() {
+            reset.pastes = Pastes::default();
+        }
+        let traces = runs.flat_map(Run::traces);
+        let files: BTreeSet<_> =
+            traces.flat_map(|trace| trace.files_read.iter().cloned()).collect();
+        guidance.files.extend(files.iter().filter_map(|file| self.offers.published(file)));
+        Ok(Guidance { reset: Some(reset), lacks_file: self.offers.has_private(&files), ..guidance })
+    }
+}
