@@ -36,7 +36,7 @@ fn main() {
     build
         .file(Path::new(&folder).join("sqlite3.c"))
         .flags(OPTIONS.map(|option| format!("-D{option}")))
-        // Unoptimised, it would make the tests several times slower.
+        // Unoptimised SQLite would make the tests several times slower.
         .opt_level(if env::var("OPT_LEVEL").is_ok_and(|level| level == "0") { 1 } else { 2 })
         .debug(false)
         .warnings(false)

@@ -1,4 +1,4 @@
-//! How a reader comes to the database on which a block ran: in their own shell, or in the browser.
+//! Guidance takes a reader to the database on which a block ran, in their shell or in the browser.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,27 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::problem::Problem;
 
-/// The file on which a race is replayed by hand.
+/// A reader replays a race by hand on this file.
 pub const RACE_FILE: &str = "race.db";
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Guidance {
-    /// What takes their shell to where the block starts. A race has one if it can be replayed.
+    /// A reset takes the reader's shell to the block's start. A race has one if it can be replayed.
     pub reset: Option<Reset>,
-    /// The published files that it reads.
     pub files: Vec<PathBuf>,
-    /// The name under which they keep the database that it leaves.
+    /// The reader saves the block's resulting database under this name.
     pub kept_as: Option<String>,
     pub sandbox: Option<Sandbox>,
-    /// Why its database is not in the page, though readers need it.
+    /// Readers need the block's database, but for this reason it is not in the page.
     pub withheld: Option<Withheld>,
-    /// It reads a file that is not published.
     pub lacks_file: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Withheld {
-    /// It holds data that only `share-data` would publish.
+    /// The database holds data that only `share-data` would publish.
     Private,
     TooLarge,
     Because(String),
@@ -36,9 +34,9 @@ pub enum Withheld {
 #[derive(Serialize, Deserialize)]
 pub struct Reset {
     pub reason: Reason,
-    /// Empty if the database is withheld.
+    /// There are no pastes if the database is withheld.
     pub pastes: Pastes,
-    /// The file that the pastes need: its name and its bytes.
+    /// The pastes need a file with this name and these bytes.
     pub download: Option<(String, Vec<u8>)>,
 }
 
@@ -49,7 +47,6 @@ pub struct Reset {
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pastes {
     pub pieces: Vec<String>,
-    /// More SQL may join the last piece.
     is_open: bool,
 }
 
@@ -65,13 +62,13 @@ impl Pastes {
         self.is_open = is_sql && !follows_once;
     }
 
-    /// Ends the piece, as a statement that fails must: the shell drops the rest of its paste.
+    /// Ends the piece. The shell drops the rest of a paste after a statement that fails.
     pub fn cut(&mut self) {
         self.is_open = false;
     }
 }
 
-/// Whether this is `.once`, however it is abbreviated.
+/// The shell accepts `.once` abbreviated.
 pub fn is_once(command: &str) -> bool {
     command.starts_with(".on")
 }
@@ -86,18 +83,16 @@ pub enum Reason {
     NewConnection,
 }
 
-/// All that the browser needs to run a block.
 #[derive(Serialize, Deserialize)]
 pub struct Sandbox {
-    /// The block's id in its chapter, under which the browser keeps a reader's work.
+    /// The browser keeps a reader's work under the block's id in its chapter.
     pub id: String,
-    /// A database file, gzipped.
+    /// The image is a gzipped database file.
     pub image: Arc<Vec<u8>>,
-    /// The statements that take a new connection on it to where the block starts.
+    /// These statements take a new connection on the image to where the block starts.
     pub prelude: Vec<String>,
     pub sql: String,
     pub rows: usize,
-    /// `.nullvalue`
     pub null_text: Option<String>,
     pub exercise: Option<Exercise>,
 }
@@ -105,22 +100,21 @@ pub struct Sandbox {
 #[derive(Serialize, Deserialize)]
 pub struct Exercise {
     pub criterion: Criterion,
-    /// Changes when the answer gives something else, so that an earlier solution no longer counts.
+    /// The edition changes with the answer's result, so that an earlier solution no longer counts.
     pub edition: String,
-    /// Each is a reason why a right answer could be refused.
+    /// Each problem is a reason why a right answer could be refused.
     pub problems: Vec<Problem>,
 }
 
-/// What a reader's SQL must have in common with an exercise's answer.
+/// The criterion is what a reader's SQL must have in common with an exercise's answer.
 #[derive(Serialize, Deserialize)]
 pub enum Criterion {
-    /// The tables that it leaves, but for the `unsteady` columns, which time or chance fills.
+    /// The tables must match, but for the `unsteady` columns, which time or chance fills.
     Tables {
         unsteady: Vec<TableColumn>,
     },
-    /// The rows of its last query.
     Rows,
-    /// Those rows and their order. `orderings` are the answer with its ties broken each way.
+    /// The rows must match in order. `orderings` are the answer with its ties broken each way.
     OrderedRows {
         orderings: [String; 2],
     },
@@ -129,11 +123,9 @@ pub enum Criterion {
     Nothing,
 }
 
-/// The name of a table, and of one of its columns.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct TableColumn(pub String, pub String);
 
-/// The file in which a reader keeps a named database.
 pub fn kept_file(name: &str) -> String {
     format!("saved-{}.db", name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_"))
 }

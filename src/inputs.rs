@@ -1,4 +1,4 @@
-//! Which of the author's files a book may read.
+//! Decides which of the author's files a book may read.
 
 use std::io::{Error, ErrorKind, Read, Result};
 use std::path::{Path, PathBuf};
@@ -12,20 +12,18 @@ pub const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Inputs {
-    /// Where a relative name is looked for, in turn: as a rule, just the chapter's folder.
+    /// A relative name is looked for in each of these folders in turn.
     pub bases: Vec<PathBuf>,
-    /// The folders that may be read, with their links resolved.
+    /// Symbolic links in these folders' paths are already resolved.
     pub allowed: Vec<PathBuf>,
 }
 
 impl Inputs {
-    /// Where the named file is, or else where it would be.
     pub fn path_of(&self, name: &str) -> PathBuf {
         let mut paths = self.bases.iter().map(|base| base.join(name));
         paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
     }
 
-    /// A whole file, unless it is larger than SQLite's own memory may be.
     pub fn read(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         if self.admit(path)? > limits.memory_bytes() {
             return Err(Error::other(limits.memory_error().message));
@@ -34,7 +32,6 @@ impl Inputs {
         refuse_pointer(&bytes).map(|()| bytes)
     }
 
-    /// Likewise, for a file that should hold text.
     pub fn read_text(&self, path: &Path, limits: &Limits) -> Result<Vec<u8>> {
         let mut header = Vec::new();
         self.admit(path)?;
@@ -43,7 +40,7 @@ impl Inputs {
         self.read(path, limits)
     }
 
-    /// The size of a regular file that lies, once links are resolved, in an allowed folder.
+    /// Returns the size of a regular file that lies, once links are resolved, in an allowed folder.
     pub fn admit(&self, path: &Path) -> Result<u64> {
         let real = path.canonicalize()?;
         if !self.allowed.iter().any(|folder| real.starts_with(folder)) {

@@ -8,16 +8,16 @@ use crate::transcript::{Code, Error, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
-    /// Real time for one statement or Python block.
+    /// One statement or program block may take this much real time.
     pub time: Duration,
-    /// Per process.
+    /// Each process may use this much.
     pub memory_mb: u32,
-    /// Per database folder.
+    /// Each database folder may hold this much.
     pub disk_mb: u32,
     pub value_bytes: usize,
     pub clients: usize,
     pub read_depth: usize,
-    /// For `explore`. `None` where the book does not say.
+    /// `orders` and `states` bound `explore`. They are `None` unless the book sets them.
     pub orders: Option<u64>,
     pub states: Option<usize>,
 }

@@ -1,6 +1,4 @@
 //! Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
-//!
-//! Data flows one way: Markdown → script → transcript → snapshot and page.
 
 mod adopt;
 mod book;

@@ -1,4 +1,4 @@
-//! Something wrong in a book, and where.
+//! A problem says what is wrong in a book, and where.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub enum Detail {
         recorded: String,
         now: String,
     },
-    /// A heading, and a script to paste into a block.
+    /// The strings are a heading, and a script to paste into a block.
     Script(String, String),
 }
 
@@ -21,13 +21,12 @@ pub enum Detail {
 pub struct Problem {
     pub place: Place,
     pub title: String,
-    /// The text to underline, where it is less than the whole line.
+    /// The report underlines this text, or else the whole line.
     pub focus: Option<Box<str>>,
     pub detail: Option<Box<Detail>>,
     pub help: Option<Box<str>>,
-    /// The error, with its code, if the problem came up while something ran.
+    /// A problem has an error only if it came up while something ran.
     pub error: Option<Box<Error>>,
-    /// The step that raised the error, if a step did.
     pub step: Option<Arc<Source>>,
 }
 
@@ -50,7 +49,6 @@ impl Problem {
         Self { error: Some(Box::new(Error::new(Code::Machine, ""))), ..self }
     }
 
-    /// Whether the same book might pass next time.
     pub fn is_accidental(&self) -> bool {
         self.error.as_ref().is_some_and(|error| error.code.is_accidental())
     }
@@ -68,7 +66,6 @@ impl Problem {
     }
 }
 
-/// Help for a word that is none of the `known` ones: the closest, or else all of them.
 pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match closest(typed, known.iter().copied()) {
@@ -78,7 +75,6 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
-/// The known word that `typed` is most likely a slip for.
 pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let distance = |word: &str| strsim::damerau_levenshtein(&typed, &word.to_lowercase());

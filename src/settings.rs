@@ -1,4 +1,4 @@
-//! `[preprocessor.sqlite]`, and the little else that we need from `book.toml`.
+//! Reads `[preprocessor.sqlite]`, and the little else that we need from `book.toml`.
 //!
 //! The configuration is read as untyped JSON, which is the same in mdBook 0.4 and 0.5.
 
@@ -43,7 +43,7 @@ const OURS: &[&str] = &[
 ];
 const MDBOOKS: [&str; 5] = ["command", "before", "after", "optional", "renderers"];
 
-/// 2025-01-01 00:00:00 UTC.
+/// This is 2025-01-01 00:00:00 UTC.
 const DEFAULT_NOW_MS: i64 = 1_735_689_600_000;
 const DEFAULT_ROWS: usize = 50;
 
@@ -51,18 +51,17 @@ pub struct Settings {
     pub run: Config,
     pub source: PathBuf,
     pub snapshots: PathBuf,
-    /// How many chapters, or orders of a race, run at once.
+    /// This many chapters, or orders of a race, run at once.
     pub jobs: usize,
-    /// The servers whose absence is only worth a notice.
     pub optional_engines: Vec<String>,
     pub words: &'static Words,
-    /// The folder of the book's own files of words.
+    /// This folder holds the book's own translations of the words in our pages.
     pub own_words: Option<PathBuf>,
-    /// Where the playground finds SQLite, if it is on.
+    /// The playground loads SQLite from this path or URL. `None` turns the playground off.
     pub playground: Option<String>,
     /// Pages may offer data from hidden blocks, and from files outside the source folder.
     pub shares_data: bool,
-    /// The settings that could not be used. Each has its default instead.
+    /// A setting that could not be used has a problem here, and keeps its default.
     pub problems: Vec<Problem>,
 }
 
@@ -160,7 +159,6 @@ impl Settings {
         settings
     }
 
-    /// The book's own file for `pt-BR` is `pt-BR.toml`, or else `pt.toml`.
     fn words_for(&self, language: &str) -> Result<&'static Words, Problem> {
         let tags = [language, language.split(['-', '_']).next().unwrap_or_default()];
         let files = self
@@ -190,7 +188,6 @@ impl Settings {
         }
     }
 
-    /// What a script whose paths start from `bases` may read.
     pub fn inputs(&self, bases: &[&Path]) -> Inputs {
         Inputs {
             bases: bases.iter().map(PathBuf::from).collect(),
@@ -290,8 +287,7 @@ impl Settings {
     }
 }
 
-/// A lone path is a database unless it ends in `.sql`. A list is of scripts, though its first may
-/// be a database.
+/// A lone path is a database unless it ends in `.sql`. A list of scripts may start with a database.
 fn recipe(files: &Value, place: Place) -> Option<Recipe> {
     let list = files.as_array().map_or(std::slice::from_ref(files), Vec::as_slice);
     let mut scripts =
@@ -306,7 +302,7 @@ fn recipe(files: &Value, place: Place) -> Option<Recipe> {
     Some(Recipe { place, database: is_database.then(|| scripts.remove(0)), scripts })
 }
 
-/// A job leaves its core idle whenever a message is on its way, so a few more than cores is faster.
+/// A job leaves its core idle whenever a message is on its way, so a few extra jobs are faster.
 fn default_jobs() -> usize {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     cores + cores.min(4)
@@ -319,7 +315,7 @@ fn parse_time(value: &Value) -> Option<i64> {
     text.parse::<jiff::Timestamp>().ok().or_else(in_utc).map(jiff::Timestamp::as_millisecond)
 }
 
-/// Without `.` and `..`. The path need not exist.
+/// Resolves `.` and `..` in a path that need not exist.
 pub fn normalised(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();
     for component in path.components() {
@@ -331,7 +327,6 @@ pub fn normalised(path: &Path) -> PathBuf {
     normal
 }
 
-/// The line of `book.toml` that has a setting, or failing that our table.
 fn place_of(root: &Path, setting: &[&str]) -> Place {
     let path = root.join("book.toml");
     let text = std::fs::read_to_string(&path).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Finds the SQL in a chapter that was written without us, and the text that may be its output.
+//! Finds a chapter's plain SQL blocks, called examples, and the text that may be their output.
 
 use std::ops::Range;
 
@@ -12,26 +12,23 @@ use super::tables::Uses;
 use crate::script::lex::is_in;
 
 pub struct Example {
-    /// Of its opening fence.
     pub line: usize,
     info: Range<usize>,
     lines: Vec<Line>,
-    /// What it would run, without prompts and output.
     pub script: String,
     pub uses: Uses,
-    /// The blocks in other languages that seem to write, since the example above, with their lines.
+    /// These blocks in other languages, since the example above, seem to write. Each has its line.
     pub other_code: Vec<(usize, Uses)>,
-    /// In the order of the text.
+    /// The passages are in the order of the text.
     pub passages: Vec<Passage>,
-    /// Why it cannot be converted, whatever it gives.
+    /// An obstacle rules out conversion, whatever the example gives.
     pub obstacle: Option<&'static str>,
 }
 
-/// Some bytes of the chapter, and what takes their place.
 pub type Edit = (Range<usize>, String);
 
 impl Example {
-    /// Makes a block of it in which every line keeps its number.
+    /// Turns the example into a live block in which every line keeps its number.
     pub fn edits_for_trial(&self, info: String) -> impl Iterator<Item = Edit> {
         let lines = self.lines.iter().map(|line| match line.role {
             Role::Script | Role::Comment => (line.content.clone(), line.text.clone()),
@@ -40,7 +37,7 @@ impl Example {
         lines.chain([(self.info.clone(), info)])
     }
 
-    /// Converts it. Nothing goes but prompts, the shell's greeting and these passages.
+    /// Converts the example, removing only prompts, the shell's greeting and the given passages.
     pub fn edits(&self, info: String, removed: &[&Passage]) -> Vec<Edit> {
         let mut is_removed = vec![false; self.lines.len()];
         removed.iter().for_each(|passage| is_removed[passage.lines.clone()].fill(true));
@@ -63,7 +60,6 @@ struct MarkdownElement {
 }
 
 enum ElementKind {
-    /// With its info, if it is fenced, and its text.
     Code(Option<String>, String),
     Table,
     Paragraph,
@@ -105,13 +101,12 @@ fn elements(text: &str) -> Vec<MarkdownElement> {
     elements
 }
 
-/// A `||` in its header keeps Markdown from taking a pasted table for one.
+/// Markdown takes a pasted table for a paragraph if its header has a `||`.
 fn is_drawn_table(paragraph: &str) -> bool {
     let rows: Vec<_> = paragraph.lines().map(without_marks).collect();
     rows.get(1).is_some_and(|row| is_rule(row)) && rows.iter().all(|row| row.starts_with('|'))
 }
 
-/// A line without the marks of a quote or a list.
 fn without_marks(line: &str) -> &str {
     line.trim_start_matches([' ', '\t', '>'])
 }
@@ -183,7 +178,6 @@ pub fn find(text: &str) -> Vec<Example> {
     elements.iter().enumerate().filter_map(example).collect()
 }
 
-/// The fence or table that follows the first of `elements`, a block with so many lines.
 fn passage_below(
     text: &str,
     elements: &[MarkdownElement],

@@ -7,31 +7,29 @@ use regex::regex;
 use super::pasted::{is_header_of, is_rule, is_same, words};
 use crate::transcript::{Table, Value};
 
-/// How pasted rows differ from the real ones, the mildest first.
+/// Pasted rows can differ from the real ones in these ways, the mildest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
-    /// In order, in rounding or in the spelling of NULL, if at all.
+    /// At most the order, the rounding or the spelling of NULL differs.
     Form,
     FewerRows,
     MoreRows,
-    /// Each side has a row that the other lacks.
     Values,
 }
 
 type Row<'a> = Vec<&'a str>;
 
-/// What shows a text to be output, apart from its values. The less there is, the more those must show.
+/// The weaker the evidence that a text is output, the more its values must resemble the real ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
     None,
-    /// It stands where output would, or under the columns' names.
+    /// The text stands where output would, or under the columns' names.
     Likely,
-    /// It stands between two prompts.
+    /// The text stands between two prompts.
     Place,
 }
 
-/// Whether bars show where the cells of the last result end, and a value is not in its own cell.
-/// Words alone cannot tell `|5` from `5|`.
+/// Says whether bars put a value in the wrong cell. Words alone cannot tell `|5` from `5|`.
 pub fn misplaces_values(text: &str, table: &Table) -> bool {
     let texts =
         |row: &Vec<Value>| row.iter().map(|value| value.to_text().unwrap_or_default()).collect();
@@ -60,7 +58,7 @@ pub fn misplaces_values(text: &str, table: &Table) -> bool {
     lines.len() < real.len() || !lines.iter().rev().zip(real.iter().rev()).all(is_row)
 }
 
-/// `None` unless every line of `text` is a header, a rule or a row of `tables`, and nothing more.
+/// Returns `None` unless every line of `text` is just a header, a rule or a row of `tables`.
 pub fn compare(text: &str, tables: &[&Table], evidence: Evidence) -> Option<Difference> {
     let lines: Vec<_> =
         text.lines().filter(|line| !line.trim().is_empty() && !is_rule(line)).collect();
@@ -75,7 +73,7 @@ pub fn compare(text: &str, tables: &[&Table], evidence: Evidence) -> Option<Diff
     differences.into_iter().max()
 }
 
-/// The rows that `lines` start with, and whether the columns' names came with them.
+/// Takes rows from the start of `lines`, and says whether the columns' names came with them.
 fn take_rows<'a>(
     lines: &mut &[&'a str],
     table: &Table,
@@ -111,15 +109,12 @@ fn take_rows<'a>(
     Some((separators.find_map(split)?, has_header))
 }
 
-/// What stands between cells. It is the same in every row.
 #[derive(Clone, Copy)]
 enum Separator {
-    /// A bar, with one more at each end of the row.
     Frame,
     Bar,
     Tab,
     Comma,
-    /// Two or more.
     Spaces,
 }
 
@@ -138,7 +133,7 @@ impl Separator {
 }
 
 fn difference(rows: &[Row<'_>], table: &Table, evidence: Evidence) -> Option<Difference> {
-    /// Each pasted row is held against each real one.
+    /// Comparing rows takes quadratic time.
     const MOST_ROWS: usize = 300;
     let cells = || rows.iter().flat_map(|row| row.iter().copied().enumerate());
     let is_like_real = |(column, cell): (usize, &str)| {
@@ -187,7 +182,6 @@ fn number(cell: &str) -> Option<f64> {
     cell.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-/// Whether a cell could be a value of this column, with no remark beside it.
 fn is_only_a_value(cell: &str, table: &Table, row: usize, column: usize) -> bool {
     let remark = regex!(r"[←→⇐#()<>!?*…|│;\t]|--|//|\s\s|\.\.\.|:$");
     let own = words(cell);
@@ -205,7 +199,7 @@ fn is_only_a_value(cell: &str, table: &Table, row: usize, column: usize) -> bool
             && !real.any(|value| !value.is_empty() && own.starts_with(&value))
 }
 
-/// Whether some mode, version or client might print the value so.
+/// Says whether some mode, version or client might print `value` as `cell`.
 fn is_near(cell: &str, value: &Value) -> bool {
     /// Old shells cut a column off at ten characters, and authors at about as many.
     const SHORTEST_CUT: usize = 8;

@@ -10,10 +10,9 @@ use super::pasted::is_rule;
 use crate::script::{lex, statements};
 
 pub struct Line {
-    /// With the marks of any list or quote, and its line end.
+    /// This range includes the marks of any list or quote, and the line end.
     pub whole: Range<usize>,
     pub content: Range<usize>,
-    /// Without its prompt.
     pub text: String,
     pub role: Role,
 }
@@ -21,11 +20,10 @@ pub struct Line {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Script,
-    /// It cannot run, so the block can be converted only if the line goes.
+    /// The line cannot run, so the block can be converted only if the line goes.
     Output,
-    /// A comment below a statement.
     Comment,
-    /// The shell's greeting, or a prompt with nothing at it.
+    /// The line is the shell's greeting or an empty prompt.
     Noise,
 }
 
@@ -33,7 +31,6 @@ fn label() -> &'static Regex {
     regex!(r"(?i)^\s*(?:(?:output|results?|returns|gives|prints)\s*(?::|$)|=>|->|→)\s*")
 }
 
-/// Where each line of a fenced block's code lies.
 pub fn locate(text: &str, block: Range<usize>, code: &str) -> Option<Vec<Line>> {
     let mut raw = text[block.clone()].split_inclusive('\n');
     let mut start = block.start + raw.next()?.len();
@@ -53,7 +50,7 @@ pub fn locate(text: &str, block: Range<usize>, code: &str) -> Option<Vec<Line>> 
     raw.next().map(|_| lines)
 }
 
-/// Says what is in the way, if anything is.
+/// Gives each line its role. Returns the obstacle to conversion, if there is one.
 pub fn sort_transcript(lines: &mut [Line]) -> Option<&'static str> {
     let greeting = regex!(
         r#"^(?:SQLite version 3[\d. :-]*|Enter "\.help" for (?:usage hints\.|instructions)|Enter SQL statements terminated with a ";"|Connected to a transient in-memory database\.|Use "\.open FILENAME" to reopen on a persistent database\.)\s*$"#
@@ -91,7 +88,7 @@ pub fn sort_transcript(lines: &mut [Line]) -> Option<&'static str> {
 }
 
 pub fn sort_script(lines: &mut [Line]) {
-    // The text since the last whole statement, and whether output may come next.
+    // `open` is the text since the last whole statement.
     let (mut open, mut follows_statement, mut is_in_output) = (String::new(), false, false);
     for line in lines {
         let own = line.text.trim();
@@ -119,7 +116,6 @@ fn ends_statement(text: &str) -> bool {
     statements(&format!("{text}next")).last().is_some_and(|last| last.start == text.len())
 }
 
-/// Each run of output and of comments. `first_line` is the number of the first of `lines`.
 pub fn passages(lines: &[Line], first_line: usize, placement: Placement) -> Vec<Passage> {
     fn comment(line: &Line) -> &str {
         line.text.trim_start().strip_prefix("--").unwrap_or_default()

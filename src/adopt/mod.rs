@@ -1,7 +1,5 @@
-//! Turns the plain SQL of an existing chapter into blocks that run.
-//!
-//! Text is removed only if it agrees with the real output or, on request, can be nothing but stale
-//! output. In any doubt the block stays as it is.
+//! Turns a chapter's plain SQL into blocks that run. Text is removed only if it agrees with the
+//! real output or, on request, can only be stale output. In any doubt the block stays as it is.
 
 mod examples;
 mod grid;
@@ -20,7 +18,6 @@ use anyhow::Result;
 use examples::Edit;
 use rounds::Rounds;
 
-/// What becomes of a block whose pasted output is wrong.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stale {
     Keep,
@@ -29,7 +26,7 @@ pub enum Stale {
 
 pub struct Adoption {
     pub text: String,
-    /// Each with its line, in order.
+    /// The remarks are sorted by their line numbers.
     pub remarks: Vec<(usize, Remark)>,
     pub converted: usize,
 }
@@ -40,7 +37,7 @@ pub enum Remark {
         real: String,
     },
     Left(String),
-    /// A paragraph leads up to output that goes.
+    /// A paragraph leads up to output that is removed.
     LeadIn,
 }
 

@@ -11,15 +11,13 @@ use super::pasted::{Pasted, is_header_of, words};
 use crate::script::lex;
 use crate::transcript::{Form, StepResult, Table, Value};
 
-/// Text that stands where output would.
 pub struct Passage {
-    /// In the chapter.
+    /// This counts lines in the chapter.
     pub line: usize,
-    /// Among its block's lines. Below the block, that is none, after the last.
+    /// These index the block's lines. A passage below the block has an empty range at the end.
     pub lines: Range<usize>,
-    /// Below the block: its bytes, with the blank lines before it.
+    /// A passage below the block covers these bytes, which include the blank lines before it.
     pub below: Option<Range<usize>>,
-    /// Without the marks and the label of a comment.
     pub text: String,
     pub placement: Placement,
     pub lead_in: Option<LeadIn>,
@@ -30,31 +28,29 @@ pub enum Placement {
     BetweenPrompts,
     BelowStatement,
     Comment,
-    /// As in `-- Output: 42`.
+    /// The comment has a label, as in `-- Output: 42`.
     LabelledComment,
     Fence,
-    /// In Markdown.
     Table,
 }
 
-/// A paragraph between a block and a passage.
 pub struct LeadIn {
     pub line: usize,
-    /// It says no more than "This gives:". Any other may introduce an exercise, say.
+    /// The paragraph says no more than "This gives:". Any other may introduce an exercise.
     pub only_announces: bool,
-    /// It speaks of a file, so what follows may be an input that happens to equal the output.
+    /// After the mention of a file, the passage may be an input that happens to equal the output.
     pub names_file: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
-    /// With how many errors it shows.
+    /// The passage matches the real output, and shows this many errors.
     Agrees(usize),
-    /// It can only be output, and has other values.
+    /// The passage can only be output, but has other values.
     Stale,
-    /// It differs, and this is why that may be no mistake.
+    /// The passage differs, but for this reason that may be no mistake.
     Doubtful(&'static str),
-    /// It is the author's own, and can stay beside a live block.
+    /// The passage is the author's own text, and can stay beside a live block.
     Unrelated,
 }
 
@@ -68,7 +64,7 @@ impl Passage {
         matches!(self.placement, Placement::Comment | Placement::LabelledComment)
     }
 
-    /// `text` is its own with any include expanded, and `steps` are those that it may be the output of.
+    /// Compares the passage with what `steps` gave. `text` is the passage with includes expanded.
     pub fn read(&self, text: &str, steps: &[StepResult]) -> Reading {
         if text.trim().is_empty() && !self.text.trim().is_empty() {
             return Reading::Doubtful(NOT_ONLY_OUTPUT);
@@ -121,7 +117,7 @@ impl Passage {
         })
     }
 
-    /// Agreement goes by words, which ignore where cells end, and which a result may lack altogether.
+    /// Agreement goes by words, but words ignore where cells end, and a result may have none.
     fn only_seems_to_agree(&self, text: &str, steps: &[StepResult]) -> bool {
         let Some(last) = steps.iter().rfind(|step| !step.output.is_empty()) else { return false };
         let Some(table) = last.output.table.as_ref().filter(|_| last.output.error.is_none()) else {
@@ -152,7 +148,6 @@ fn is_abridged(text: &str) -> bool {
     gap.is_match(text)
 }
 
-/// Whether at least half of the words below its first line are values of these results.
 fn shares_values(text: &str, tables: &[&Table]) -> bool {
     let values = tables.iter().flat_map(|table| table.rows.iter().flatten());
     let real: HashSet<_> =
@@ -166,7 +161,6 @@ fn may_print(step: &StepResult) -> bool {
     !step.output.is_empty() || step.source.form == Form::Shell
 }
 
-/// Whether what a step gives is about the file, the connection or SQLite's version.
 fn describes_database(step: &StepResult) -> bool {
     let word_pattern = regex!(
         r"(?i)^\W?(?:explain|pragma|pragma_\w+|sqlite_\w+|dbstat|(?:total_)?changes|last_insert_rowid)\W?$"
@@ -179,7 +173,7 @@ fn describes_database(step: &StepResult) -> bool {
                 || lex::significant(text).any(|word| word_pattern.is_match(word)))
 }
 
-/// Whether a query gives what it would on empty tables.
+/// Says whether a query gives what it would on empty tables.
 fn finds_nothing(step: &StepResult) -> bool {
     let is_nothing =
         |value: &Value| matches!(value, Value::Null | Value::Integer(0) | Value::Real(0.0, _));

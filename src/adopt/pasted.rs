@@ -1,4 +1,4 @@
-//! Holds pasted output against real output, whichever of the shell's modes or versions printed it.
+//! Compares pasted output with real output, whichever of the shell's modes or versions printed it.
 
 use std::collections::BTreeSet;
 
@@ -8,15 +8,11 @@ use crate::transcript::{Form, Output, PlanNode, StepResult, Table};
 
 pub struct Pasted<'a> {
     words: Vec<String>,
-    /// The message of each, without the shell's prefix.
     pub errors: Vec<&'a str>,
-    /// The parts of statements that a shell quoted below its errors.
     quotations: Vec<&'a str>,
-    /// From each line such as `(2 rows)`.
     row_counts: Vec<usize>,
 }
 
-/// Whether a line is only part of a table's frame.
 pub fn is_rule(line: &str) -> bool {
     let is_drawing = |c: char| ('\u{2500}'..='\u{257f}').contains(&c);
     line.contains(['-', '─', '═', '━'])
@@ -28,7 +24,7 @@ pub fn is_header_of(table: &Table, line: &str) -> bool {
     squeezed(&words(line)) == squeezed(&words(&table.columns.join(" ")))
 }
 
-/// What is left of a text when frames, separators, quotes and NULLs, on which modes differ, are gone.
+/// Splits a text into words, without the frames, separators, quotes and NULLs that vary by mode.
 pub fn words(text: &str) -> Vec<String> {
     let is_separator = |c: char| {
         c.is_whitespace() || "|,='\"`{}[]".contains(c) || ('\u{2500}'..='\u{257f}').contains(&c)
@@ -57,7 +53,7 @@ pub fn is_same(one: &str, other: &str) -> bool {
 }
 
 impl<'a> Pasted<'a> {
-    /// Each pattern takes a whole line, so that a remark beside it keeps it from agreeing.
+    /// Each pattern takes a whole line, so a line with a remark added never agrees.
     pub fn read(text: &'a str) -> Self {
         let error_pattern = regex!(
             r"(?i)^(?:(?:parse |runtime |sql )?error(?: near line \d+(?: of \S+)?)?|sqlite3\.\w+error): *(?:near line \d+: )?(?:in prepare, |stepping, )?(.*?)(?: \(\d+\))?$"
@@ -81,7 +77,7 @@ impl<'a> Pasted<'a> {
         Self { words: rest, errors, quotations, row_counts }
     }
 
-    /// Whether it is what these steps gave, or what the last few of them did.
+    /// Says whether the pasted text is what these steps gave, or what the last few of them gave.
     pub fn agrees_with(&self, steps: &[StepResult]) -> bool {
         let has_rows = |&count: &usize| {
             steps
@@ -115,7 +111,7 @@ impl<'a> Pasted<'a> {
 
     /// Works backwards, since the output of the first few steps may have been left out.
     fn has_words_of(&self, steps: &[StepResult]) -> bool {
-        // Where the output of the steps so far can have started.
+        // The output of the steps so far can have started at any of these words.
         let mut starts = BTreeSet::from([self.words.len()]);
         let is_printed = |step: &&StepResult| {
             !step.output.is_empty() && !matches!(step.source.form, Form::Assert(_))
@@ -139,7 +135,6 @@ impl<'a> Pasted<'a> {
         false
     }
 
-    /// Where these words start, if they are the ones just before `end`.
     fn start_of(&self, words: &[String], end: usize) -> Option<usize> {
         let start = end.checked_sub(words.len())?;
         self.words[start..end]
@@ -150,7 +145,7 @@ impl<'a> Pasted<'a> {
     }
 }
 
-/// The words of an output: as printed, without its header, and as `.mode line` has it.
+/// Returns an output's words in each form: as printed, as bare rows, and as `.mode line` has it.
 fn spellings(output: &Output) -> Vec<Vec<String>> {
     let plan = if output.plan.is_empty() { String::new() } else { PlanNode::draw(&output.plan) };
     let printed = String::from_utf8_lossy(&output.text);

@@ -1,7 +1,7 @@
 //! Settles which of a chapter's examples are converted.
 //!
-//! Each round runs the chapter with every example that is still open, and closes all those that must
-//! stay. The last round closes none, so it has run exactly what `bless` will.
+//! Each round runs the chapter with every example that is still open, and closes those that must
+//! stay plain. The last round closes none, so it has run exactly what `bless` will.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -16,16 +16,15 @@ use super::{Remark, Stale};
 use crate::render::text;
 use crate::script::lex;
 
-/// For so many rounds, an example that another may have spoilt gets a new trial without that one.
+/// For this many rounds, an example is tried again if another may have spoilt it.
 const PATIENT_ROUNDS: usize = 3;
 /// From this round on, nothing that writes is tried again below an example that stays. Otherwise a
 /// chain of examples that each need the last would take a round each.
 const LAST_FULL_ROUND: usize = 12;
 
-/// For the index of each example that stays, what is said of it, with lines.
 pub type Staying = BTreeMap<usize, Vec<(usize, Remark)>>;
 type Conversions = BTreeMap<usize, Conversion>;
-/// Whether the example with this index may have changed a live block.
+/// Says whether the example with this index may have changed a live block.
 type Suspicion<'a> = &'a dyn Fn(usize, &Uses) -> bool;
 
 pub struct Rounds<'a> {
@@ -56,7 +55,7 @@ impl<'a> Rounds<'a> {
         Ok((Conversions::new(), rounds.staying))
     }
 
-    /// `None` if it closed an example. Each check needs a trial in which those before it closed none.
+    /// Returns `None` if an example was closed, since each later check then needs a new trial.
     fn play(&mut self, stale: Stale) -> Result<Option<Conversions>> {
         let (trial, closed) = (self.trial(Occasion::TheBooks)?, self.staying.len());
         let mut conversions = self.judge_each(&trial)?;
@@ -87,7 +86,7 @@ impl<'a> Rounds<'a> {
 
     fn judge_each(&mut self, trial: &Trial) -> Result<Conversions> {
         let (links, mut conversions) = (trial.links(), Conversions::new());
-        // `likely` and `possible` hold what the examples that stay would have written, as in `Needs`.
+        // `likely` and `possible` hold what the examples that stay would have written.
         // `spoilt` holds what they did write in this trial.
         let [mut likely, mut possible, mut spoilt] = <[Written; 3]>::default();
         let mut last_closed = None;
@@ -164,7 +163,7 @@ impl<'a> Rounds<'a> {
         let Some(last) = changed.last() else { return Ok(()) };
 
         let is_above = |index: usize| last.follows.is_none_or(|follows| index <= follows);
-        // For each word of a changed block, the last example above a block that has it.
+        // Each word of a changed block maps to the last example above a block that has the word.
         let readers: HashMap<_, _> = changed
             .iter()
             .flat_map(|live| live.uses.words.iter().map(|word| (word, live.follows)))

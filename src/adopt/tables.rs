@@ -1,4 +1,4 @@
-//! Which tables an example writes, and so which later examples would miss it.
+//! Works out which tables an example writes, and so which later examples depend on it.
 
 use std::collections::HashMap;
 
@@ -6,20 +6,18 @@ use regex::regex;
 
 use crate::script::{lex, statements};
 
-/// What the text of a script says that it uses. It need not be valid SQL.
+/// Uses are guessed from the text of a script, which need not be valid SQL.
 #[derive(Default)]
 pub struct Uses {
-    /// Every word and name, in lower case.
     pub words: Vec<String>,
     pub written: Vec<String>,
-    /// It may change what any statement gives, as a pragma or `.open` may.
+    /// A sweeping script may change what any statement gives, as a pragma or `.open` may.
     pub is_sweeping: bool,
     pub writes: bool,
-    /// It has a command, or a statement that is no query and names no table, such as `BEGIN`.
+    /// The script has a command, or a non-query that names no table, such as `BEGIN`.
     pub changes_connection: bool,
 }
 
-/// The table or view that a statement changes, or puts an index or a trigger on.
 fn target(statement: &str) -> Option<String> {
     let words: Vec<_> = lex::outermost(statement).map(|(_, word)| word).collect();
     let after = |leaders: &[&str], start: usize| {
@@ -42,7 +40,7 @@ fn target(statement: &str) -> Option<String> {
 }
 
 impl Uses {
-    /// What a program or a terminal's command in the chapter seems to write, if anything.
+    /// Returns `None` unless a program or a terminal's command seems to write to a database.
     pub fn of_other_code(code: &str) -> Option<Self> {
         let load = regex!(r"sqlite3 .*<|\| *sqlite3 |sqlite-utils |\.import |\.read |to_sql\(");
         let write = regex!(r"(?i)\b(?:into|update|delete\s+from)\s+\W?(\w+)");
@@ -88,12 +86,12 @@ impl Uses {
     }
 }
 
-/// For each name, the tables and views that a change to it reaches.
+/// Maps each name to the tables and views that a change to it reaches.
 #[derive(Default)]
 pub struct Links {
-    /// By a view, a trigger or a foreign key.
+    /// Views, triggers and foreign keys make lasting links.
     lasting: HashMap<String, Vec<String>>,
-    /// By a statement that reads the one and writes the other, wherever in the chapter that is.
+    /// A statement anywhere in the chapter that reads one table and writes another makes a copy.
     copies: HashMap<String, Vec<String>>,
 }
 
@@ -120,7 +118,7 @@ impl Links {
     }
 }
 
-/// The tables that some examples write, each with the line of the last to do so.
+/// Maps each written table to the line of the last example that writes it.
 #[derive(Default)]
 pub struct Written {
     lines: HashMap<String, usize>,
@@ -132,7 +130,7 @@ impl Written {
         self.spread(uses, line, &[&links.lasting]);
     }
 
-    /// Likewise, with all that it might reach: copies, and every table if the script is sweeping.
+    /// Also follows copies, and counts every table as written if the script is sweeping.
     pub fn add_widely(&mut self, uses: &Uses, line: usize, links: &Links) {
         self.spread(uses, line, &[&links.lasting, &links.copies]);
         self.everything = uses.is_sweeping.then_some(line).or(self.everything);
@@ -147,7 +145,6 @@ impl Written {
         }
     }
 
-    /// The line of the last of those examples whose work this one may use.
     pub fn needed_by(&self, uses: &Uses) -> Option<usize> {
         let lines = uses.words.iter().filter_map(|word| self.lines.get(word).copied());
         lines.max().or(self.everything)

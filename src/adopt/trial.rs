@@ -15,37 +15,34 @@ use crate::render::text;
 use crate::script::Item;
 use crate::transcript::{Content, Run, Trace};
 
-/// Starts the name of each example's block.
 const PREFIX: &str = "adopted-";
 
 pub struct Trial {
     chapter: Standalone,
-    /// For the index of each example, that of its result.
+    /// Maps the index of each example to the index of its result.
     positions: HashMap<usize, usize>,
-    /// What would fail the build however errors were declared, by line.
+    /// These problems, keyed by line, would fail the build however errors were declared.
     faults: BTreeMap<usize, String>,
 }
 
-/// The clock and the seed that a trial runs with.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
     TheBooks,
     Another,
 }
 
-/// What one example gave.
 pub struct ExampleRun<'a> {
     pub runs: &'a [Run],
     pub trace: &'a Trace,
-    /// The line below its fence, as the places of its steps count lines.
+    /// This is the line below the fence, counted as in the places of the steps.
     pub first_line: usize,
 }
 
-/// A block or value that was live already.
+/// A block or value that was live before adoption.
 pub struct Live {
     pub output: String,
     pub uses: Uses,
-    /// The index of the last example above it.
+    /// This is the index of the last example above the block or value.
     pub follows: Option<usize>,
 }
 
@@ -61,7 +58,7 @@ impl Trial {
         occasion: Occasion,
     ) -> Result<Self> {
         const ROWS_COMPARED: usize = 10_000;
-        /// Nine years and some months, which changes every field of a date and a time.
+        /// Nine years and some months change every field of a date and a time.
         const LATER_MS: i64 = 300_000_123_456;
         let (mut settings, _) = Project::lone_chapter(path)?;
         if let Some(problem) = settings.problems.first() {
@@ -75,8 +72,8 @@ impl Trial {
         let edits = examples.flat_map(|(index, example)| {
             example.edits_for_trial(format!("sql-run name={PREFIX}{index}"))
         });
-        // Under its own name the text would be matched line by line with the file, which takes
-        // quadratic time. Only the file shows that a value is escaped, so those are broken up here.
+        // Under the chapter's own name the text would be matched with the file in quadratic time.
+        // Only the file shows that a value is escaped, so escaped values are broken up here.
         let text = edited(text, edits.collect()).replace("\\{{#sql", "\\{ {#sql");
         let mut chapter = Project::expanded(path, &text)?;
         chapter.path.as_mut_os_string().push(" on trial");
@@ -99,7 +96,6 @@ impl Trial {
         Self { positions: positions.collect(), faults, chapter }
     }
 
-    /// What an example gave, or why it gave nothing.
     pub fn outcome(&self, index: usize) -> Result<ExampleRun<'_>, &str> {
         let found = self.positions.get(&index).map(|&at| &self.chapter.results[at]);
         let Some((Item::Block(block), _, result)) = found else {

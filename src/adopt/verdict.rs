@@ -1,4 +1,4 @@
-//! Decides whether one example can be converted, and what is to be said of it.
+//! Decides whether one example can be converted, and what to tell the author.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -17,26 +17,22 @@ use crate::transcript::Trace;
 pub const VARIES: &str = "its output depends on the time, on chance or on the version";
 
 pub enum Verdict {
-    /// It stays as it is, for this reason.
     Left(String),
     Converted(Conversion),
 }
 
 pub struct Conversion {
     pub edits: Vec<Edit>,
-    /// The line of the last passage that goes.
     pub last_removed: Option<usize>,
-    /// The lines of the paragraphs that lead up to output that goes.
     pub lead_ins: Vec<usize>,
-    /// One for each passage of stale output, with its line.
     pub wrong: Vec<(usize, Remark)>,
 }
 
-/// The lines of the examples above that stay, and whose work this one may use.
+/// Each field is the line of an earlier example that stays plain, and whose writes may be needed.
 #[derive(Clone, Copy)]
 pub struct Needs {
     pub likely: Option<usize>,
-    /// That is enough to explain a difference, but not to hold back a block with none.
+    /// A possible need explains a difference, but does not hold back a block that shows none.
     pub possible: Option<usize>,
 }
 
@@ -76,8 +72,7 @@ impl Example {
         Ok(false)
     }
 
-    /// Holds each passage against the steps above it whose output has not been found yet. Unrelated
-    /// passages are left out.
+    /// Compares each passage with the unmatched steps above it, and leaves out unrelated passages.
     fn readings(
         &self,
         path: &Path,
@@ -145,7 +140,7 @@ impl Example {
         }))
     }
 
-    /// Why what it gave may not be what its author saw.
+    /// Returns a reason why the example's output may not be what its author saw.
     fn doubt(&self, readings: &[Reading], needs: Needs) -> Option<String> {
         let differs = readings.iter().any(|reading| !matches!(reading, Reading::Agrees(_)));
         if !differs && !readings.is_empty() {

@@ -1,7 +1,7 @@
 //! Lets `mdbook serve` run only the chapter that was saved. Nothing else ever reads this cache.
 //!
-//! mdBook starts us anew on each save, so it is on disk: one file for each chapter, in the user's
-//! cache folder, where no watcher sees it. Any failure here just means that the chapter runs.
+//! mdBook starts us anew on each save, so each chapter has a file in the user's cache folder, where
+//! no watcher sees it. Any failure here just means that the chapter runs.
 
 use std::io::Write;
 
@@ -18,7 +18,6 @@ use crate::transcript::{Content, Run};
 
 type Key = [u8; 32];
 
-/// The chapter's results from an earlier run with the same inputs, or else those of `run`.
 pub fn reuse_or_run(
     chapter: &Chapter<'_>,
     recorded: &Recorded<'_>,
@@ -60,7 +59,7 @@ fn path_for(chapter: &Path) -> Option<PathBuf> {
     Some(dirs::cache_dir()?.join("mdbook-sqlite").join(name))
 }
 
-/// Covers everything that a chapter reads.
+/// The key must cover everything that a chapter reads.
 fn key_for(chapter: &Chapter<'_>, config: &impl Serialize, result: &ChapterResult) -> Option<Key> {
     let program = std::env::current_exe().ok()?;
     let files: Vec<_> =
@@ -69,11 +68,11 @@ fn key_for(chapter: &Chapter<'_>, config: &impl Serialize, result: &ChapterResul
     Some(Sha256::digest(postcard::to_stdvec(&everything).ok()?).into())
 }
 
-/// Whether running again might give something else, though no input has changed.
+/// Says whether running again might give something else, though no input has changed.
 fn is_accidental(result: &ItemResult) -> bool {
     match &result.product {
         _ if !result.missing.is_empty() => true,
-        // Python reads things that we cannot list, and one of them may be what the author is mending.
+        // A program reads things that we cannot list, and the author may be mending one of them.
         Product::Block(runs) if matches!(runs[..], [Run { content: Content::Program(_), .. }]) => {
             !result.problems.is_empty()
         }

@@ -18,13 +18,12 @@ pub struct Changes<'a> {
     recorded: &'a Recorded<'a>,
     /// Something was wrong with the chapter before it ran.
     is_broken: bool,
-    /// The ids of the chapter's items.
     ids: HashSet<&'a str>,
-    /// The entries whose item is gone from the book, each with the id of the entry before it.
+    /// The chapter no longer has these entries' items. Each comes with the id of the entry before.
     gone: Vec<(Option<&'a str>, &'a Entry)>,
-    /// The id under which the last item was recorded.
+    /// The last item was recorded under this id.
     previous: Option<&'a str>,
-    /// These items have moved here and give what they gave. Each comes with the file that it left.
+    /// These items moved here with their output unchanged. Each comes with the file that it left.
     moved: Vec<(&'a Place, &'a Path)>,
 }
 
@@ -32,7 +31,6 @@ fn noun(is_value: bool) -> &'static str {
     if is_value { "value" } else { "block" }
 }
 
-/// An item's output as this format spells it. `None` if the item did not run.
 fn output_in(format: Format, product: &Product) -> Option<String> {
     match product {
         Product::Block(runs) => Some(format.block(runs)),
@@ -41,7 +39,6 @@ fn output_in(format: Format, product: &Product) -> Option<String> {
     }
 }
 
-/// The share of their words that two entries have in common.
 fn likeness(one: &Entry, other: &Entry) -> f64 {
     fn words(entry: &Entry) -> HashSet<&str> {
         entry
@@ -75,7 +72,7 @@ impl<'a> Changes<'a> {
         }
     }
 
-    /// For an item that has no entry, because it is new or was edited.
+    /// Reports an item that has no entry, because it is new or was edited.
     fn against_original(
         &mut self,
         item: &Item,
@@ -103,7 +100,6 @@ impl<'a> Changes<'a> {
         ))
     }
 
-    /// The entry of which this is most likely an edit. Standing in the same place counts for much.
     fn take_original(&mut self, now: &Entry) -> Option<&'a Entry> {
         const SAME_PLACE: f64 = 0.3;
         const ENOUGH: f64 = 0.5;
@@ -126,7 +122,6 @@ impl<'a> Changes<'a> {
         Some(old)
     }
 
-    /// For an item that has moved here from another chapter.
     fn against_origin(
         &mut self,
         item: &'a Item,
@@ -146,7 +141,6 @@ impl<'a> Changes<'a> {
         findings
     }
 
-    /// For `bless`, where the chapter's snapshot is damaged or has a merge conflict.
     fn against_salvaged(&mut self, item: &'a Item, result: &ItemResult) -> Vec<(Finding, Problem)> {
         let recorded = recorded_in(&self.recorded.salvaged, item.id().as_str());
         if !recorded.is_empty() || self.recorded.salvaged.is_empty() {
@@ -246,7 +240,7 @@ fn problem(item: &Item, title: String) -> Problem {
     }
 }
 
-/// How an output differs from each version of its entry. Sides of a conflict that agree count once.
+/// Compares an output with each version of its entry. Sides of a conflict that agree count once.
 fn drifts(
     item: &Item,
     result: &ItemResult,

@@ -1,4 +1,4 @@
-//! A whole book: takes each chapter from Markdown to its results, its snapshot and its page.
+//! Takes each chapter of a book from Markdown to its results, its snapshot and its page.
 
 mod cache;
 mod changes;
@@ -36,21 +36,17 @@ pub struct Book {
     offers: Option<Offers>,
 }
 
-/// What a command wants of each chapter, besides its reports.
 pub enum Wanted {
     Reports,
     Pages { renderer: String },
     Snapshots,
 }
 
-/// What came of a chapter, or of the book's own files.
+/// The outcome of a chapter, or of the book's own files.
 #[derive(Default)]
 pub struct Processed {
-    /// The chapter's new text.
     pub page: Option<String>,
-    /// For the terminal.
     pub reports: Vec<Report>,
-    /// Snapshot files that `bless` should change, with what they should hold.
     pub updates: Vec<(PathBuf, Vec<Entry>)>,
     pub item_count: usize,
 }
@@ -64,7 +60,7 @@ impl Book {
         Self { offers: has_reader.then(|| settings.offers()), store, settings, purpose, wanted }
     }
 
-    /// One result for each of the book's chapters, or for `only` some, and then one for the rest of it.
+    /// Returns a result for each chapter, or each in `only`, and then one for the rest of the book.
     pub fn process(
         &self,
         chapters: &[ChapterText],
@@ -115,7 +111,7 @@ impl Book {
         self.store.save(&updates).map(|()| updates.len())
     }
 
-    /// Chapters run in parallel. Those that measure then run one by one, with the machine to themselves.
+    /// Chapters run in parallel. Those that measure then run one by one, on an idle machine.
     fn run_all(&self, all: &[ChapterText], only: Option<&[PathBuf]>) -> Result<Vec<Processed>> {
         let chapters: Vec<_> = all
             .iter()

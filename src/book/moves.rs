@@ -9,15 +9,14 @@ use crate::script::ids_of;
 use crate::snapshot::format::id::unranked;
 use crate::snapshot::{EntryVersion, Orphan, Store, recorded_in};
 
-/// An entry, from the snapshot of the chapter where its block used to be.
 #[derive(Clone)]
 pub struct Followed {
-    /// Never empty. Each side of a merge conflict may have the entry.
+    /// There is at least one version. Each side of a merge conflict may have its own.
     pub recorded: Vec<EntryVersion>,
     pub from: PathBuf,
 }
 
-/// Each map goes by a snapshot's path, and an id.
+/// Each key is a snapshot's path and an id.
 #[derive(Default)]
 pub struct Moves {
     arrivals: HashMap<(PathBuf, String), Followed>,

@@ -1,4 +1,4 @@
-//! A chapter's text, with results in the places of its blocks and values.
+//! Puts results in the places of a chapter's blocks and values.
 
 use std::path::Path;
 
@@ -13,7 +13,6 @@ use crate::settings::Settings;
 use crate::script::{Block, Body, Item};
 use crate::transcript::NotRun;
 
-/// `shown` are the reports that go in the page, in the order of the chapter.
 pub fn render(
     chapter: &Chapter<'_>,
     recorded: &Recorded<'_>,

@@ -1,4 +1,4 @@
-//! What the snapshots hold for one chapter.
+//! Loads what the snapshots hold for one chapter.
 
 use std::path::PathBuf;
 
@@ -69,7 +69,7 @@ impl<'a> Recorded<'a> {
         self.moves.is_some_and(|moves| moves.has_left(&self.path, &entry.id))
     }
 
-    /// The file and its new entries, unless it holds these results already or is another book's.
+    /// Returns `None` if the file holds these results already, or is another book's.
     pub fn update(&self, script: &Script, results: &[ItemResult]) -> Option<(PathBuf, Vec<Entry>)> {
         let entries =
             script.items.iter().zip(results).filter_map(|(item, result)| entry_for(item, result));
@@ -87,7 +87,6 @@ impl<'a> Recorded<'a> {
     }
 }
 
-/// `None` for an item that did not run.
 pub fn entry_for(item: &Item, result: &ItemResult) -> Option<Entry> {
     let entry = match (item, &result.product) {
         (Item::Query(query), Product::Value(value)) => {

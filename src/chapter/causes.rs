@@ -9,18 +9,18 @@ use crate::problem::Problem;
 use crate::script::{Item, Kind, Start, lex};
 use crate::transcript::{Code, Error, ErrorClass, Source};
 
-/// Each `usize` is the index of a finding.
+/// Causes are identified by their index among the findings.
 #[derive(Default)]
 pub struct RootCauses<'a> {
-    /// The failed write that the chapter's database lacks, and likewise for each named one.
+    /// The chapter's database lacks this failed write. `spoiled_names` tracks the named databases.
     spoiled: Option<usize>,
     spoiled_names: HashMap<&'a str, usize>,
-    /// The first failure to mention each name, in lower case.
+    /// Maps each name, in lower case, to the first failure that mentions it.
     culprits: HashMap<String, usize>,
     consequences: HashMap<usize, usize>,
 }
 
-/// The table or column that an engine's message says is not there. No error code carries the name.
+/// Finds the missing table or column in an engine's message. No error code carries the name.
 fn missing_name(error: &Error) -> Option<String> {
     let missing_pattern = regex!(
         r#"(?:no such (?:table|column|view|index): |has no column named )(?:\w+\.)*(\w+)|(\w+)["'] does(?: not|n't) exist"#
@@ -29,7 +29,6 @@ fn missing_name(error: &Error) -> Option<String> {
 }
 
 impl<'a> RootCauses<'a> {
-    /// Adds to `findings` those of an item that no earlier one explains.
     pub fn take(
         &mut self,
         item: &'a Item,
@@ -84,7 +83,7 @@ impl<'a> RootCauses<'a> {
     }
 }
 
-/// The names that a failed step would have defined. `None` if it would have written nothing.
+/// Returns the names that a failed step would have defined, or `None` if it is not a write.
 fn names_written(step: &Source) -> Option<Vec<String>> {
     let words: Vec<_> = lex::significant(&step.text).map(lex::unquoted).collect();
     let starts_with = |list| words.iter().take(2).any(|word| lex::is_in(word, list));

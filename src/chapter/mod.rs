@@ -1,4 +1,4 @@
-//! One Markdown file: finds its blocks, runs them, and says what is wrong. It needs no book.
+//! Finds the blocks of one Markdown file, runs them, and says what is wrong. No book is needed.
 
 mod causes;
 mod policy;
@@ -32,7 +32,6 @@ pub struct ChapterText {
     pub content: String,
 }
 
-/// A chapter that has been parsed, and is ready to run.
 pub struct Chapter<'a> {
     pub path: PathBuf,
     pub content: &'a str,
@@ -40,7 +39,7 @@ pub struct Chapter<'a> {
     pub script: Script,
     pub inputs: Inputs,
     pub parsed_at: SystemTime,
-    /// These are known before anything has run.
+    /// These findings are known before anything has run.
     pub findings: Vec<(Finding, Problem)>,
 }
 
@@ -73,7 +72,7 @@ impl<'a> Chapter<'a> {
         }
     }
 
-    /// Each item is run, then followed by the reader's pass if there are `offers`, and then concluded.
+    /// The reader's pass follows each block only if there are `offers`.
     /// `recall` finds an item's entry in the snapshot, for what cannot or need not be run again.
     pub fn run<'e>(
         &self,
@@ -106,7 +105,6 @@ impl<'a> Chapter<'a> {
     }
 }
 
-/// What came of a chapter that has no snapshot and no page.
 #[derive(Default)]
 pub struct Standalone {
     /// Each item comes with its line in the author's file.

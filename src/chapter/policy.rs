@@ -1,4 +1,4 @@
-//! What each command does about each kind of trouble.
+//! Decides what each command does about each kind of trouble.
 
 use crate::run::Measuring;
 
@@ -6,44 +6,40 @@ use crate::run::Measuring;
 pub enum Purpose {
     Serve,
     Build,
-    /// A build with `CI` set.
     CiBuild,
     Check,
     Bless {
         remeasure: bool,
     },
-    /// `run`, which has no snapshot.
+    /// The `run` command has no snapshot.
     Run,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Finding {
-    /// An undeclared error, a failed assertion, a bad option: anything that `bless` cannot mend.
+    /// `bless` cannot mend a fault, such as an undeclared error or a bad option.
     Fault,
     /// An output differs from its snapshot, or the snapshot cannot be read.
     Drift,
-    /// A new or edited block.
+    /// A block is new or was edited.
     Unrecorded,
-    /// A snapshot whose block or chapter is gone.
+    /// A snapshot's block or chapter is gone.
     Stale,
-    /// Worth a line in the log, and no more.
     Remark,
-    /// A block starts from data that only `share-data` would publish. It is told once for a book.
+    /// A block starts from data that only `share-data` would publish. A book reports this once.
     Unshared,
-    /// Python or a server that the book needs is not there.
+    /// An interpreter or a server that the book needs is not there.
     Missing,
-    /// An `{{#include}}` that mdBook could not expand.
     Unexpanded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Response {
     Ignore,
-    /// Put it in the page.
+    /// The finding goes in the page.
     Show,
     Notice,
     Fail,
-    /// Tell the author, and change the snapshot.
     Record,
 }
 
@@ -54,7 +50,6 @@ impl Finding {
 }
 
 impl Purpose {
-    /// A build, as strict as the environment asks.
     pub fn build() -> Self {
         let is_ci = std::env::var("CI")
             .is_ok_and(|value| !matches!(value.to_ascii_lowercase().as_str(), "" | "0" | "false"));

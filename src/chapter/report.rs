@@ -1,4 +1,4 @@
-//! Diagnostics in the manner of rustc: file, line, the quoted source, and what to do.
+//! Prints diagnostics in the manner of rustc: file, line, the quoted source, and what to do.
 
 use std::path::Path;
 
@@ -23,7 +23,6 @@ pub struct Report {
     pub excerpt: Excerpt,
 }
 
-/// The findings that the policy sends to the terminal.
 pub fn for_terminal(
     purpose: Purpose,
     findings: &[(Finding, Problem)],
@@ -44,7 +43,6 @@ pub fn for_terminal(
     findings.iter().cloned().filter_map(report).collect()
 }
 
-/// The findings that the policy puts in the page.
 pub fn for_page(
     purpose: Purpose,
     findings: &[(Finding, Problem)],
@@ -67,7 +65,7 @@ pub fn of_settings(purpose: Purpose, settings: &Settings) -> Vec<Report> {
 }
 
 impl Report {
-    /// With colour codes, which `anstream` removes where they are not wanted.
+    /// The text has colour codes, which `anstream` removes where they are not wanted.
     pub fn render(&self) -> String {
         const MOST_QUOTED: usize = 8;
         let Problem { title, focus, detail, help, .. } = &self.problem;
@@ -111,7 +109,7 @@ impl Report {
     }
 
     pub fn print(&self) {
-        // Drift beyond the rows that are shown has no difference to print, and says what changed in its help.
+        // Drift beyond the rows that are shown has no diff, so its help says what changed.
         let tells_change = self.problem.detail.is_some()
             || self.finding == Finding::Drift && self.problem.place.file.is_none();
         if self.severity == Severity::Note && !tells_change {
@@ -130,7 +128,7 @@ impl Report {
         }
     }
 
-    /// A workflow command, which puts the failure beside its line in a pull request.
+    /// Returns a workflow command, which puts the failure beside its line in a pull request.
     fn github_annotation(&self) -> String {
         let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
@@ -149,7 +147,7 @@ impl Report {
     }
 }
 
-/// Relative to the working folder where it can be, so that editors and terminals can follow it.
+/// Makes a path relative to the working folder if it can, so that editors can follow it.
 pub fn shown_path(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let path: std::path::PathBuf = path.strip_prefix(here).unwrap_or(path).components().collect();

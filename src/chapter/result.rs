@@ -1,7 +1,7 @@
 //! Concludes an item that has run.
 //!
-//! What took a program that another machine may lack is recorded here. Where the program is missing,
-//! the recording takes the place of the run, so the rest of the pipeline sees no difference.
+//! Output that needs a program which another machine may lack is recorded here. Where the program
+//! is missing, the recording replaces the run, so the rest of the pipeline sees no difference.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -39,7 +39,7 @@ pub struct ItemResult {
 pub enum Product {
     Block(Transcript),
     Value(Value),
-    /// An older format may have no recording for a missing program, and then gives its text.
+    /// If a missing program has no recording, as in an older format, the snapshot's text stands in.
     NotRun(NotRun, Option<String>),
 }
 
@@ -64,7 +64,6 @@ impl ItemResult {
         Ok(result)
     }
 
-    /// What one variant gave, or else what its recording in `entry` holds.
     fn record_or_revive<T>(
         &mut self,
         (place, variant, entry): (&Place, usize, Option<&Entry>),

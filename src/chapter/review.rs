@@ -10,7 +10,7 @@ use crate::problem::Problem;
 use crate::script::Item;
 use crate::transcript::Program;
 
-/// What a chapter's outputs are held against. The unit type holds them against nothing.
+/// A chapter's outputs are compared with a baseline. `()` compares them with nothing.
 pub trait Baseline<'a> {
     /// Takes each item that ran without a problem, in order.
     fn compare(&mut self, _: &'a Item, _: &ItemResult) -> Vec<(Finding, Problem)> {
@@ -64,7 +64,6 @@ pub fn findings<'a>(
     findings
 }
 
-/// Told once for a chapter, at the first item whose database is withheld for this reason.
 fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
     let (finding, title) = match why {
         Withheld::Private => (
@@ -85,7 +84,6 @@ fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
     (finding, Problem::new(item.place(), title))
 }
 
-/// Told once for a chapter, at the first item that needs the program.
 fn missing(
     item: &Item,
     Program { product, setting }: &Program,

@@ -1,4 +1,4 @@
-//! `adopt`: reports on a book's plain SQL blocks, and converts those that run.
+//! `adopt` reports on a book's plain SQL blocks, and converts those that run.
 
 use std::path::PathBuf;
 
@@ -84,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-/// Changes no chapter if one of them is read-only.
+/// Changes no chapter if any of them is read-only.
 fn write(changes: &[(PathBuf, String)]) -> Result<()> {
     for (path, _) in changes {
         Scratch::check_replaceable(&path.canonicalize()?).with_context(|| {

@@ -1,4 +1,4 @@
-//! `bless`: runs everything, shows what changed, and records it.
+//! `bless` runs everything, shows what changed, and records it.
 
 use anyhow::Result;
 

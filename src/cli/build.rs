@@ -1,4 +1,4 @@
-//! `build`: what `mdbook build` does, with mdBook's own library.
+//! `build` does what `mdbook build` does, with mdBook's own library.
 
 use anyhow::Result;
 

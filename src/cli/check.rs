@@ -1,4 +1,4 @@
-//! `check`: runs everything and compares it with the snapshots.
+//! `check` runs everything and compares it with the snapshots.
 
 use std::path::{Path, PathBuf};
 
@@ -46,7 +46,6 @@ impl Selection {
     }
 }
 
-/// The chapter that a path names: from here, from the book's folder, or as `SUMMARY.md` does.
 fn find(path: &Path, chapters: &[ChapterText], settings: &Settings) -> Result<PathBuf> {
     let candidates = [Path::new(""), &settings.run.root, &settings.source]
         .map(|base| base.join(path).canonicalize().ok());

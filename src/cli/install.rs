@@ -1,5 +1,4 @@
-//! `install`: adds our table to `book.toml` and has `mdbook serve` watch what we read. The rest of
-//! the file stays as it is.
+//! `install` adds our table and the folders to watch to `book.toml`, and leaves the rest as it is.
 
 use std::path::Path;
 
@@ -33,7 +32,7 @@ pub fn run(root: &Path) -> Result<()> {
         summary::done(&format!("`{name}` already has `[preprocessor.sqlite]`"));
         return Ok(());
     }
-    // The editor drops a byte order mark and CRs.
+    // `toml_edit` drops a byte order mark and CRs.
     let mark = if old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
     let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
     let new: String = [mark]
@@ -49,7 +48,7 @@ pub fn run(root: &Path) -> Result<()> {
 
 /// Says whether anything changed.
 fn add_table(document: &mut DocumentMut) -> Option<bool> {
-    // A comment at the end of the file belongs to what is above it, and must not land in our table.
+    // A comment at the end of the file belongs to the text above, and must stay out of our table.
     let is_new = document
         .get("preprocessor")
         .is_none_or(|table| table.is_table() && table.get("sqlite").is_none());

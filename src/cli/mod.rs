@@ -1,4 +1,4 @@
-//! The command line: one file for each subcommand.
+//! The command line, with one file for each subcommand.
 
 mod adopt;
 mod bless;
@@ -88,10 +88,9 @@ impl BookFolder {
     }
 }
 
-/// The errors that decide more than a message.
 #[derive(Debug)]
 enum Exit {
-    /// The book is at fault, and that has been said.
+    /// The book is at fault, and the reports have been printed.
     Reported,
     WrongCall(String),
 }
@@ -109,7 +108,7 @@ impl std::error::Error for Exit {}
 
 pub fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
-    // A race starts several of these, so they skip everything that only a user's command needs.
+    // A race starts several child processes, so they skip the set-up that a user's command needs.
     let result = match arguments.as_slice() {
         [role] if role == sqlite::ROLE => sqlite::worker::main().map_err(Into::into),
         [role] if role == program::ROLE => program::child::main().map_err(Into::into),

@@ -1,4 +1,4 @@
-//! No subcommand: mdBook is calling. Standard output belongs to the protocol.
+//! With no subcommand, mdBook is calling, and standard output belongs to the protocol.
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 

@@ -1,4 +1,4 @@
-//! `run`: one chapter's results on standard output, whether or not it fails.
+//! `run` prints one chapter's results on standard output, whether or not the chapter fails.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use crate::render::{escape, json, text};
 use crate::script::Item;
 use crate::transcript::{Content, Run};
 
-/// A script wants more than a page shows, and memory must stay flat all the same.
+/// A script wants more rows than a page shows, but memory must stay bounded.
 const JSON_ROWS: usize = 10_000;
 
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let output = String::from_utf8(output)?;
     let output = match arguments.format {
         OutputFormat::Text => escape::for_log(&output),
-        // This can only be inside a string, where the escape means the same.
+        // `##` can only be inside a JSON string, where the escape means the same.
         OutputFormat::Json => output.replace("##", r"#\u0023"),
     };
     io::stdout().write_all(output.as_bytes())?;

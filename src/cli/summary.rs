@@ -11,7 +11,7 @@ use super::Exit;
 use crate::book::{HOW_TO_ACCEPT, Processed};
 use crate::chapter::report::{Report, Severity};
 
-/// Colour only on a terminal, and never under `NO_COLOR`. On its own, `anstream` also colours CI logs.
+/// Left to itself, `anstream` would colour CI logs as well as terminals.
 pub fn choose_colour() {
     if !std::io::stderr().is_terminal() && std::env::var_os("CLICOLOR_FORCE").is_none() {
         ColorChoice::Never.write_global();
@@ -32,13 +32,12 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "12 outputs in 3 chapters"
 pub fn extent(processed: &[Processed]) -> String {
     let counts = || processed.iter().map(|chapter| chapter.item_count).filter(|count| *count > 0);
     format!("{} in {}", counted(counts().sum(), "output"), counted(counts().count(), "chapter"))
 }
 
-/// A fault in one of the book's databases comes up in every chapter that uses it, and is told once.
+/// A fault in one of the book's databases comes up in every chapter that uses it, but is told once.
 fn reports(processed: &[Processed]) -> impl Iterator<Item = &Report> {
     let mut told = HashSet::new();
     let all = processed.iter().flat_map(|chapter| &chapter.reports);
@@ -48,7 +47,6 @@ fn reports(processed: &[Processed]) -> impl Iterator<Item = &Report> {
     })
 }
 
-/// Prints everything, and fails if anything was an error.
 pub fn conclude(processed: &[Processed]) -> Result<()> {
     reports(processed).for_each(Report::print);
     if reports(processed).any(|report| report.finding.is_mended_by_bless()) {
@@ -57,7 +55,7 @@ pub fn conclude(processed: &[Processed]) -> Result<()> {
     fail_on_errors(processed, "")
 }
 
-/// For `bless`: prints the changes, unless a failure means that none will be recorded.
+/// Prints only the errors if there are any, since `bless` will then record no change.
 pub fn conclude_recording(processed: &[Processed]) -> Result<()> {
     let has_failed = reports(processed).any(|report| report.severity == Severity::Error);
     reports(processed)

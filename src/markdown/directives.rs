@@ -1,4 +1,4 @@
-//! `{{#sql …}}` and `{{#sqlite-version}}` in prose, and any `{{#include}}` that mdBook left behind.
+//! Finds `{{#sql …}}` and `{{#sqlite-version}}` in prose, and any `{{#include}}` that mdBook left.
 
 use super::{Outline, Scan, Site, holds, last_line};
 use crate::problem::{Place, Problem};
@@ -72,7 +72,6 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
     }
 }
 
-/// The directive of ours that a name is, or is a slip for.
 fn directive_meant_by(name: &str) -> Option<&'static str> {
     let is_near = |ours, slips| strsim::damerau_levenshtein(name, ours) <= slips;
     if is_near("sql", 1) || name == "sqlite" {
@@ -82,7 +81,7 @@ fn directive_meant_by(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Where the first `}}` outside SQL's quotes is, if that is within the paragraph.
+/// Finds the first `}}` outside SQL's quotes, if that is within the paragraph.
 fn closing(rest: &str) -> Option<usize> {
     let ends_paragraph = |line: &str| {
         let line = line.trim_start_matches([' ', '\t', '>']);
@@ -102,7 +101,7 @@ fn closing(rest: &str) -> Option<usize> {
     })
 }
 
-/// The query without Markdown's own marks: a quote's `>` on later lines, and `\|` in a table.
+/// Removes Markdown's own marks from a query: a quote's `>` on later lines, and `\|` in a table.
 fn query(raw: &str, before: &str, is_in_table: bool) -> String {
     let depth = before.chars().take_while(|c| !c.is_alphabetic()).filter(|c| *c == '>').count();
     let unquote = |line| {

@@ -1,4 +1,4 @@
-//! Our fenced blocks, and every line that looks like the start of one but would not run.
+//! Finds our fenced blocks, and every line that looks like the start of one but would not run.
 
 use std::borrow::Cow;
 
@@ -8,7 +8,6 @@ use crate::script::{Fence, Found, Kind, Recognition};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-/// A line that would open a fence.
 struct Opener<'a> {
     mark: char,
     length: usize,
@@ -74,14 +73,14 @@ fn is_closed(outline: &Outline<'_>, block: &CodeBlock) -> bool {
     outline.text[block.text_end.min(block.range.end)..block.range.end].contains(['`', '~'])
 }
 
-/// Reports each of our openers that opens nothing, unless it is plainly quoted. Returns where the
-/// fences start that ran on into one.
+/// Reports each of our opening fences that opens nothing, unless it is plainly quoted. Returns the
+/// offsets of the unclosed blocks that swallowed such a fence.
 fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
     let mut swallowers = Vec::new();
     let mut next = 0;
     for line in outline.text.split_inclusive(['\n', '\r']) {
         next += line.len();
-        // What can stand before a fence: quote and list marks, or a tag on the same line.
+        // Quote marks, list marks or a tag can stand before a fence on its line.
         let fence = line.find(['`', '~']).map(|at| line.split_at(at));
         let is_margin = |before: &str| {
             before.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ">-+*.):".contains(c))

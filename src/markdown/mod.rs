@@ -19,19 +19,18 @@ pub use origin::{Excerpt, Origin};
 use crate::problem::Problem;
 use crate::script::Found;
 
-/// Bytes of the chapter that we replace.
+/// A site is a range of the chapter's bytes that we replace.
 pub struct Site {
     pub range: Range<usize>,
-    /// `None` for `{{#sqlite-version}}`.
+    /// Only `{{#sqlite-version}}` has `None` here.
     pub found: Option<Found>,
 }
 
 #[derive(Default)]
 pub struct Scan {
-    /// In the order of the text.
+    /// The sites are in the order of the text.
     pub sites: Vec<Site>,
     pub problems: Vec<Problem>,
-    /// Each `{{#include}}` that is still there.
     pub unexpanded: Vec<Problem>,
 }
 
@@ -40,7 +39,7 @@ pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
     mdbook_markdown::new_cmark_parser(text, &Default::default()).into_offset_iter()
 }
 
-/// Scans `content`, which is the file at `path` after any other preprocessor has been over it.
+/// `content` is the file at `path` after any other preprocessor has been over it.
 pub fn scan_file(path: &Path, content: &str) -> Scan {
     let origin = Origin::new(path, content);
     let mut scan = scan(content, |line, onward| origin.is_escaped(line, onward));
@@ -49,8 +48,8 @@ pub fn scan_file(path: &Path, content: &str) -> Scan {
     scan
 }
 
-/// `is_escaped` gets a line's number and the text from a directive on, and says whether the author
-/// wrote a backslash before it. mdBook has removed that by now.
+/// `is_escaped` gets a line's number and the text from a directive on. It says whether the author
+/// wrote a backslash before the directive, which mdBook has removed by now.
 fn scan(text: &str, is_escaped: impl Fn(usize, &str) -> bool) -> Scan {
     let mut scan = Scan::default();
     let text = fences::without_byte_order_marks(text);
@@ -62,7 +61,7 @@ fn scan(text: &str, is_escaped: impl Fn(usize, &str) -> bool) -> Scan {
     scan
 }
 
-/// `text` with each site replaced. `replacement` also gets what precedes the site on its line.
+/// Replaces each site in `text`. `replacement` also gets what precedes the site on its line.
 pub fn splice(
     text: &str,
     sites: &[Site],
@@ -95,14 +94,13 @@ fn is_marks(text: &str) -> bool {
 
 struct CodeBlock {
     range: Range<usize>,
-    /// `None` for code that is only indented.
+    /// Indented code has no info string.
     info: Option<String>,
     text: String,
-    /// Where its last line of code ends.
     text_end: usize,
 }
 
-/// The parts of a chapter that are not prose, as mdBook's parser sees them. Each list is in order.
+/// An outline lists, in order, the parts of a chapter that mdBook's parser does not see as prose.
 struct Outline<'a> {
     text: &'a str,
     line_starts: Vec<usize>,
@@ -167,7 +165,6 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// Counted from 1.
     fn line_at(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= offset)
     }
@@ -178,7 +175,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-/// Whether any of some ordered ranges holds the offset.
+/// The ranges must be in order.
 fn holds(ranges: &[Range<usize>], offset: usize) -> bool {
     ranges
         .get(ranges.partition_point(|range| range.end <= offset))

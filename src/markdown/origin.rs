@@ -15,20 +15,19 @@ use similar::{Algorithm, DiffOp};
 use crate::problem::{Place, Problem};
 use crate::script::Kind;
 
-/// mdBook's own limit.
+/// mdBook has the same limit.
 const DEEPEST_INCLUDE: usize = 10;
 
-/// Some lines of a file on disk.
 pub struct Excerpt {
     pub path: PathBuf,
     pub line: usize,
     pub text: String,
 }
 
-/// A line of a file, counted from 1.
+/// Lines are counted from 1.
 type Position = (Rc<Path>, usize);
 
-/// Reads nothing until it is asked, because most chapters have nothing to report.
+/// An origin reads no file until it is asked, because most chapters have nothing to report.
 pub struct Origin<'a> {
     path: &'a Path,
     content: &'a str,
@@ -37,7 +36,6 @@ pub struct Origin<'a> {
 }
 
 impl<'a> Origin<'a> {
-    /// `content` is the chapter at `path`, as it reached us.
     pub fn new(path: &'a Path, content: &'a str) -> Self {
         Self { path, content, positions: Default::default(), files: Default::default() }
     }
@@ -56,7 +54,6 @@ impl<'a> Origin<'a> {
         Excerpt { path: path.into(), line, text: quoted.join("\n") }
     }
 
-    /// Whether the author typed a backslash before the directive with which `onward` starts.
     pub fn is_escaped(&self, line: usize, onward: &str) -> bool {
         let typed = self.excerpt(&Place::in_chapter(line)).text;
         let onward = onward.lines().next().unwrap_or_default();
@@ -98,8 +95,8 @@ impl<'a> Origin<'a> {
         })
     }
 
-    /// Each include that selects no line, where that leaves out something of ours. mdBook says
-    /// nothing about a misspelt anchor.
+    /// Reports each include that selects no line, where that leaves out something of ours. mdBook
+    /// says nothing about a misspelt anchor.
     pub fn empty_includes(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
         if std::fs::read_to_string(self.path).is_ok_and(|text| text.contains("#include")) {
@@ -108,7 +105,6 @@ impl<'a> Origin<'a> {
         problems
     }
 
-    /// The selected lines of a file, with its own includes expanded.
     fn expand(
         &self,
         path: Rc<Path>,
@@ -147,7 +143,7 @@ impl<'a> Origin<'a> {
                     if index > 0 {
                         expanded.push(std::mem::replace(&mut open, (text, position)));
                     } else {
-                        // A line made of several files' is put down to the last that adds to it.
+                        // A line made from several files is put down to the last of them.
                         open = (open.0 + &text, position);
                     }
                 }
@@ -159,7 +155,7 @@ impl<'a> Origin<'a> {
     }
 }
 
-/// For a line that is a fence, whether it opens one of our blocks.
+/// Says whether a fence opens one of our blocks. Returns `None` if the line is no fence.
 fn opens_block(line: &str) -> Option<bool> {
     let fence = line
         .trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}>-*+.0123456789".contains(c));
@@ -167,7 +163,6 @@ fn opens_block(line: &str) -> Option<bool> {
     Some(Kind::recognise(info.trim_start_matches(['`', '~'])).is_some())
 }
 
-/// The lines that `file:2:10` or `file:anchor` stands for, with their numbers.
 fn select<'a>(lines: &'a [String], selector: &str) -> Vec<(usize, &'a str)> {
     let numbered = (1..).zip(lines.iter().map(String::as_str));
     let (first, last) = selector.split_once(':').unwrap_or((selector, selector));

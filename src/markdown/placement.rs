@@ -14,12 +14,11 @@ fn is_value(site: &Site) -> bool {
     matches!(site.found, Some(Found::Query(..)))
 }
 
-/// Takes each misplaced value out of the scan, with a problem for it.
 pub fn check(outline: &Outline<'_>, scan: &mut Scan) {
     if !scan.sites.iter().any(is_value) {
         return;
     }
-    // The chapter as it would parse with a word for each value. No offset moves.
+    // Each value becomes a plain word of the same length, so no offset moves.
     let mut text = outline.text.to_owned();
     for site in scan.sites.iter().filter(|site| is_value(site)) {
         text.replace_range(site.range.clone(), &"x".repeat(site.range.len()));
@@ -34,7 +33,6 @@ pub fn check(outline: &Outline<'_>, scan: &mut Scan) {
     }
 }
 
-/// The ranges that a reader sees as text, in order.
 fn prose_in(text: &str) -> Vec<Range<usize>> {
     let any_tag = regex!(r#"<[a-zA-Z/](?:"[^"]*"|'[^']*'|[^>])*>?"#);
     let code_tag = regex!(r"(?i)^<(/?)(?:script|style)\b");

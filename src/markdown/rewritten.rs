@@ -5,7 +5,7 @@ use super::{Scan, scan};
 use crate::script::Found;
 use crate::script::lex;
 
-/// What no such rewriting changes.
+/// Keeps only the part of a query that rewriting the Markdown cannot change.
 fn skeleton(query: &str) -> String {
     let plain = [("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")]
         .iter()
@@ -13,8 +13,8 @@ fn skeleton(query: &str) -> String {
     plain.replace(|c: char| c.is_whitespace() || "\\*_".contains(c), "")
 }
 
-/// `authors_text` gives the chapter's file. A query that is not there has come from an included file or
-/// a translator, and loses only the backslashes that SQL cannot mean.
+/// `authors_text` gives the chapter's file. A query that is not there has come from an included
+/// file or a translator, and loses only the backslashes that SQL cannot mean.
 pub fn restore_queries(rewritten: &mut Scan, authors_text: impl FnOnce() -> String) {
     fn queries(scan: &mut Scan) -> Vec<&mut String> {
         scan.sites

@@ -3,7 +3,6 @@ use proptest::test_runner::RngSeed;
 
 use super::{scan, splice};
 
-/// Markdown that is none of ours, though some of it quotes ours.
 const PROSE: [&str; 10] = [
     "Plain *prose* with \"quotes\" -- and é.  \nA hard break.",
     "# Heading {#id}",
@@ -17,7 +16,7 @@ const PROSE: [&str; 10] = [
     "{{#title Other}} {{ not ours }}",
 ];
 
-/// What precedes a block's first line, and each of its other lines.
+/// Each pair holds the prefix of a block's first line, and the prefix of its other lines.
 const CONTAINERS: [(&str, &str); 9] = [
     ("", ""),
     ("  ", "  "),
@@ -30,7 +29,7 @@ const CONTAINERS: [(&str, &str); 9] = [
     ("[^note]: text\n\n    ", "    "),
 ];
 
-/// A part of a chapter, and the same with `@` for whatever is ours.
+/// Generates a part of a chapter, and the same part with `@` for whatever is ours.
 fn part() -> impl Strategy<Value = (String, String)> {
     let fence = prop::sample::select(vec!["```", "~~~", "`````"]);
     prop_oneof![

@@ -8,10 +8,9 @@ use mdbook_driver::config::{Config, HtmlConfig};
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-/// What 0.5 does without being asked, so that dropping it is not worth a word.
+/// mdBook 0.5 does these things unasked, so dropping the keys needs no warning.
 const OBSOLETE: [&str; 2] = ["book.multilingual", "output.html.copy-fonts"];
 
-/// The configuration, and the keys that were left out of it.
 pub fn read(path: &Path) -> Result<(Config, Vec<String>)> {
     let mut manifest: Table = std::fs::read_to_string(path)?.parse()?;
     let mut dropped = Vec::new();

@@ -1,4 +1,4 @@
-//! All that talks to mdBook, or uses its library to open a book.
+//! All code that talks to mdBook, or uses its library to open a book.
 
 mod manifest;
 pub mod project;

@@ -1,4 +1,4 @@
-//! A book on disk, opened with mdBook's own library, with this very process as its preprocessor.
+//! Opens a book with mdBook's own library, and acts as its preprocessor within this process.
 
 use std::cell::RefCell;
 use std::fs::File;
@@ -23,7 +23,6 @@ pub const MANIFEST: &str = "book.toml";
 pub struct Project {
     root: PathBuf,
     config: Config,
-    /// Keys of `book.toml` that mdBook 0.5 does not know.
     pub ignored: Vec<String>,
 }
 
@@ -80,7 +79,6 @@ impl Project {
         book.build().map(|()| book.root.join(&book.config.build.build_dir))
     }
 
-    /// The book as it would reach us in a build for HTML.
     pub fn input(mut self) -> Result<Input> {
         self.config.set("preprocessor.sqlite.renderers", ["html"])?;
         self.config.build.create_missing = false;
@@ -97,7 +95,7 @@ impl Project {
         })
     }
 
-    /// One file as a chapter, with the settings of the book that it lies in, if there is one.
+    /// Loads one file as a chapter, with the settings of the book that it lies in, if there is one.
     pub fn lone_chapter(path: &Path) -> Result<(Settings, ChapterText)> {
         let folder = path.parent().context("a chapter is a file")?;
         let mut settings = match folder.ancestors().find(|folder| folder.join(MANIFEST).is_file()) {
@@ -111,7 +109,7 @@ impl Project {
         Ok((settings, Self::expanded(path, &text)?))
     }
 
-    /// A text as the chapter at `path`, with its includes expanded. Its folder stands for the source folder.
+    /// Expands includes as if `text` were at `path`, whose folder stands for the source folder.
     pub fn expanded(path: &Path, text: &str) -> Result<ChapterText> {
         let (folder, name) = path.parent().zip(path.file_name()).context("a chapter is a file")?;
         let chapter =
@@ -127,7 +125,6 @@ impl Project {
         })
     }
 
-    /// The file of each chapter.
     pub fn files(mut self) -> Result<Vec<PathBuf>> {
         self.config.build.create_missing = false;
         let book = MDBook::load_with_config(self.root, self.config)?;
@@ -139,7 +136,7 @@ impl Project {
     }
 }
 
-/// Only its name is ever used.
+/// mdBook only ever asks for this renderer's name.
 struct Html;
 
 impl mdbook_renderer::Renderer for Html {

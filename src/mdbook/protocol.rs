@@ -1,5 +1,5 @@
-//! mdBook's preprocessor protocol, as untyped JSON. The typed form differs between mdBook 0.4 and
-//! 0.5, and editing `content` in place serves both and keeps every key that we do not know.
+//! Speaks mdBook's preprocessor protocol as untyped JSON. The types differ between mdBook 0.4 and
+//! 0.5. Editing `content` in place serves both, and keeps every key that we do not know.
 
 use std::path::{Path, PathBuf};
 
@@ -33,7 +33,6 @@ impl Input {
         Ok(Self { context, book })
     }
 
-    /// A warning, if this mdBook is not one that we were tested with.
     pub fn version_warning(&self) -> Option<String> {
         let version = self.context["mdbook_version"].as_str().unwrap_or("unknown");
         let is_supported = Version::parse(version)
@@ -62,7 +61,6 @@ impl Input {
         if html["live-reload-endpoint"].is_string() { Purpose::Serve } else { Purpose::build() }
     }
 
-    /// Moves the chapters' text out.
     pub fn take_chapters(&mut self) -> Vec<ChapterText> {
         let mut chapters = Vec::new();
         each_chapter(&mut self.book, &mut |path, content| {
@@ -71,7 +69,6 @@ impl Input {
         chapters
     }
 
-    /// The book, with a page for each chapter that was taken.
     pub fn into_book(mut self, processed: Vec<Processed>) -> Value {
         let mut pages = processed.into_iter().map(|chapter| chapter.page);
         each_chapter(&mut self.book, &mut |_, content| {
@@ -81,7 +78,7 @@ impl Input {
     }
 }
 
-/// Visits the chapters below a book or a chapter, in order. Drafts have no file, and are skipped.
+/// Visits chapters in order, but skips drafts, which have no file.
 fn each_chapter(parent: &mut Value, visit: &mut impl FnMut(PathBuf, &mut String)) {
     let lists = parent
         .as_object_mut()

@@ -1,4 +1,4 @@
-//! What a book's blocks depend on that `mdbook serve` does not watch by itself.
+//! Finds the files that a book's blocks depend on and `mdbook serve` does not watch by itself.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 
 use crate::settings::{Settings, normalised};
 
-/// Paths from `book.toml`. Nothing is run, so a file counts if a chapter or a script names it by a
-/// path that starts with `../`.
+/// Returns paths relative to the book's folder. Nothing is run, so a file counts if a chapter or a
+/// script names it by a path that starts with `../`.
 pub fn outside_source(settings: &Settings) -> Vec<String> {
     let root = &settings.run.root;
     let upward = regex!(r#"\.\./[^\s'"`:)}]+"#);
