@@ -1,4 +1,4 @@
-//! The names of the servers' error codes that lessons meet. Any other goes by its number alone.
+//! Names for the servers' common error codes. Any other code goes by its number.
 
 use crate::transcript::Dialect;
 use crate::transcript::ErrorClass::{self, Conflict, Lock, Other};

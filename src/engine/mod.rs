@@ -1,5 +1,4 @@
-//! What can run a block. The rest of the program sees an engine through three small traits, and
-//! asks what it can do, never which one it is.
+//! The engines that run blocks. Other code asks what an engine can do, never which one it is.
 
 pub mod disk;
 mod error_codes;
@@ -29,12 +28,10 @@ use crate::transcript::{Error, Held, Output, Program, Value, Version};
 
 pub const NO_FILES: &str = "this engine does not keep its databases in plain files";
 
-/// One of the book's engines, which is a source of databases.
 pub trait Engine: Send + Sync {
     fn empty(&self) -> Result<Box<dyn Storage>, Unavailable>;
 }
 
-/// Why an engine or an interpreter cannot be used.
 pub enum Unavailable {
     /// `book.toml` does not name the program.
     Off {
@@ -42,7 +39,7 @@ pub enum Unavailable {
         help: String,
     },
     Missing(Program),
-    /// The program is there, and would not start.
+    /// The program exists but would not start.
     Failed(String),
     Fatal(anyhow::Error),
 }
@@ -53,22 +50,21 @@ impl From<anyhow::Error> for Unavailable {
     }
 }
 
-/// One database on some engine. Dropping it removes it.
+/// One database on some engine. Dropping this removes the database.
 pub trait Storage: Send + Sync {
     fn version(&self) -> Version;
 
-    /// Whether [`Status::held`] names the locks of a connection.
     fn reports_locks(&self) -> bool;
 
     fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>>;
 
-    /// A copy of what is committed, even while a transaction is open.
+    /// Copies what is committed, even while a transaction is open.
     fn committed_copy(&self) -> Result<Box<dyn Storage>>;
 
-    /// A copy that no connection could tell from this one, which must have none open.
+    /// Makes a copy that no connection could tell apart. No connection may be open.
     fn exact_copy(&self) -> Result<Box<dyn Storage>>;
 
-    /// Virtual time is passing. An engine whose clock is real must let it.
+    /// Lets real time pass along with virtual time, if the engine's clock is real.
     fn sleep(&self, _real_time_left: Duration) {}
 
     /// Only a database in plain files can be crashed, published or handed to a program.
@@ -77,12 +73,11 @@ pub trait Storage: Send + Sync {
     }
 }
 
-/// A client's link to a database. Dropping it is SIGKILL: by then its locks are gone.
+/// A client's link to a database. Dropping it acts like SIGKILL, and frees its locks at once.
 pub trait Connection: Send {
-    /// Each job gets an answer of its own. `now_ms` is the virtual clock, from 1970.
+    /// Each job gets its own answer. `now_ms` is the virtual clock, counted from 1970.
     fn submit(&mut self, jobs: Vec<Job>, now_ms: i64);
 
-    /// Only a connection to a database that has [`Files`] takes such a job.
     fn submit_file_job(&mut self, _: FileJob, _now_ms: i64) -> Result<()> {
         anyhow::bail!(NO_FILES)
     }
@@ -93,43 +88,41 @@ pub trait Connection: Send {
     /// Lets a waiting job try again.
     fn wake(&mut self, now_ms: i64);
 
-    /// For a job that is queued for a lock, and so goes on by itself: what is in its way now.
-    /// `None` for one that only learns by trying again.
+    /// Returns the locks that now block a queued job, or `None` if only a retry can tell.
     fn look_again(&mut self) -> Option<Vec<Locks>> {
         None
     }
 
-    /// How it stood at its last answer.
+    /// Returns the status as of the last answer.
     fn status(&self) -> &Status;
 
-    /// Ends it as a program does, and says how that went.
+    /// Closes the connection cleanly, as a program would.
     fn close(self: Box<Self>) -> Result<Status>;
 }
 
-/// What a new connection starts with.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Profile {
     pub seed: Seed,
     pub watch: Watch,
     /// No other connection is open while this one is.
     pub is_alone: bool,
-    /// Bound from the start, with their prefixes.
+    /// These parameters are bound from the start. Each name includes its prefix.
     pub parameters: Vec<(String, Value)>,
     pub inputs: Arc<Inputs>,
 }
 
-/// What a connection is watched for, besides its answers.
+/// What a connection records besides its answers.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Watch {
     #[default]
     Nothing,
-    /// A benchmark's case: sync for real, and spend no time on rows.
+    /// A benchmark's case really syncs, and spends no time on rows.
     Cost,
-    /// Whatever it could remember: see [`Status::given`].
+    /// All that the connection could remember goes into [`Status::given`].
     Inputs,
-    /// Every change to a file: see [`Status::disk`].
+    /// Every change to a file goes into [`Status::disk`].
     Disk,
-    /// As `Disk`, without the bytes of each write.
+    /// Changes go into [`Status::disk`] without the bytes that were written.
     ChangedFiles,
 }
 
@@ -139,31 +132,27 @@ pub enum Job {
         command: Arc<Command>,
         rows: usize,
         shares_line: bool,
-        /// Its result will be compared with another engine's.
+        /// The result will be compared with another engine's.
         compares_engines: bool,
     },
-    /// A query for a value in prose. It must leave no trace.
+    /// Runs a query for a value in prose, and must leave no trace.
     Value(String),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum FileJob {
-    /// Prints SQL that makes the main database anew, with the settings that its file holds.
+    /// Prints SQL that recreates the main database and its stored settings.
     Dump,
-    /// Prints SQL that makes the TEMP objects of the connection anew.
     DumpTemp,
-    /// Writes a copy of the main database that holds nothing deleted. It may change the original.
+    /// Writes a copy of the main database with no deleted data. The original may change.
     Publish,
     /// Fails if a copy made now could not be rolled back to what is committed.
     CheckCopy,
-    /// Fails if one of these databases is corrupt.
     CheckIntegrity(Vec<String>),
-    /// Prints the [`disk::Contents`] of these databases.
     Fingerprint(Vec<String>),
 }
 
 impl Job {
-    /// A command that stands alone, of whose result this many rows are kept.
     pub fn of(command: Command, rows: usize) -> Self {
         Self::Step { command: Arc::new(command), rows, shares_line: false, compares_engines: false }
     }
@@ -171,7 +160,7 @@ impl Job {
 
 pub enum Answer {
     Done(Box<Output>),
-    /// It asks to be woken after this long.
+    /// The job asks to be woken after this long.
     Waiting(Duration),
     /// The connection died, or was killed for taking too long.
     Lost(Error),
@@ -179,26 +168,25 @@ pub enum Answer {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Status {
-    /// What the page says that it holds.
+    /// The page shows these locks.
     pub held: Held,
     pub holds: Vec<Locks>,
-    /// The locks of others that would explain its latest refusal.
+    /// Any of these locks, held by another connection, would explain the latest refusal.
     pub hindered_by: Vec<Locks>,
-    /// All that it has been given from outside since its last answer: pages, sizes, the time.
+    /// This covers the pages, sizes and times that were read since the last answer.
     pub given: Fingerprint,
-    /// What it has done to its files since its last answer.
+    /// These events happened since the last answer.
     pub disk: Vec<disk::Event>,
-    /// The files that it has open, by name.
     pub open_files: Vec<String>,
-    /// The files that it has removed or replaced since its last answer.
+    /// These files were removed or replaced since the last answer.
     pub removed_files: Vec<String>,
-    /// By the last job.
+    /// This counts only the last job.
     pub spent: Spent,
-    /// The author's files that the last job looked for.
+    /// The last job looked for these files of the author's.
     pub inputs: Vec<PathBuf>,
 }
 
-/// Some locks on one thing. What each bit means is the engine's own affair.
+/// Some locks on one resource. Each engine decides what the bits mean.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Locks {
     pub resource: String,
@@ -213,7 +201,6 @@ impl Locks {
     }
 }
 
-/// What some work has cost, as the process that did it measured.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub time: Duration,

@@ -62,10 +62,10 @@ impl OnDemand {
     }
 }
 
-/// Resolves links too, because the server's other programs lie beside the real file.
+/// Searches `PATH` and resolves links, as the server's other programs lie beside the real file.
 fn find(program: &Path) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    // An absolute path stays as it is, whatever it is joined to.
+    // Joining leaves an absolute `program` unchanged.
     std::env::split_paths(&path)
         .find_map(|folder| folder.join(program).canonicalize().ok().filter(|path| path.is_file()))
 }

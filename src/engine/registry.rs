@@ -15,14 +15,12 @@ use crate::process::scratch::Scratch;
 use crate::script::{Arguments, Effect, EngineInfo, Mistake, Usage, Vocabulary};
 use crate::transcript::{Dialect, Program};
 
-/// Each server's dialect, and the usual name of its program.
 const SERVERS: [(Dialect, &str); 2] = [(Dialect::Postgres, "postgres"), (Dialect::Mysql, "mysqld")];
 
 pub fn server_settings() -> [&'static str; SERVERS.len()] {
     SERVERS.map(|(dialect, _)| dialect.name())
 }
 
-/// The engines that a block may name. Parsing needs only this, and starts nothing.
 pub struct Catalog(Vec<Arc<EngineInfo>>);
 
 impl Catalog {
@@ -77,7 +75,7 @@ pub struct Engines {
 }
 
 impl Engines {
-    /// `programs` holds each path that `book.toml` gives, by the name of its setting.
+    /// `programs` maps each setting of `book.toml` to the path that it gives.
     pub fn new(programs: &BTreeMap<String, PathBuf>, limits: Limits) -> Result<Self> {
         /// Each chapter that is running has a database, and perhaps a copy or two.
         const DATABASES_AT_ONCE: u64 = 12;
@@ -97,7 +95,6 @@ impl Engines {
         self.by_name.get(&engine.name).context("the engine is not this book's")?.empty()
     }
 
-    /// The interpreter that this setting names.
     pub fn interpreter(&self, setting: &str) -> Result<Interpreter<'_>, Unavailable> {
         Interpreter::named(setting, self.programs.get(setting))
     }

@@ -7,7 +7,6 @@ use serde::de::DeserializeOwned;
 
 use super::os::Socket;
 
-/// One end of a socket that carries messages, each after its length.
 pub struct Channel {
     socket: BufReader<Socket>,
     outgoing: Vec<u8>,

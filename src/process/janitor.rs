@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub const ROLE: &str = "__janitor";
-/// It removes no folder whose name starts otherwise.
+/// The janitor removes only a folder whose name starts with this prefix.
 pub const PREFIX: &str = ".mdbook-sqlite-";
 
 pub fn main(root: &Path) -> io::Result<()> {

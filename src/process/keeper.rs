@@ -1,7 +1,6 @@
 //! Runs another program that must not outlive this one.
 //!
-//! A database server knows nothing of our lifeline, so a keeper process holds that and stops the
-//! server when it closes.
+//! A server knows nothing of our lifeline, so a keeper process stops it when that closes.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -17,7 +16,6 @@ use anyhow::Result;
 use super::{janitor, os, outlive_parent, start_again};
 
 pub const ROLE: &str = "__keeper";
-/// How to end a program and its children at once.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(all(feature = "postgres", feature = "mysql")), allow(dead_code))]
 pub enum Stop {
@@ -25,11 +23,10 @@ pub enum Stop {
     Quit,
 }
 
-/// Dropping it stops the program, and waits until it has.
+/// Dropping this stops the program, and waits until it has ended.
 pub struct Kept(Child);
 
 impl Kept {
-    /// Starts `program` in the scratch folder `folder`, with all its output going to `log`.
     pub fn start(
         program: &Path,
         arguments: &[String],
@@ -39,14 +36,14 @@ impl Kept {
     ) -> Result<Self> {
         let mut command = start_again(ROLE)?;
         command.arg(folder).arg(format!("{stop:?}")).arg(program).args(arguments);
-        // The user's own PG… and MYSQL… variables must not reach it.
+        // The user's own PG… and MYSQL… variables must not reach the program.
         let passed =
             ["PATH", "LD_LIBRARY_PATH", "TMPDIR"].map(|name| Some((name, std::env::var_os(name)?)));
         command.env_clear().envs(passed.into_iter().flatten());
         Ok(Self(command.stdout(log.try_clone()?).stderr(log.try_clone()?).spawn()?))
     }
 
-    /// Once it has ended, whether it succeeded.
+    /// Returns whether the program succeeded, or `None` while it is running.
     pub fn ending(&mut self) -> Option<bool> {
         self.0.try_wait().map_or(Some(false), |status| status.map(|status| status.success()))
     }
@@ -54,7 +51,7 @@ impl Kept {
 
 impl Drop for Kept {
     fn drop(&mut self) {
-        // This closes the lifeline first.
+        // `wait` closes the lifeline first.
         _ = self.0.wait();
     }
 }
@@ -81,7 +78,7 @@ pub fn main(arguments: &[OsString]) -> io::Result<()> {
     });
     let status = child.wait()?;
     if is_orphan.load(Ordering::SeqCst) {
-        // The janitor may have been and gone while the program was still writing.
+        // The janitor may have finished while the program was still writing.
         return janitor::main(folder.as_ref());
     }
     os::fatal_signal(status).inspect(|signal| eprintln!("it was killed by signal {signal}"));

@@ -33,9 +33,9 @@ pub fn outlive_parent() {
     _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
 
-/// A worker's channel to its parent, which is its standard output. It dies when its parent does.
+/// Returns the channel to the parent, and makes this child die when the parent does.
 pub fn join_parent() -> io::Result<Channel> {
-    // Started by hand, this fails here, before `die` could reach a group that is not ours.
+    // A worker started by hand fails here, before `die` could kill a group that is not ours.
     let socket = os::socket_to_parent()?;
     std::thread::spawn(|| {
         outlive_parent();
@@ -50,7 +50,7 @@ pub fn die() -> ! {
     std::process::exit(1)
 }
 
-/// A panic elsewhere ends the program anyway, so a poisoned lock is no news.
+/// Ignores poisoning, because a panic elsewhere ends the program anyway.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,7 +1,7 @@
 //! Keeps a thread and its workers on one core.
 //!
-//! In a race they strictly take turns, and waking a process on another core can cost more than the
-//! statement that it then runs. A worker inherits the core of the thread that starts it.
+//! Workers in a race take turns, and waking one on another core can cost more than its statement. A
+//! worker inherits the core of the thread that starts it.
 
 use std::cell::Cell;
 
@@ -9,13 +9,12 @@ thread_local! {
     static CORE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 
-/// The core to which this thread is pinned.
 pub fn current() -> Option<usize> {
     CORE.get()
 }
 
 /// Runs `work` on this job's own core. With fewer jobs than cores nothing is pinned, because the
-/// cores that we picked might be the busy ones.
+/// chosen cores might be the busy ones.
 pub fn during<T>(work: impl FnOnce() -> T) -> T {
     let own_core = |cores: &[usize]| {
         let job = rayon::current_thread_index()?;

@@ -18,7 +18,7 @@ use crate::transcript::{Code, Error};
 pub struct Pool {
     role: &'static str,
     idle: Mutex<Vec<Worker>>,
-    /// How long a worker may keep silent.
+    /// A worker may stay silent for this long.
     patience: Duration,
 }
 
@@ -27,7 +27,6 @@ impl Pool {
         Self { role, idle: Mutex::default(), patience }
     }
 
-    /// A worker that is pinned as this thread is.
     pub fn take(&self) -> Result<Worker> {
         let mut idle = lock(&self.idle);
         let found = idle.iter().rposition(|worker| worker.core == pin::current());
@@ -41,7 +40,6 @@ impl Pool {
         lock(&self.idle).push(worker);
     }
 
-    /// A process that has run nothing yet.
     pub fn start(&self) -> Result<Worker> {
         let mut command = start_again(self.role)?;
         let mut start = || -> io::Result<Worker> {
@@ -63,7 +61,7 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        // All at once, so that they do not take turns at exiting.
+        // Killing all the workers first lets them exit in parallel.
         lock(&self.idle).iter().for_each(Worker::kill);
     }
 }
@@ -73,12 +71,11 @@ pub struct Worker {
     child: Child,
     channel: Channel,
     core: Option<usize>,
-    /// After that its id may belong to someone else.
+    /// Once the worker is reaped, its id may belong to another process.
     is_reaped: bool,
 }
 
 impl Worker {
-    /// Sends a request that has no reply, along with the next one.
     pub fn queue(&mut self, request: &impl Serialize) {
         self.channel.queue(request);
     }
@@ -88,7 +85,7 @@ impl Worker {
         _ = self.channel.send(request);
     }
 
-    /// Waits for the next reply. After an error the worker is of no further use.
+    /// After an error the worker is of no further use.
     pub fn receive<T: DeserializeOwned>(&mut self, limits: &Limits) -> Result<T, Error> {
         self.channel.receive().map_err(|error| match error.kind() {
             ErrorKind::WouldBlock | ErrorKind::TimedOut => limits.time_error(),
@@ -102,7 +99,6 @@ impl Worker {
         }
     }
 
-    /// Says how it ended.
     fn reap(&mut self) -> String {
         self.kill();
         self.is_reaped = true;

@@ -36,8 +36,8 @@ impl Scratch {
         Ok(Self { root, janitor, folders_made: AtomicU64::new(0) })
     }
 
-    /// In `TMPDIR` if that is set, and else in memory if there is plenty. A commit creates and deletes
-    /// a journal, which on a disk's file system costs more than its SQL.
+    /// Uses `TMPDIR` if that is set, or else memory if there is room. On a disk, creating and
+    /// deleting a commit's journal costs more than its SQL.
     pub fn temporary(bytes_needed: u64) -> Result<Self> {
         let memory =
             os::folder_in_memory(bytes_needed).filter(|_| std::env::var_os("TMPDIR").is_none());
@@ -46,7 +46,7 @@ impl Scratch {
             .map_or_else(|| Self::new(&std::env::temp_dir()), Ok)
     }
 
-    /// Removes what is left in `parent` if a janitor was killed too. Nobody may be using one there.
+    /// Removes the folders that killed janitors left. No scratch folder in `parent` may be in use.
     pub fn sweep(parent: &Path) {
         for entry in std::fs::read_dir(parent).into_iter().flatten().flatten() {
             if entry.file_name().to_string_lossy().starts_with(PREFIX) {
@@ -55,7 +55,7 @@ impl Scratch {
         }
     }
 
-    /// A rename asks only the folder for leave, so it would go through a read-only file.
+    /// A rename needs only the folder's permission, so it would replace a read-only file.
     pub fn check_replaceable(path: &Path) -> Result<()> {
         let is_writable = |path: &Path| {
             path.metadata().is_ok_and(|own| !own.permissions().readonly()) && os::may_write(path)
@@ -95,7 +95,6 @@ impl Drop for Scratch {
     }
 }
 
-/// A folder of a [`Scratch`], removed when dropped.
 pub struct Folder(PathBuf);
 
 impl Folder {

@@ -1,5 +1,5 @@
-//! A file's bytes, in chunks that its copies share. Copying a file, comparing two, and taking a
-//! fingerprint then cost little more than what has changed.
+//! A file's bytes, in shared chunks, so that copying, comparing and fingerprinting cost little more
+//! than what has changed.
 
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ impl Bytes {
         fingerprint::of(self.0.iter().map(|(own, _)| *own).collect::<Vec<_>>())
     }
 
-    /// The chunks that `old` does not have in the same place, each with its offset.
+    /// Yields the offset and bytes of each chunk that differs from `old`.
     pub fn chunks_unlike<'a>(&'a self, old: &'a Self) -> impl Iterator<Item = (usize, &'a [u8])> {
         let is_new = |(index, (own, _)): &(usize, &(Fingerprint, _))| {
             old.0.get(*index).is_none_or(|(old, _)| old != own)
@@ -51,7 +51,6 @@ impl Bytes {
             .map(|(index, (_, chunk))| (index * CHUNK, chunk.as_slice()))
     }
 
-    /// Applies a write or a truncation. A gap is filled with zeros.
     pub fn apply(&mut self, change: &Change) {
         match change {
             Change::Truncate(length) => self.resize(*length),

@@ -10,7 +10,7 @@ pub use bytes::Bytes;
 
 use crate::fingerprint::{self, Fingerprint};
 
-/// The bytes of each of a database's files at one moment, by name.
+/// The bytes of a database's files at one moment, by file name.
 pub type Image = BTreeMap<String, Bytes>;
 
 pub fn fingerprint_of<'a>(files: impl IntoIterator<Item = (&'a String, &'a Bytes)>) -> Fingerprint {
@@ -26,7 +26,7 @@ pub enum Event {
     SyncFolder,
     /// A commit has returned to its program.
     Commit,
-    /// Work that is no commit has ended, such as a backup, a checkpoint or a rollback.
+    /// Work other than a commit has ended, such as a backup, a checkpoint or a rollback.
     Pause,
     /// One of the author's files came into use. It counts as having been there all along.
     Found(String, Vec<u8>),
@@ -40,11 +40,11 @@ pub enum Change {
     Delete,
 }
 
-/// Fingerprints of what some databases hold, however that is laid out in their files.
+/// Fingerprints of what some databases hold, whatever the layout of their files.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Contents {
     pub rows_and_schema: Fingerprint,
-    /// Covers `user_version` and `application_id`.
+    /// This covers `user_version` and `application_id`.
     pub header: Fingerprint,
 }
 

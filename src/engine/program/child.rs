@@ -1,4 +1,4 @@
-//! The process between us and an interpreter, which ends whenever this process does.
+//! The child process that runs an interpreter, and takes it along when it ends.
 
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
@@ -63,7 +63,7 @@ pub fn main() -> io::Result<()> {
     die()
 }
 
-/// `None` if there is no such interpreter.
+/// Returns `None` if there is no such interpreter.
 fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     let Some(language) = language::named(&job.setting) else { return Ok(None) };
     let product = language.product;
@@ -126,7 +126,6 @@ fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     Ok(Some(Finished { run, sqlite: report.sqlite }))
 }
 
-/// Replaces the scratch folders, and the one that holds them, with `.`.
 fn scrubber(folder: &Path, private_folder: &Path) -> impl Fn(&[u8]) -> Vec<u8> {
     let paths = [folder, private_folder, folder.parent().unwrap_or(folder)];
     let pattern = paths.map(|path| regex::escape(&path.to_string_lossy())).join("|");

@@ -1,14 +1,11 @@
 //! The languages in which a block can be a program.
 
 pub struct Language {
-    /// This setting of `book.toml` names the interpreter.
     pub setting: &'static str,
     pub product: &'static str,
     pub usual_program: &'static str,
-    /// The block's text is written to a file of this name.
     pub file: &'static str,
-    /// The interpreter gets these arguments, then the block's file, then the path of a JSON report
-    /// that it must write.
+    /// After these arguments come the block's file and the path for a required JSON report.
     pub arguments: &'static [&'static str],
     pub environment: &'static [(&'static str, &'static str)],
     /// An error names this if the interpreter writes no report.

@@ -1,4 +1,4 @@
-//! A block that is a program: an interpreter gets its text, and a copy of the database.
+//! Runs a block that is a program, by giving an interpreter its text and a copy of the database.
 
 pub mod child;
 mod language;
@@ -34,8 +34,8 @@ impl<'a> Interpreter<'a> {
         Ok(Self { language, path })
     }
 
-    /// Runs `text` in the folder of a copy of `original`. Gives what it printed, the version of the
-    /// interpreter's own SQLite, and the copy.
+    /// Returns the program's output, the version of the interpreter's SQLite, and the copy of
+    /// `original` that the program ran on.
     pub fn run(
         &self,
         text: &str,

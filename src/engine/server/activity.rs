@@ -1,7 +1,7 @@
-//! The sessions on one database, and the moment when all of them have come to rest.
+//! Waits for the sessions on one database to come to rest.
 //!
-//! A server lets several sessions run at once, as soon as a lock is freed. So nothing is reported
-//! until each has either finished or is waiting, by the server's own word.
+//! Several sessions may run at once when a lock is freed, so nothing is reported until each has
+//! finished or the server says that it is waiting.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +13,7 @@ use super::{LockWait, Server, SessionId};
 use crate::process::lock;
 use crate::transcript::Error;
 
-/// How many jobs each session has yet to finish.
+/// The number of unfinished jobs in each session.
 #[derive(Default)]
 pub struct Activity(Mutex<BTreeMap<SessionId, Arc<AtomicUsize>>>);
 
@@ -41,7 +41,7 @@ impl Activity {
             .collect()
     }
 
-    /// Who waits for whom, once nobody is running.
+    /// Waits until no session is running, and returns who waits for whom.
     pub fn at_rest(&self, server: &Server) -> Result<Waits, Error> {
         let (started, mut previous) = (Instant::now(), None);
         let poll = || {
@@ -53,11 +53,11 @@ impl Activity {
             waits.values_mut().for_each(|wait| {
                 wait.blockers.retain(|blocker| lock(&self.0).contains_key(blocker))
             });
-            // One that will not wait at all is about to be refused.
+            // A session with a zero timeout is about to be refused.
             waits.retain(|_, wait| {
                 !wait.blockers.is_empty() && wait.timeout != Some(Duration::ZERO)
             });
-            // The server is about to break a deadlock. And one look is not quite one instant.
+            // The server will soon break a cycle. A look is not atomic, so two must agree.
             let rests =
                 waits.keys().eq(&busy) && !has_cycle(&waits) && previous.as_ref() == Some(&waits);
             previous = Some(waits.clone());

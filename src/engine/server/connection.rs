@@ -1,4 +1,4 @@
-//! A connection to a server. A thread holds it, so that a statement can wait while others go on.
+//! A connection to a server, on its own thread so that a statement can wait while others go on.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +13,7 @@ use super::{Link, LockWait, Server, SessionId};
 use crate::engine::{Answer, Connection, Job, Locks, Status};
 use crate::transcript::{Code, Error, ErrorClass, Output};
 
-/// On the virtual clock, later than any timeout.
+/// This wait outlasts any timeout on the virtual clock.
 const NEVER: Duration = Duration::from_secs(1 << 40);
 
 pub struct ServerConnection {
@@ -23,16 +23,15 @@ pub struct ServerConnection {
     is_alone: bool,
     jobs: Sender<Job>,
     unfinished: Arc<AtomicUsize>,
-    /// Each with whether a transaction is then open.
+    /// The flag says whether a transaction is open after the job.
     answers: Receiver<(Output, bool)>,
     status: Status,
-    /// As the server last reported it.
     wait: Option<LockWait>,
-    /// The virtual clock has reached the end of its wait.
+    /// The virtual clock has reached the end of the wait.
     is_due: bool,
 }
 
-/// A session's locks, whatever they are, go by its number.
+/// One lock, named after the session, stands for all that the session holds.
 fn locks_of(session: &SessionId) -> Locks {
     Locks { resource: session.to_string(), bits: 1 }
 }
@@ -80,7 +79,6 @@ impl ServerConnection {
         }
     }
 
-    /// Notes whether the server has it waiting, once every session is at rest.
     fn look(&mut self) -> Result<(), Error> {
         self.wait = self.sessions.at_rest(&self.server)?.remove(&self.id);
         if let Some(wait) = &self.wait {
@@ -89,7 +87,7 @@ impl ServerConnection {
         Ok(())
     }
 
-    /// A timeout beyond the time limit could never be seen to run out.
+    /// Ignores a timeout beyond the time limit, which could never be seen to run out.
     fn timeout(&self, wait: &LockWait) -> Option<Duration> {
         wait.timeout.filter(|timeout| *timeout <= self.server.limits.time)
     }
@@ -143,7 +141,7 @@ impl Connection for ServerConnection {
     }
 
     fn look_again(&mut self) -> Option<Vec<Locks>> {
-        // A failure comes up again when it is woken.
+        // Any failure recurs when the connection is woken.
         if self.look().is_err() {
             self.wait = None;
         }
@@ -154,7 +152,7 @@ impl Connection for ServerConnection {
         &self.status
     }
 
-    /// A server rolls back alike, however a client leaves.
+    /// A server rolls back however a client leaves, so `drop` does all the work.
     fn close(self: Box<Self>) -> Result<Status> {
         Ok(Status::default())
     }

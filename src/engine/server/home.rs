@@ -13,11 +13,11 @@ use crate::process::scratch::Scratch;
 use crate::process::{lock, os};
 use crate::transcript::{Code, Dialect, Error};
 
-/// For a server to set itself up or to start, or to let go of a session, on however slow a machine.
+/// Even a slow machine sets up a server, starts it or ends a session within this time.
 const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Home {
-    // Declared before `scratch`, so that the server ends before its folder goes.
+    // The server comes before `scratch`, so that it ends before its folder goes.
     server: Mutex<Option<Kept>>,
     scratch: Scratch,
     log: File,
@@ -37,7 +37,6 @@ impl Home {
         self.scratch.path().join(name)
     }
 
-    /// Runs one of the server's programs to its end.
     pub fn run(&self, program: &Path, arguments: &[String]) -> Result<()> {
         let mut kept = Kept::start(program, arguments, self.scratch.path(), &self.log, self.stop)?;
         if until(|| Ok(kept.ending()))? {
@@ -47,7 +46,6 @@ impl Home {
         }
     }
 
-    /// Starts the server, and waits until `connect` gets through.
     pub fn start<T>(
         &self,
         program: &Path,
@@ -74,18 +72,17 @@ impl Home {
         format!("Its last words:\n{}", lines[lines.len().saturating_sub(LINES)..].join("\n"))
     }
 
-    /// Adds the server's side of the story to a failure of ours.
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
         anyhow!("{} failed: {error:#}. {}", self.dialect.product(), self.last_words())
     }
 
-    /// Likewise, as the error of the step that met it.
+    /// Turns a failure of the server into the error of a step.
     pub fn lost(&self, error: impl Into<anyhow::Error>) -> Error {
         Error::new(Code::Machine, self.explain(error.into()).to_string())
     }
 }
 
-/// Polls for something that is sure to come. Time decides nothing but when to give up.
+/// Polls for something that is sure to come. The clock only decides when to give up.
 pub fn until<T>(mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let started = Instant::now();
     loop {

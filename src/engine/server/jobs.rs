@@ -11,13 +11,12 @@ use crate::script::lex::{self, Token};
 use crate::script::{Command, Parameter};
 use crate::transcript::{Code, Dialect, Error, Output, Table, Value};
 
-/// A session, with what its client holds in its own memory.
 pub struct ServerClient {
     pub link: Box<dyn Link>,
     pub dialect: Dialect,
     pub limits: Limits,
     pub database: String,
-    /// Each `:name`, and the literal that stands for it.
+    /// Each `:name` maps to an SQL literal.
     pub parameters: BTreeMap<String, String>,
 }
 
@@ -119,8 +118,7 @@ impl ServerClient {
         }
     }
 
-    /// The statement with a literal for each `:name` that has a value. Any other is left to the
-    /// server, to which it may be a cast or a slice.
+    /// Replaces each `:name` that has a value with its literal. Any other may be a cast or a slice.
     fn bind(&self, sql: &str, turn: Option<u64>) -> String {
         let (mut bound, mut copied) = (String::new(), 0);
         for (at, _, word) in

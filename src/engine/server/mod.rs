@@ -1,4 +1,4 @@
-//! A real database server that we start and stop. All but the [`Driver`] is the same for each.
+//! The database servers that we start and stop. They differ only in their [`Driver`].
 
 mod activity;
 mod connection;
@@ -28,7 +28,7 @@ use rows::Rows;
 /// The server's own number for a connection.
 type SessionId = u64;
 
-/// Every database's name is this and a number. Blocks are shown [`SHOWN_NAME`] in its place.
+/// A database's name is this prefix and a number. Output shows [`SHOWN_NAME`] instead.
 const NAME_PREFIX: &str = "mdbooksqlite";
 const SHOWN_NAME: &str = "book";
 
@@ -36,16 +36,15 @@ pub trait Driver: Send + Sync + 'static {
     fn home(&self) -> &Home;
     fn version(&self) -> Version;
 
-    /// Makes a database: empty, or a copy of what is committed in another, which may be in use.
+    /// `original` names a database whose committed data to copy, and says whether it is in use.
     fn create(&self, name: &str, original: Option<(&str, bool)>) -> Result<()>;
     fn remove(&self, name: &str) -> Result<()>;
 
     /// Connects as a user who cannot read the host's files or run programs.
     fn open(self: Arc<Self>, name: &str) -> Result<Box<dyn Link>>;
-    /// Returns once the session is gone, and its locks with it.
+    /// Returns once the session and its locks are gone.
     fn end(&self, session: SessionId) -> Result<()>;
 
-    /// Those of these sessions that the server says are waiting for a lock.
     fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>>;
 }
 
@@ -55,16 +54,15 @@ pub struct LockWait {
     timeout: Option<Duration>,
 }
 
-/// One session, as its driver has it.
 pub trait Link: Send {
     fn id(&self) -> SessionId;
     /// Returns once the server has done all that the statement makes it do.
     fn run(&mut self, sql: &str, rows: &mut Rows) -> Result<(), Error>;
     fn in_transaction(&mut self) -> Result<bool, Error>;
     fn set_timeout(&mut self, ms: u32) -> Result<(), Error>;
-    /// The value of an expression, and a literal that stands for it.
+    /// Returns the value of an expression, and an SQL literal for that value.
     fn evaluate(&mut self, expression: &str, limits: Limits) -> Result<(Value, String), Error>;
-    /// The statements before and after a query that must leave no trace.
+    /// Returns the statements to run before and after a query that must leave no trace.
     fn read_only(&self, in_transaction: bool) -> [&'static [&'static str]; 2];
 }
 
@@ -143,7 +141,7 @@ impl Storage for ServerDatabase {
 
 impl Drop for ServerDatabase {
     fn drop(&mut self) {
-        // Failing that, it goes with the server's folder.
+        // If this fails, the database goes with the server's folder.
         _ = self.server.driver.remove(&self.name);
     }
 }

@@ -10,7 +10,7 @@ pub struct Rows {
     table: Option<Table>,
     kept_bytes: u64,
     rest: Digester,
-    /// The database's real name, which differs from run to run.
+    /// Output must hide this real name of the database, which differs from run to run.
     name: String,
     pub notices: String,
 }
@@ -37,7 +37,6 @@ impl Rows {
         self.table.get_or_insert_default().columns = columns;
     }
 
-    /// A cell, from the server's own text for it.
     pub fn value(&self, text: &str, may_be_number: bool) -> Value {
         let is_decimal = text.contains('.')
             && text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));

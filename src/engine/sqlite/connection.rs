@@ -18,7 +18,7 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// Gives what that did to the files, if it `is_logged`.
+    /// Returns the changes that recovery made to the files, if `is_logged` is set.
     pub fn recover(
         &self,
         folder: &Path,
@@ -52,10 +52,10 @@ pub struct WorkerConnection {
     workers: Arc<Workers>,
     /// A benchmark's case gets a process of its own.
     is_reusable: bool,
-    /// Where it has the database to itself, the file that it opens is the one that others get.
+    /// A lone connection updates this location on `.open`, so that later connections follow.
     leads: Option<Arc<Mutex<Location>>>,
     status: Status,
-    /// Real time that the current job has taken, over all its retries.
+    /// The current job has taken this much real time, over all its retries.
     job_time: Duration,
 }
 
@@ -107,7 +107,7 @@ impl Connection for WorkerConnection {
                     Answer::Done(output)
                 }
                 Ok(Reply::Sleeping(duration, mut status)) if self.job_time <= limits.time => {
-                    // The VFS, which sends this, does not know.
+                    // The VFS sends this status, and cannot know these two fields.
                     status.held.in_transaction = self.status.held.in_transaction;
                     status.held.has_open_query = self.status.held.has_open_query;
                     self.status = status;

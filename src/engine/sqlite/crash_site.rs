@@ -1,7 +1,7 @@
 //! A folder in which one crash after another is staged and recovered.
 //!
-//! The site remembers what its files hold, so each crash writes only the chunks that differ from
-//! the last. A large database then costs no more for each crash than a small one.
+//! Each crash writes only the chunks that differ from the last, so a large database costs no more
+//! for each crash than a small one.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -20,28 +20,25 @@ pub struct CrashSite {
     engine: Sqlite,
     folder: Folder,
     main: String,
-    /// The files whose contents are known. Any other is written anew.
+    /// The folder is known to hold these files. Any other file is written anew.
     known: Image,
 }
 
 pub struct Recovered {
-    /// It must be dropped before the site is used again.
+    /// This must be dropped before the site is used again.
     pub storage: Box<dyn Storage>,
-    /// The names of the databases that were recovered.
     pub databases: Vec<String>,
-    /// Covers every byte that SQLite would read as part of a database.
+    /// This covers every byte that SQLite would read as part of a database.
     pub bytes: Fingerprint,
 }
 
 impl CrashSite {
-    /// Each crash is recovered as a version of this database.
     pub fn new(database: &Files) -> Result<Self> {
         let (engine, main) = (database.engine.clone(), database.main());
         Ok(Self { folder: database.new_folder()?, engine, main, known: Image::new() })
     }
 
-    /// Makes the folder hold just `image`. SQLite then recovers the main file, and any other database
-    /// among the `changed` files.
+    /// Writes `image` to the folder, and recovers the main file and each `changed` database.
     pub fn recover(&mut self, image: Image, changed: &[String]) -> Result<Recovered> {
         self.stage(image).with_context(|| no_room(self.folder.path()))?;
         self.check_memory();
@@ -66,7 +63,7 @@ impl CrashSite {
             }
             self.check_memory();
         }
-        // SQLite ignores a rollback journal that is empty or starts with a zero, and leaves it in place.
+        // SQLite ignores a journal that is empty or starts with a zero, and leaves it in place.
         let is_read = |(name, bytes): &(&String, &Bytes)| {
             !name.ends_with("-journal") || bytes.first().is_some_and(|byte| byte != 0)
         };
@@ -78,7 +75,7 @@ impl CrashSite {
         })
     }
 
-    /// Takes note of what connections have done since the recovery.
+    /// Forgets the files that connections have changed since the recovery.
     pub fn forget_changed<'a>(&mut self, events: impl Iterator<Item = &'a Event>) {
         for event in events {
             if let Event::Change(name, _) = event {
@@ -109,7 +106,7 @@ impl CrashSite {
         Ok(())
     }
 
-    /// A wrong memory would be a false proof, so the tests hold it against the files at every crash.
+    /// A mistake in `known` would be a false proof, so debug builds check it against the files.
     fn check_memory(&self) {
         let real = || files::read_image(self.folder.path()).expect("the folder can be read");
         debug_assert_eq!(disk::fingerprint_of(&self.known), disk::fingerprint_of(&real()));

@@ -1,4 +1,4 @@
-//! The engine, and each of its databases as a folder of files.
+//! The SQLite engine and its databases, each of which is a folder of files.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -23,9 +23,9 @@ use crate::transcript::{Dialect, Version};
 pub struct Sqlite(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
-    // The workers are declared before `scratch`, so that they end before their folders go.
+    // The workers come before `scratch`, so that they end before their folders go.
     pub workers: Arc<Workers>,
-    /// Filling the folder of an old exact copy again is faster than making a new folder.
+    /// Refilling the folder of an old exact copy is faster than making a new folder.
     spare_folders: Mutex<Vec<Folder>>,
     pub scratch: Scratch,
 }
@@ -37,7 +37,6 @@ impl Sqlite {
         Self(Arc::new(Shared { workers, spare_folders: Mutex::default(), scratch }))
     }
 
-    /// A database in a folder that the caller keeps.
     pub(super) fn borrowing(&self, folder: &Path, main: &str) -> Files {
         let location = Arc::new(Mutex::new(Location { folder: folder.into(), main: main.into() }));
         Files { folder: None, location, is_reusable: false, engine: self.clone() }
@@ -56,7 +55,6 @@ impl Engine for Sqlite {
     }
 }
 
-/// A database whose files can be read, copied and crashed.
 pub struct Files {
     /// The folder is `None` if it is borrowed.
     folder: Option<Folder>,
@@ -71,38 +69,35 @@ impl Files {
         lock(&self.location).folder.clone()
     }
 
-    /// The name of the file that a new connection opens.
     pub fn main(&self) -> String {
         lock(&self.location).main.clone()
     }
 
-    /// An empty folder, on the file system of the databases.
     pub fn new_folder(&self) -> Result<Folder> {
         self.engine.0.scratch.folder()
     }
 
-    /// Makes this empty database a private copy of the author's file.
     pub fn fill_from(&self, path: &Path, inputs: &Inputs) -> std::io::Result<()> {
         let file = self.folder().join(self.main());
         originals::adopt(path, &file, inputs, &self.engine.0.workers.limits)
     }
 
-    /// A copy that costs nothing until it is written. This database must outlive that copy and all
-    /// of its copies, and must never change.
+    /// Makes a copy that costs nothing until it is written. This database must never change, and
+    /// must outlive that copy and all of its copies.
     pub fn lazy_copy(&self) -> Result<Box<dyn Storage>> {
         let folder = self.new_folder()?;
         files::lend(&self.folder(), folder.path())?;
         Ok(self.engine.owning(folder, &self.main()))
     }
 
-    /// An exact copy that another program can use, with each file under the author's name for it.
+    /// Makes an exact copy for another program, with each file under the author's name for it.
     pub fn plain_copy(&self, folder: Folder) -> Result<Box<Self>> {
         files::mirror(&self.folder(), folder.path())?;
         files::link_paths(folder.path())?;
         Ok(self.engine.owning(folder, &self.main()))
     }
 
-    /// Writes the files through to the disk, so that a benchmark does not pay for that.
+    /// Syncs the files now, so that a benchmark does not pay for that.
     pub fn flush(&self) -> Result<()> {
         files::flush(&self.folder())
     }
@@ -111,7 +106,6 @@ impl Files {
         files::read_image(&self.folder())
     }
 
-    /// Covers all that the database's connections share.
     pub fn fingerprint(&self) -> Result<Fingerprint> {
         files::fingerprint(&self.folder())
     }
@@ -120,12 +114,11 @@ impl Files {
         self.folder().join(self.main()).metadata().map_or(0, |metadata| metadata.len())
     }
 
-    /// What `FileJob::Publish` wrote, unless that is more than `most` bytes.
+    /// Reads what `FileJob::Publish` wrote, or returns `None` if that is over `most` bytes.
     pub fn published(&self, most: u64) -> Result<Option<Vec<u8>>> {
         files::read_at_most(self.folder().join(PUBLISHED_FILE), most)
     }
 
-    /// Another database of the same engine, whose one file has these bytes.
     pub fn sibling_with(&self, bytes: &[u8]) -> Result<Box<dyn Storage>> {
         let folder = self.new_folder()?;
         std::fs::write(folder.path().join(DEFAULT_FILE), bytes)
@@ -147,9 +140,9 @@ impl Storage for Files {
         Ok(Box::new(WorkerConnection::open(&self.engine.0.workers, &self.location, profile)?))
     }
 
-    /// The copy is made here because closing a file in the worker would drop the worker's POSIX locks.
-    /// The database file alone could miss the WAL or hold uncommitted pages, so journals are copied
-    /// too, and SQLite then recovers from them as it would after a crash.
+    /// Closing a file in the worker would drop its POSIX locks, so the copy is made here. The
+    /// database file alone could miss the WAL or hold uncommitted pages, so journals are copied too
+    /// and recovered as after a crash.
     fn committed_copy(&self) -> Result<Box<dyn Storage>> {
         let folder = self.new_folder()?;
         let journalled = files::copy_live(&self.folder(), folder.path())?;

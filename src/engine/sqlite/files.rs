@@ -13,7 +13,7 @@ use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::DATABASE_HEADER;
 use crate::process::scratch::no_room;
 
-/// Copies files that may be in use, and names the databases that came with a journal or a log.
+/// Copies files that may be in use, and returns the databases that had a journal or a log.
 pub fn copy_live(source: &Path, target: &Path) -> Result<Vec<String>> {
     let mut names = names_in(source)?;
     names.retain(|name| !name.ends_with("-shm"));
@@ -34,7 +34,6 @@ pub fn copy_live(source: &Path, target: &Path) -> Result<Vec<String>> {
         .collect())
 }
 
-/// The file that holds the bytes of this one.
 fn contents(file: PathBuf) -> PathBuf {
     original_of(&file).unwrap_or(file)
 }
@@ -51,7 +50,7 @@ pub fn lend(source: &Path, target: &Path) -> Result<()> {
     names_in(source)?.iter().try_for_each(lend).with_context(|| no_room(target))
 }
 
-/// Gives each file that came from a subfolder its own path again, as a link.
+/// Links each file that came from a subfolder to its original path.
 pub fn link_paths(folder: &Path) -> Result<()> {
     for name in names_in(folder)? {
         let path = PathBuf::from(originals::shown_name(&name));
@@ -66,8 +65,7 @@ pub fn link_paths(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes `target` hold exactly the files of `source`, with placeholders filled in. No process may
-/// have either open.
+/// Makes `target` match `source`, with placeholders filled in. No process may have either open.
 pub fn mirror(source: &Path, target: &Path) -> Result<()> {
     let names = names_in(source)?;
     let refill = || -> io::Result<()> {
@@ -113,7 +111,7 @@ pub fn remove_all_but(folder: &Path, stays: impl Fn(&str) -> bool) -> io::Result
     Ok(())
 }
 
-/// Covers every byte, but for the hash tables of a WAL index, which follow from its log.
+/// Covers every byte except the hash tables of a WAL index, which follow from its log.
 pub fn fingerprint(folder: &Path) -> Result<Fingerprint> {
     let mut names = names_in(folder)?;
     names.sort();
@@ -127,7 +125,6 @@ pub fn fingerprint(folder: &Path) -> Result<Fingerprint> {
     Ok(fingerprint::of(names.iter().map(&mut of_file).collect::<Result<Vec<_>>>()?))
 }
 
-/// Writes the files through to the disk.
 pub fn flush(folder: &Path) -> Result<()> {
     let paths = names_in(folder)?.into_iter().map(|name| folder.join(name));
     paths
@@ -136,7 +133,7 @@ pub fn flush(folder: &Path) -> Result<()> {
         .with_context(|| no_room(folder))
 }
 
-/// The regular files. Python may have left links or folders too, which are not part of a database.
+/// Skips any links and folders that a program left, which are not part of a database.
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in

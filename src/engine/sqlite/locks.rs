@@ -1,12 +1,11 @@
-//! Locks as the VFS sees them, and which of them stand in each other's way.
+//! SQLite's locks as the VFS sees them, and which of them conflict.
 
 use crate::engine::Locks;
 use crate::transcript::Lock;
 
-/// How many bytes of a WAL index come before its hash tables: its header twice, and the read marks.
+/// This many bytes of a WAL index precede its hash tables: two headers and the read marks.
 pub const WAL_INDEX_HEADER: usize = 136;
 
-/// SQLite's five locks on a database file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     #[default]
@@ -53,12 +52,12 @@ impl Slots {
     }
 }
 
-/// What one connection holds on one database file.
+/// The locks that one connection holds on one database file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Holding {
     pub file: String,
     pub level: Level,
-    /// Present while the connection has the WAL index mapped.
+    /// This is `Some` while the connection has the WAL index mapped.
     pub wal: Option<Slots>,
 }
 
@@ -68,14 +67,13 @@ pub enum LockRequest {
     Wal(Slots),
 }
 
-/// A lock that was asked for and refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub file: String,
     pub wanted: LockRequest,
 }
 
-// The bits of `Locks`: a WAL index's shared slots, its exclusive slots, and then these.
+// The low 16 bits of `Locks` are a WAL index's shared slots, then its exclusive slots.
 const AT_LEAST_SHARED: u32 = 1 << 16;
 const AT_LEAST_RESERVED: u32 = 1 << 17;
 const AT_LEAST_PENDING: u32 = 1 << 18;
@@ -96,7 +94,7 @@ impl Holding {
         }
     }
 
-    /// In WAL mode every connection keeps SHARED on the file, and the locks that matter are the index's.
+    /// In WAL mode every connection keeps SHARED on the file, so the index's locks matter instead.
     pub fn shown(&self) -> Lock {
         match (self.level, self.wal) {
             (Level::Exclusive, _) | (Level::Pending, Some(_)) => Lock::Exclusive,
@@ -111,7 +109,7 @@ impl Holding {
 }
 
 impl Refusal {
-    /// The locks of which any one, held by another, would have it refused again.
+    /// Any one of these locks, held by another connection, would cause the same refusal.
     pub fn causes(&self) -> Locks {
         let bits = match self.wanted {
             LockRequest::File(Level::None) => 0,

@@ -18,5 +18,4 @@ pub use protocol::ROLE;
 pub use rusqlite::version;
 
 const DEFAULT_FILE: &str = "main.db";
-/// [`FileJob::Publish`](super::FileJob::Publish) writes this file.
 const PUBLISHED_FILE: &str = ".published.db";

@@ -1,9 +1,8 @@
 //! Private copies of the author's databases.
 //!
-//! A copy starts as a *placeholder*: a sparse file of the right length, with a link beside it that
-//! names the original. The VFS reads through the link until the first write, and fills the file in
-//! then. So a chapter that only reads a large sample never pays for copying it, and locks still
-//! fall on a file of its own.
+//! A copy starts as a *placeholder*: a sparse file of the right length, beside a link to the
+//! original. The VFS reads through the link until the first write fills the file in. So a chapter
+//! that only reads a large sample never copies it, yet still locks a file of its own.
 
 use std::fs::{self, File};
 use std::io::{Error, Read, Result};
@@ -30,7 +29,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// The file that a placeholder stands for. `None` for any other file.
+/// Returns `None` unless `file` is a placeholder.
 pub fn original_of(file: &Path) -> Option<PathBuf> {
     fs::read_link(with_suffix(file, LINK_SUFFIX)).ok()
 }
@@ -40,12 +39,11 @@ pub fn make_placeholder(original: &Path, file: &Path) -> Result<()> {
     crate::process::os::symlink(original, with_suffix(file, LINK_SUFFIX))
 }
 
-/// Notes that a placeholder has been filled in, or is gone.
 pub fn forget_original(file: &Path) {
     _ = fs::remove_file(with_suffix(file, LINK_SUFFIX));
 }
 
-/// The copy can be written, whatever the original's permissions.
+/// Leaves the copy writable, whatever the original's permissions.
 pub fn copy(original: &Path, file: &Path) -> Result<()> {
     std::io::copy(&mut File::open(original)?, &mut File::create(file)?).map(drop)
 }
@@ -65,7 +63,7 @@ pub fn adopt(path: &Path, file: &Path, inputs: &Inputs, limits: &Limits) -> Resu
     if journals.is_empty() {
         return make_placeholder(&original, file);
     }
-    // Whoever has it open may write at any time, so nothing is read later than it must be.
+    // A journal means that another program may write at any time, so the copy is made now.
     copy(&original, file)?;
     journals.iter().try_for_each(|(suffix, journal)| {
         inputs.admit(journal)?;
@@ -73,7 +71,7 @@ pub fn adopt(path: &Path, file: &Path, inputs: &Inputs, limits: &Limits) -> Resu
     })
 }
 
-/// Names what SQLite would call only "not a database" or "malformed".
+/// Explains faults that SQLite would only call "not a database" or "malformed".
 fn check(header: &[u8], size: u64, is_whole: bool) -> Result<()> {
     inputs::refuse_pointer(header)?;
     if header.is_empty() {
@@ -88,7 +86,7 @@ fn check(header: &[u8], size: u64, is_whole: bool) -> Result<()> {
         header.iter().skip(start).take(length).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
     };
     let page_size = if number(16, 2) == 1 { 65_536 } else { number(16, 2) };
-    // Old versions left the page count stale, and then these two counters differ.
+    // Old versions of SQLite left the page count stale, and then these two counters differ.
     let pages = if is_whole && number(24, 4) == number(92, 4) { number(28, 4) } else { 1 };
     if !page_size.is_power_of_two() || page_size < 512 {
         return Err(Error::other("it is corrupt: its header is damaged"));
@@ -102,7 +100,6 @@ fn check(header: &[u8], size: u64, is_whole: bool) -> Result<()> {
     Ok(())
 }
 
-/// Whether a file is a journal, a log, or the super-journal of a commit to several databases.
 pub fn is_journal(name: &str) -> bool {
     let is_super_journal = name.rsplit_once("-mj").is_some_and(|(_, digits)| {
         digits.len() == 9 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())

@@ -11,12 +11,12 @@ use crate::transcript::Output;
 
 pub const ROLE: &str = "__worker";
 
-/// While a step of many statements makes progress, it says so about this often.
+/// A step of many statements reports its progress about this often.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
 pub enum Request {
-    /// Has no reply: a failure is the answer to the next job.
+    /// This has no reply. A failure becomes the answer to the next job.
     Open(Opening),
     /// Each job gets its own reply, as soon as it is done.
     Work {
@@ -27,7 +27,6 @@ pub enum Request {
         job: FileJob,
         now_ms: i64,
     },
-    /// Ends a sleep.
     Wake {
         now_ms: i64,
     },
@@ -44,7 +43,6 @@ pub enum Request {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Location {
     pub folder: PathBuf,
-    /// A new connection opens this file of the folder.
     pub main: String,
 }
 

@@ -1,4 +1,4 @@
-//! Linux and macOS.
+//! The system calls for Linux and macOS.
 
 use std::fs::{File, Permissions};
 use std::io;
@@ -17,7 +17,6 @@ pub use std::os::unix::net::UnixStream as Socket;
 #[cfg(feature = "postgres")]
 pub use tokio::net::UnixStream as AsyncSocket;
 
-/// Our end of a new socket, and the other end as a child's standard output.
 pub fn socket_to_child() -> io::Result<(Socket, Stdio)> {
     Socket::pair().map(|(ours, theirs)| (ours, OwnedFd::from(theirs).into()))
 }
@@ -31,7 +30,7 @@ pub fn socket_to_parent() -> io::Result<Socket> {
 /// Returns true once nobody reads standard output any more, or false if that cannot be seen.
 pub fn wait_for_output_to_close() -> bool {
     let output = io::stdout();
-    // macOS reports a hang-up only if some event is asked for, and this one is nearly always ready.
+    // macOS reports a hang-up only if some event is asked for. `OUT` is nearly always ready.
     let mut watched = [PollFd::new(&output, PollFlags::OUT)];
     while rustix::io::retry_on_intr(|| poll(&mut watched, None)).is_ok() {
         if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
@@ -82,9 +81,9 @@ pub fn give_to_server_user(path: &Path) -> io::Result<()> {
     std::os::unix::fs::chown(path, server_user(), server_user())
 }
 
-/// A temporary folder that the server's user can reach, and whose path is short enough for a socket.
+/// Picks a temporary folder that the server's user can reach, with a path that suits a socket.
 pub fn folder_for_servers() -> io::Result<PathBuf> {
-    /// A socket's path has about a hundred bytes, and ours add up to forty.
+    /// A socket's path may have about a hundred bytes, and our names add up to forty more.
     const LONGEST: usize = 60;
     let folder = std::env::temp_dir().canonicalize()?;
     let is_open = |folder: &Path| folder.metadata().is_ok_and(|own| own.mode() & 0o001 != 0);
@@ -92,7 +91,6 @@ pub fn folder_for_servers() -> io::Result<PathBuf> {
     Ok(if is_reachable && folder.as_os_str().len() <= LONGEST { folder } else { "/tmp".into() })
 }
 
-/// A folder whose files are kept in memory, if one has this much room.
 pub fn folder_in_memory(bytes: u64) -> Option<&'static Path> {
     let folder = Path::new("/dev/shm");
     let space = rustix::fs::statvfs(folder).ok()?;
@@ -115,16 +113,14 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
     file.write_all_at(bytes, offset)
 }
 
-/// A file's identity and size, and when it last changed. Unlike the time of modification, that time
-/// cannot be set back.
+/// Returns the inode, the size and the ctime, which unlike the mtime cannot be set back.
 pub fn stamp(path: &Path) -> Option<((u64, u64), SystemTime)> {
     let file = path.metadata().ok()?;
     let changed = Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
     Some(((file.ino(), file.len()), SystemTime::UNIX_EPOCH + changed))
 }
 
-/// Pins this thread to the core that `choose` picks from those it may use. Gives that core, and a
-/// function that undoes the pinning.
+/// Pins this thread to the allowed core that `choose` picks. The returned function unpins it.
 #[cfg(target_os = "linux")]
 pub fn pin(choose: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, impl FnOnce())> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};

@@ -4,12 +4,12 @@ use anyhow::{Context, Result};
 use mysql::prelude::Queryable;
 use mysql::{Conn, Row};
 
-/// Under READ COMMITTED the rows are read without locks, so an open transaction is no obstacle.
+/// READ COMMITTED reads rows without locks, so an open transaction is no obstacle.
 const SETTINGS: &str =
     "SET foreign_key_checks = 0, lock_wait_timeout = 1, sql_mode = 'NO_AUTO_VALUE_ON_ZERO',
     transaction_isolation = 'READ-COMMITTED'";
 
-/// Each kind of object, where they are listed, and the column of `SHOW CREATE` that defines one.
+/// Each row has a kind of object, its listing, and the column of `SHOW CREATE` that defines it.
 const KINDS: [(&str, &str, usize); 5] = [
     (
         "TABLE",

@@ -1,4 +1,4 @@
-//! MySQL.
+//! The driver for MySQL.
 
 mod copy;
 mod waits;
@@ -31,7 +31,7 @@ const SETTINGS: &str = "--no-defaults --skip-networking --loose-mysqlx=OFF --ski
 
 pub struct Mysql {
     monitor: Mutex<Conn>,
-    /// What `.timeout` asked for. The server itself counts in whole seconds.
+    /// This keeps the exact `.timeout`, because the server counts in whole seconds.
     timeouts: Mutex<BTreeMap<SessionId, Duration>>,
     version: String,
     home: Home,
@@ -98,7 +98,7 @@ impl Driver for Mysql {
 
     fn end(&self, session: SessionId) -> Result<()> {
         lock(&self.timeouts).remove(&session);
-        // This fails if it has gone already.
+        // KILL fails if the session has gone already.
         _ = lock(&self.monitor).query_drop(format!("KILL {session}"));
         let find =
             format!("SELECT 1 FROM performance_schema.threads WHERE processlist_id = {session}");
@@ -123,7 +123,7 @@ fn whole_seconds(timeout: Duration) -> u64 {
 
 struct MysqlLink {
     connection: Conn,
-    /// Weak, so that a thread which is slow to end does not keep the server running.
+    /// A slow thread must not keep the server running, so the reference is weak.
     server: Weak<Mysql>,
 }
 
@@ -134,7 +134,7 @@ impl MysqlLink {
             .ok_or_else(|| Error::new(Code::Machine, "the server has been stopped"))
     }
 
-    /// The inner error is a limit of ours.
+    /// The inner error means that one of our limits was reached.
     fn stream(&mut self, sql: &str, rows: &mut Rows) -> mysql::Result<Result<(), Error>> {
         let mut results = self.connection.query_iter(sql)?;
         while let Some(result) = results.iter() {

@@ -1,4 +1,4 @@
-//! Who waits for whom in MySQL, from `performance_schema`.
+//! Reads who waits for whom from MySQL's `performance_schema`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,8 +9,8 @@ use mysql::prelude::Queryable;
 
 use crate::engine::server::{LockWait, SessionId};
 
-/// A lock on a row that was only implied is listed under the thread that ran into it. The holder's
-/// own thread is on its lock on the table.
+/// MySQL lists an implicit row lock under the thread that ran into it, so the holder's thread is
+/// taken from its table lock.
 const ROW_WAITS: &str = "SELECT DISTINCT waiter.processlist_id, holder.processlist_id
     FROM performance_schema.data_lock_waits AS w
     JOIN performance_schema.data_locks AS l ON l.engine_transaction_id = w.blocking_engine_transaction_id AND l.lock_type = 'TABLE'
@@ -18,7 +18,6 @@ const ROW_WAITS: &str = "SELECT DISTINCT waiter.processlist_id, holder.processli
     JOIN performance_schema.threads AS holder ON holder.thread_id = l.thread_id
     WHERE holder.processlist_id IS NOT NULL AND waiter.processlist_id IS NOT NULL";
 
-/// Each pending metadata lock, with every other session's lock on the same object.
 const METADATA_WAITS: &str = "SELECT waiter.processlist_id, holder.processlist_id, w.lock_type, l.lock_type, l.lock_status = 'GRANTED'
     FROM performance_schema.metadata_locks AS w
     JOIN performance_schema.metadata_locks AS l ON l.owner_thread_id <> w.owner_thread_id AND l.object_type = w.object_type
@@ -27,7 +26,7 @@ const METADATA_WAITS: &str = "SELECT waiter.processlist_id, holder.processlist_i
     JOIN performance_schema.threads AS holder ON holder.thread_id = l.owner_thread_id
     WHERE w.lock_status = 'PENDING' AND holder.processlist_id IS NOT NULL AND waiter.processlist_id IS NOT NULL";
 
-/// The kinds of metadata lock that exclude each other, besides `EXCLUSIVE`, which excludes all.
+/// Each kind of metadata lock excludes the kinds beside it. `EXCLUSIVE` excludes all.
 const CONFLICTS: [(&str, &str); 5] = [
     (
         "SHARED_NO_READ_WRITE",
@@ -66,7 +65,7 @@ pub fn read(monitor: &mut Conn, sessions: &[SessionId]) -> Result<BTreeMap<Sessi
                 .map(|row| row.1)
                 .collect()
         };
-        // Where no holder is in its way, it is queued behind another waiter.
+        // A session that no holder blocks is queued behind another waiter.
         let kinds: [(Vec<_>, _); 3] = [
             (for_rows.collect(), "innodb_lock_wait_timeout"),
             (for_metadata(true), "lock_wait_timeout"),

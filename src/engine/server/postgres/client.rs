@@ -1,4 +1,4 @@
-//! A blocking PostgreSQL client. The driver's own would hold a whole result in memory.
+//! A blocking PostgreSQL client. The `postgres` crate's would hold a whole result in memory.
 
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
@@ -41,7 +41,7 @@ impl BlockingClient {
         Ok(Self { client, runtime, notices })
     }
 
-    /// Runs one of our own statements. NULL is empty.
+    /// Runs one of our own statements. NULL becomes an empty string.
     pub fn texts(&mut self, sql: &str) -> Result<Vec<Vec<String>>> {
         let messages = self.runtime.block_on(self.client.simple_query(sql))?;
         let row = |message| match message {
@@ -53,7 +53,7 @@ impl BlockingClient {
         Ok(messages.into_iter().filter_map(row).collect())
     }
 
-    /// Runs the author's statement. The inner error is the statement's, and the outer the session's.
+    /// The inner error is the statement's, and the outer error is the session's.
     pub fn run(&mut self, sql: &str, rows: &mut Rows) -> Result<Result<(), Error>> {
         let result = self.runtime.block_on(async {
             let mut messages = pin!(self.client.simple_query_raw(sql).await?);

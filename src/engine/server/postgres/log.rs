@@ -1,4 +1,4 @@
-//! Which waiting sessions have had their deadlock check.
+//! Reads from the server's log which waiting sessions have had their deadlock check.
 //!
 //! PostgreSQL checks each wait once, after `deadlock_timeout`, and the victim is whoever's check
 //! finds the cycle. If no step begins until every earlier wait has been checked, that is always the
@@ -15,7 +15,7 @@ use crate::engine::server::SessionId;
 
 pub struct Log {
     file: BufReader<File>,
-    /// The start of a line whose end has not been written yet.
+    /// This holds a line until the server has written its end.
     line: Vec<u8>,
     checked: HashSet<SessionId>,
 }

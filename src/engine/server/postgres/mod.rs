@@ -1,4 +1,4 @@
-//! PostgreSQL.
+//! The driver for PostgreSQL.
 
 mod client;
 mod log;
@@ -33,7 +33,7 @@ const SETTINGS: [&str; 13] = [
     "shared_buffers=32MB",
     // Other kinds of shared memory would outlast a server that is killed.
     "dynamic_shared_memory_type=mmap",
-    // See `log.rs` for these.
+    // `log.rs` relies on the remaining settings.
     "deadlock_timeout=1ms",
     "log_lock_waits=on",
     "log_line_prefix=",
@@ -44,7 +44,7 @@ const SETTINGS: [&str; 13] = [
 pub struct Postgres {
     monitor: Mutex<BlockingClient>,
     log: Mutex<Log>,
-    /// How long each session would wait for a lock. A session that is waiting cannot be asked.
+    /// A waiting session cannot be asked for its lock timeout, so that is kept here.
     timeouts: Mutex<BTreeMap<SessionId, Duration>>,
     program: PathBuf,
     version: String,
@@ -78,13 +78,13 @@ pub fn start(program: &Path) -> Result<Postgres> {
 }
 
 impl Postgres {
-    /// On a connection of its own, because it can take a while.
+    /// Uses a new connection, because the statement can take a while.
     fn administer(&self, sql: &str) -> Result<()> {
         BlockingClient::connect(&self.home, ADMIN, "postgres")?.texts(sql).map(drop)
     }
 
-    /// A template must have no connections. Restoring as the reader runs none of the author's
-    /// functions with more rights than they had.
+    /// Copies a database that is in use, and so cannot be a template. Restoring as the reader gives
+    /// the author's functions no extra rights.
     fn dump_and_restore(&self, original: &str, copy: &str) -> Result<()> {
         let (host, file) =
             (format!("--host={}", self.home.path("").display()), format!("{copy}.dump"));
@@ -174,7 +174,7 @@ impl Driver for Postgres {
 struct PostgresLink {
     client: BlockingClient,
     id: SessionId,
-    /// Weak, so that a thread which is slow to end does not keep the server running.
+    /// A slow thread must not keep the server running, so the reference is weak.
     server: std::sync::Weak<Postgres>,
 }
 
@@ -199,8 +199,8 @@ impl Link for PostgresLink {
         if result.as_ref().is_err_and(|error| error.code.is_limit()) {
             return result;
         }
-        // An error is sent before its locks are freed, so this is also what waits for that. SHOW
-        // takes no snapshot, and in an aborted transaction it merely fails.
+        // The server sends an error before it frees the locks, so this query also waits for that.
+        // SHOW takes no snapshot, and merely fails in an aborted transaction.
         if let Ok(settings) = self.client.texts("SHOW lock_timeout; SHOW statement_timeout") {
             let timeout =
                 settings.concat().iter().filter_map(|setting| parse_timeout(setting)).min();
@@ -217,7 +217,7 @@ impl Link for PostgresLink {
     fn in_transaction(&mut self) -> Result<bool, Error> {
         let sql = format!("SELECT state FROM pg_stat_activity WHERE pid = {}", self.id);
         self.with_server(|server| {
-            // After an error it is still active for a moment.
+            // A session stays active for a moment after an error.
             let settled = || {
                 Ok(Some(lock(&server.monitor).texts(&sql)?.concat().concat())
                     .filter(|state| state != "active"))
@@ -257,7 +257,7 @@ impl Link for PostgresLink {
     }
 }
 
-/// `None` for 0, which means never. The least that can be set means not to wait.
+/// Returns `None` for 0, which means no timeout. The minimum, 1 ms, stands for no wait.
 fn parse_timeout(setting: &str) -> Option<Duration> {
     let (number, unit) = setting.split_at(setting.find(char::is_alphabetic)?);
     let units = [("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];

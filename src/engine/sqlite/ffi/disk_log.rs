@@ -1,4 +1,4 @@
-//! Logs what a process does to its files, for crashes to be made from. All safe code.
+//! Logs what a process does to its files, so that crashes can be staged from the log.
 
 use super::state::{Trouble, VfsState};
 use crate::engine::Watch;
@@ -27,7 +27,7 @@ impl VfsState {
         self.log(|_| Some(Event::Change(name.into(), Change::Delete)));
     }
 
-    /// A temporary file has no name, and does not outlive a crash.
+    /// Skips a temporary file, which has no name and does not outlive a crash.
     pub(super) fn log_change(&mut self, file: usize, change: impl FnOnce() -> Change) {
         self.log(|state| Some(Event::Change(state.name_of(file)?.into(), change())));
     }
@@ -39,7 +39,7 @@ impl VfsState {
         }
     }
 
-    /// A statement has returned, and has left no write transaction open.
+    /// Call this when a statement has returned and left no write transaction open.
     pub fn log_end_of_writing(&mut self) {
         let is_commit = std::mem::take(&mut self.disk.is_committing);
         if std::mem::take(&mut self.disk.has_changes) {

@@ -1,4 +1,4 @@
-//! The file methods of our VFS: the default ones, with locks and I/O noted in its state.
+//! The file methods of our VFS, which call the default ones and record locks and I/O.
 //!
 //! SQLite calls these only on a handle that [`adopt`] has set up, with arguments as the
 //! `sqlite3_io_methods` contract describes them. Every `unsafe` block relies on that.
@@ -42,14 +42,13 @@ pub unsafe fn adopt(handle: *mut sqlite3_file, name: Option<&str>, flags: c_int)
     unsafe { (*handle).pMethods = &METHODS };
 }
 
-/// Counts a sync, and says whether to perform it. Only a benchmark could tell the difference.
+/// Counts a sync, and says whether to perform it. Only a benchmark could tell.
 pub fn count_sync() -> bool {
     let mut state = vfs_state();
     state.spent.syncs += 1;
     state.watch == Watch::Cost
 }
 
-/// A method that we have nothing to add to.
 macro_rules! forward {
     ($method:ident($($argument:ident: $type:ty),*)) => {{
         unsafe extern "C" fn forward(handle: *mut sqlite3_file, $($argument: $type),*) -> c_int {
@@ -112,7 +111,7 @@ unsafe extern "C" fn read(
 unsafe extern "C" fn file_size(handle: *mut sqlite3_file, size: *mut i64) -> c_int {
     let code = real!(handle.xFileSize(size));
     let mut state = vfs_state();
-    // A journal's size only decides what is read of it.
+    // A journal's size only decides how much is read, and reads are recorded anyway.
     if code == SQLITE_OK && state.holding(handle.addr()).is_some() {
         // SAFETY: the default VFS has just written it.
         state.give_about(handle.addr(), || ("size", unsafe { *size }));
@@ -120,7 +119,7 @@ unsafe extern "C" fn file_size(handle: *mut sqlite3_file, size: *mut i64) -> c_i
     code
 }
 
-/// Maps nothing of a placeholder, nor where reads are watched. SQLite then reads instead.
+/// Refuses to map a placeholder or a file whose reads are watched, so SQLite reads instead.
 unsafe extern "C" fn fetch(
     handle: *mut sqlite3_file,
     offset: i64,
@@ -137,8 +136,7 @@ unsafe extern "C" fn fetch(
     SQLITE_OK
 }
 
-/// Fills a placeholder in before its first change. That goes through SQLite's own descriptor,
-/// because closing another would drop its locks.
+/// Fills a placeholder in through SQLite's descriptor, as closing another would drop its locks.
 fn fill(handle: *mut sqlite3_file) -> Result<(), c_int> {
     let Some((name, original)) = vfs_state().original(handle.addr()) else { return Ok(()) };
     let (mut buffer, mut offset) = (vec![0_u8; 1 << 16], 0);
@@ -185,7 +183,7 @@ unsafe extern "C" fn write(
         offset: offset as usize,
         bytes: written.into(),
     });
-    // Where it writes shows whether a log was begun anew.
+    // The offset shows whether a log was begun anew.
     vfs_state().give_about(handle.addr(), || ("write", offset));
     noting_full_disk(real!(handle.xWrite(bytes, length, offset)))
 }
@@ -195,7 +193,7 @@ unsafe extern "C" fn sync(handle: *mut sqlite3_file, flags: c_int) -> c_int {
     if count_sync() { noting_full_disk(real!(handle.xSync(flags))) } else { SQLITE_OK }
 }
 
-/// Asks for the level, because a refused EXCLUSIVE leaves PENDING behind without `xLock` seeing it.
+/// Asks for the lock level, because a refused EXCLUSIVE silently leaves PENDING behind.
 unsafe fn note_level(handle: *mut sqlite3_file) {
     let mut code: c_int = 0;
     _ = real!(handle.xFileControl(ffi::SQLITE_FCNTL_LOCKSTATE, (&raw mut code).cast()));

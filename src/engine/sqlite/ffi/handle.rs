@@ -1,5 +1,4 @@
-//! What the file methods share. A handle is a bare `sqlite3_file` that points to our methods,
-//! followed by the default VFS's own file.
+//! A handle is a bare `sqlite3_file` with our methods, followed by the default VFS's own file.
 
 use std::ffi::c_int;
 use std::io::{Error, ErrorKind};
@@ -9,14 +8,14 @@ use rusqlite::ffi::{self, SQLITE_OK, sqlite3_file};
 use super::state::{Trouble, vfs_state};
 use crate::engine::sqlite::locks::{Holding, LockRequest, Refusal};
 
-/// A multiple of 8, so that the inner file is aligned on 32-bit targets too.
+/// Rounding up aligns the inner file on 32-bit targets too.
 pub const HEADER_SIZE: usize = size_of::<sqlite3_file>().next_multiple_of(8);
 
 pub fn inner(handle: *mut sqlite3_file) -> *mut sqlite3_file {
     handle.wrapping_byte_add(HEADER_SIZE)
 }
 
-/// Passes a result on. A full disk is the machine's fault, and must not pass for an SQL error.
+/// A full disk is the machine's fault, and must not pass for an SQL error.
 pub fn noting_full_disk(code: c_int) -> c_int {
     let is_full = || {
         matches!(Error::last_os_error().kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
@@ -27,7 +26,7 @@ pub fn noting_full_disk(code: c_int) -> c_int {
     code
 }
 
-/// Calls a method of the inner file, or gives `$absent` where it has none.
+/// Calls a method of the inner file, or gives `$absent` if there is no such method.
 macro_rules! real {
     ($handle:ident.$method:ident($($argument:expr),*) else $absent:expr) => {{
         let real = inner($handle);

@@ -19,7 +19,6 @@ use rusqlite::{Connection, ffi};
 
 use statement::Failure;
 
-/// Whether SQLite considers `sql` to end with a finished statement.
 pub fn is_complete(sql: &str) -> bool {
     // SAFETY: the argument is a live, NUL-terminated string.
     CString::new(sql).is_ok_and(|sql| unsafe { ffi::sqlite3_complete(sql.as_ptr()) } != 0)
@@ -35,15 +34,13 @@ pub fn limit_heap(bytes: u64) {
     }
 }
 
-/// Makes SQLite's own generator, which picks rowids once the largest is taken, ask the VFS for a
-/// new seed.
+/// Makes SQLite reseed its own generator, which picks rowids once the largest is taken.
 pub fn forget_seed() {
     // SAFETY: a null buffer is the documented way to ask for a reseed.
     unsafe { ffi::sqlite3_randomness(0, std::ptr::null_mut()) }
 }
 
-/// Sets one of `sqlite3_db_config`'s switches, unless `wanted` is `None`, and says how it stands.
-/// rusqlite's list of them is shorter than the shell's.
+/// Sets a switch unless `wanted` is `None`, and returns its state. rusqlite lacks some switches.
 pub fn switch(connection: &Connection, switch: c_int, wanted: Option<bool>) -> bool {
     const FIRST: c_int = ffi::SQLITE_DBCONFIG_ENABLE_FKEY;
     assert!((FIRST..=ffi::SQLITE_DBCONFIG_ENABLE_COMMENTS).contains(&switch));
@@ -53,7 +50,6 @@ pub fn switch(connection: &Connection, switch: c_int, wanted: Option<bool>) -> b
     state != 0
 }
 
-/// The names of the connection's databases that are in a write transaction.
 pub fn schemas_being_written(connection: &Connection) -> Vec<String> {
     let is_written = |name: &String| {
         CString::new(name.as_str()).is_ok_and(|name| {
@@ -65,7 +61,6 @@ pub fn schemas_being_written(connection: &Connection) -> Vec<String> {
     (0..).map_while(|index| connection.db_name(index).ok()).filter(is_written).collect()
 }
 
-/// Whether the connection is in the middle of reading or writing its main database.
 pub fn is_reading(connection: &Connection) -> bool {
     // SAFETY: the connection is open and the name is NUL-terminated.
     unsafe { ffi::sqlite3_txn_state(connection.handle(), c"main".as_ptr()) > ffi::SQLITE_TXN_NONE }
@@ -77,7 +72,6 @@ pub fn is_keyword(word: &str) -> bool {
     unsafe { ffi::sqlite3_keyword_check(word.as_ptr().cast(), length) != 0 }
 }
 
-/// Copies one database over another, as the shell's `.backup` and `.restore` do.
 pub fn copy_database(from: (&Connection, &str), to: (&Connection, &str)) -> Result<(), Failure> {
     let name =
         |name: &str| CString::new(name).map_err(|_| Failure::new("a name cannot hold a NUL"));

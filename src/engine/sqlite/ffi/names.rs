@@ -1,4 +1,4 @@
-//! Which file a name in the author's SQL means. All safe code.
+//! Works out which file a name in the author's SQL means.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,8 +11,8 @@ use crate::inputs::{refuse_database, unreadable};
 use crate::transcript::Error;
 
 impl VfsState {
-    /// The scratch file for a database, which is a private copy if the author has one of that
-    /// name. `None` if it cannot be opened.
+    /// Returns the name of a database's scratch file, or `None` if it cannot be opened. A database
+    /// of the author's gets a private copy.
     pub fn database_named(&mut self, path: &str) -> Option<String> {
         let name = scratch_name(path);
         let is_plain = !name.contains("%2F");
@@ -41,8 +41,7 @@ impl VfsState {
         Some(name)
     }
 
-    /// Gets ready to read a placeholder through its original. With other connections about, one of
-    /// them might fill it in unseen, so it is filled now.
+    /// Only a lone connection reads through a placeholder, since another could fill it in unseen.
     pub(super) fn before_opening(&mut self, name: &str) -> io::Result<()> {
         let Some(original) = originals::original_of(name.as_ref()) else { return Ok(()) };
         if self.is_alone {
@@ -54,7 +53,7 @@ impl VfsState {
         Ok(())
     }
 
-    /// A file that the chapter has written, or else the author's.
+    /// Reads the file that the chapter has written, or else the author's.
     pub fn read_file(&mut self, path: &str, is_text: bool) -> io::Result<Vec<u8>> {
         let name = scratch_name(path);
         if !Path::new(&name).is_file() {
@@ -80,7 +79,7 @@ impl VfsState {
         Ok(bytes)
     }
 
-    /// Makes an empty scratch file, in place of any of that name and its journals.
+    /// Makes an empty scratch file, and removes any old file of that name with its journals.
     pub fn create_file(&mut self, path: &str) -> Result<File, Error> {
         let name = scratch_name(path);
         let mut create = || {
@@ -103,7 +102,6 @@ impl VfsState {
         })
     }
 
-    /// Removes a scratch file, if it is there.
     pub fn remove_file(&mut self, name: &str) {
         if fs::remove_file(name).is_ok() {
             self.note_removal(name);

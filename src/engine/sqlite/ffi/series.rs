@@ -1,6 +1,5 @@
 //! `generate_series` as the `sqlite3` shell has it. rusqlite's version follows older rules for a
-//! negative step and rejects arguments that are not integers. A virtual table is an `unsafe impl`,
-//! which is why this lives here.
+//! negative step and takes only integers. This is in `ffi` because a virtual table is `unsafe`.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_int};
@@ -19,7 +18,7 @@ pub fn register(connection: &Connection) -> Result<()> {
     connection.create_module(c"generate_series", &MODULE, None)
 }
 
-// The bits of a plan. They show in query plans, so they are the shell's.
+// These bits show in query plans, so they must match the shell's.
 const START: c_int = 0x1;
 const STOP: c_int = 0x2;
 const STEP: c_int = 0x4;
@@ -35,7 +34,7 @@ const BELOW: c_int = 0x2000;
 const LOWER: c_int = EQUAL | AT_LEAST | ABOVE;
 const UPPER: c_int = AT_MOST | BELOW;
 
-/// The order of `filter`'s arguments. Each takes one constraint.
+/// `filter` gets its arguments in this order. Each takes one constraint.
 const ARGUMENTS: [c_int; 5] = [START, STOP, STEP, LOWER, UPPER];
 
 #[repr(C)]
@@ -91,7 +90,7 @@ unsafe impl VTab for Series {
                 plan |= bit;
             }
         }
-        // An equality is both bounds, and leaves any other to SQLite.
+        // An equality sets both bounds, and leaves any other bound to SQLite.
         if plan & EQUAL != 0 {
             plan &= !UPPER;
             chosen[ARGUMENTS.len() - 1] = None;
@@ -142,7 +141,6 @@ struct SeriesCursor {
     remaining: i128,
 }
 
-/// The integers just below and just above a bound on `value`. They are equal if it is one itself.
 fn neighbours(bound: &RawValue) -> (i128, i128) {
     const FAR: f64 = 1e20;
     match bound.get_raw() {

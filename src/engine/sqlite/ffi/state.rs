@@ -1,4 +1,4 @@
-//! What the VFS knows about this process: its clock, its open files, its I/O. All safe code.
+//! What the VFS knows about this process: its clock, its open files and its I/O.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -16,7 +16,7 @@ use crate::limits::Limits;
 use crate::process::lock;
 use crate::transcript::{Code, Error, Held, Lock};
 
-/// Why a file operation failed, where SQLite's own error would not say.
+/// The cause of a failed file operation, which SQLite's own error would not give.
 pub enum Trouble {
     Input(Error),
     OverQuota,
@@ -43,10 +43,9 @@ impl Trouble {
 
 #[derive(Default)]
 pub struct DiskLog {
-    /// Since the last answer.
     pub events: Vec<Event>,
     pub(super) bytes_written: u64,
-    /// The default VFS syncs the folder, below ours, at the first sync of each of these files.
+    /// The default VFS syncs the folder, unseen by ours, at each of these files' first sync.
     pub(super) new_journals: Vec<usize>,
     /// The commit hook has run, and its statement has not yet returned.
     pub is_committing: bool,
@@ -56,54 +55,44 @@ pub struct DiskLog {
 
 #[derive(Default)]
 pub struct VfsState {
-    /// What `'now'` is, in milliseconds since 1970.
     pub now_ms: i64,
     pub watch: Watch,
     pub disk: DiskLog,
-    /// What the process has been given since its last answer, where that is watched.
     pub(super) given: Vec<Fingerprint>,
-    /// The name of each open file that has one, by the address of its `sqlite3_file`.
+    /// Every list of open files is keyed by the address of the `sqlite3_file`.
     pub(super) names: Vec<(usize, String)>,
-    /// The file of `.once` or `.output`, which is open behind SQLite's back.
+    /// `.once` or `.output` has this file open, outside SQLite.
     pub output_file: Option<String>,
-    /// The files that have been removed since the last answer.
     pub(super) removed: Vec<String>,
-    /// By the address of a database's `sqlite3_file`, the address of each WAL index that is mapped.
+    /// Each pair is a database file's key and the address of its mapped WAL index.
     pub(super) indexes: Vec<(usize, usize)>,
     pub limits: Limits,
-    /// Where the author's own files are.
     pub author: Arc<Inputs>,
-    /// Whether a database that is opened now is one to create, and never a copy of the author's.
+    /// While this is set, opening a database never copies the author's file of that name.
     pub creates: bool,
     pub is_alone: bool,
-    /// For each placeholder that is open, by its name.
+    /// Each open placeholder's name maps to its original.
     pub originals: HashMap<String, Arc<File>>,
-    /// The seed of SQLite's own generator.
     pub entropy: [u8; 32],
-    /// The file that the connection calls `main`.
     pub main: String,
     pub spent: Spent,
-    /// The author's files that were looked for.
     pub inputs: Vec<PathBuf>,
-    /// The latest lock that was refused.
     pub refusal: Option<Refusal>,
     pub trouble: Option<Trouble>,
-    /// Database files, by the address of their `sqlite3_file`.
     pub(super) databases: Vec<(usize, Holding)>,
-    /// The sizes of temporary files, likewise. They have no name in the folder.
+    /// Temporary files have no name in the folder, so their sizes are kept here.
     pub(super) temporaries: Vec<(usize, u64)>,
-    /// Bytes written since the folder was last measured.
+    /// This many bytes were written since the folder was last measured.
     pub(super) unmeasured: u64,
 }
 
-/// The process's state. Never hold it across a call into SQLite.
+/// Never hold the guard across a call into SQLite.
 pub fn vfs_state() -> MutexGuard<'static, VfsState> {
     static STATE: LazyLock<Mutex<VfsState>> = LazyLock::new(Mutex::default);
     lock(&STATE)
 }
 
 impl VfsState {
-    /// How the process stands, and what it has been refused since this was last asked.
     pub fn take_status(&mut self) -> Status {
         let holdings = || self.databases.iter().map(|(_, holding)| holding);
         let mut held = Held::default();
@@ -115,7 +104,7 @@ impl VfsState {
             }
         }
         let holds = holdings().map(Holding::locks).collect();
-        // Nobody else runs between two answers, so asking twice, or in another order, tells nothing new.
+        // Nobody else runs between two answers, so order and repetition carry no information.
         self.given.sort_unstable();
         self.given.dedup();
         Status {
@@ -140,14 +129,14 @@ impl VfsState {
         }
     }
 
-    /// Notes something that the process has learnt, and so may remember.
+    /// Records something that the process has learnt, and so may remember.
     pub(super) fn give<T: Hash>(&mut self, what: impl FnOnce() -> T) {
         if self.watch == Watch::Inputs {
             self.given.push(fingerprint::of(what()));
         }
     }
 
-    /// Likewise, about an open file. A temporary one is the process's own, and tells it nothing.
+    /// Records something learnt from an open file. A temporary file tells the process nothing new.
     pub(super) fn give_about<T: Hash>(&mut self, file: usize, what: impl FnOnce() -> T) {
         if self.watch == Watch::Inputs
             && let Some(name) = self.name_of(file)
@@ -164,7 +153,6 @@ impl VfsState {
         self.databases.iter_mut().find(|(key, _)| *key == file).map(|(_, holding)| holding)
     }
 
-    /// The name and the original of an open file that is still a placeholder.
     pub(super) fn original(&self, file: usize) -> Option<(String, Arc<File>)> {
         let (_, holding) =
             self.databases.iter().find(|(key, _)| *key == file && !self.originals.is_empty())?;
@@ -178,7 +166,6 @@ impl VfsState {
         self.temporaries.retain(|(key, _)| *key != file);
     }
 
-    /// Counts a write, and says whether the quota allows it.
     pub(super) fn admit_write(&mut self, file: usize, offset: u64, length: u64) -> bool {
         self.spent.bytes_written += length;
         self.unmeasured += length;

@@ -11,7 +11,6 @@ use std::rc::Rc;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
 
-/// An error as the library reports it.
 #[derive(Debug)]
 pub struct Failure {
     pub extended_code: c_int,
@@ -23,7 +22,6 @@ impl Failure {
         Self { extended_code: ffi::SQLITE_ERROR, message: message.into() }
     }
 
-    /// With SQLite's own message for the code.
     pub fn of_code(extended_code: c_int) -> Self {
         // SAFETY: the result is a static string.
         let message = unsafe { lossy(ffi::sqlite3_errstr(extended_code)) };
@@ -42,7 +40,6 @@ impl Failure {
     }
 }
 
-/// What a statement's rows describe.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Explain {
     No,
@@ -74,7 +71,6 @@ impl Deref for Owner<'_> {
 }
 
 impl<'c> Statement<'c> {
-    /// Compiles `sql`, which must hold exactly one statement.
     pub fn prepare(connection: &'c Connection, sql: &str) -> Result<Self, Failure> {
         let length = c_int::try_from(sql.len()).map_err(|_| Failure::new("statement too long"))?;
         let (mut raw, mut tail) = (ptr::null_mut(), ptr::null());
@@ -94,7 +90,7 @@ impl<'c> Statement<'c> {
         }
     }
 
-    /// The same statement, which now keeps its connection open by itself.
+    /// Makes the statement keep its connection open by itself.
     pub fn keep(self, connection: &Rc<Connection>) -> Statement<'static> {
         assert!(matches!(self.connection, Owner::Borrowed(own) if ptr::eq(own, &**connection)));
         Statement {
@@ -103,7 +99,7 @@ impl<'c> Statement<'c> {
         }
     }
 
-    /// Runs to the next row. False when the statement has finished.
+    /// Runs to the next row. Returns false when the statement has finished.
     pub fn step(&mut self) -> Result<bool, Failure> {
         // SAFETY: see the invariant.
         match unsafe { ffi::sqlite3_step(self.raw.as_ptr()) } {
@@ -132,7 +128,6 @@ impl<'c> Statement<'c> {
         }
     }
 
-    /// Virtual machine steps since the last call.
     pub fn take_vm_steps(&mut self) -> u64 {
         const VM_STEP: c_int = ffi::SQLITE_STMTSTATUS_VM_STEP;
         // SAFETY: see the invariant.
@@ -140,7 +135,7 @@ impl<'c> Statement<'c> {
         u64::from(steps.cast_unsigned())
     }
 
-    /// Each parameter's index and name. A bare `?` is named by its position, as in the shell.
+    /// A bare `?` is named by its position, as in the shell.
     pub fn parameters(&self) -> Vec<(c_int, String)> {
         let raw = self.raw.as_ptr();
         // SAFETY: see the invariant.
@@ -199,7 +194,6 @@ impl<'c> Statement<'c> {
         (0..self.column_count()).map(name).collect()
     }
 
-    /// A cell of the current row.
     pub fn cell(&mut self, index: c_int) -> Result<ValueRef<'_>, Failure> {
         let raw = self.raw.as_ptr();
         // SAFETY: see the invariant. The pointer given to `bytes` is this column's.
@@ -216,7 +210,6 @@ impl<'c> Statement<'c> {
         }
     }
 
-    /// A cell of the current row, as SQLite turns it into text.
     pub fn text(&mut self, index: c_int) -> Result<&[u8], Failure> {
         // SAFETY: see the invariant. The pointer is this column's.
         unsafe { self.bytes(ffi::sqlite3_column_text(self.raw.as_ptr(), index), index) }

@@ -8,13 +8,12 @@ fn raw(value: &RawValue) -> *mut ffi::sqlite3_value {
     std::ptr::from_ref(value).cast_mut().cast()
 }
 
-/// The value as `CAST(value AS INTEGER)` gives it.
 pub fn integer(value: &RawValue) -> i64 {
     // SAFETY: the value is protected for as long as it is borrowed, and this call only reads it.
     unsafe { ffi::sqlite3_value_int64(raw(value)) }
 }
 
-/// The value as text, up to its first NUL as C code sees it. `None` for NULL.
+/// Returns the text up to its first NUL, as C code sees it, or `None` for NULL.
 pub fn text(value: &mut RawValue) -> Option<std::borrow::Cow<'_, str>> {
     // SAFETY: the result is NUL-terminated and stays valid until the value is next converted,
     // which the exclusive borrow rules out.

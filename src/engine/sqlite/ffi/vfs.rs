@@ -31,7 +31,7 @@ pub fn install(on_sleep: fn(Duration)) {
         let mut next = real;
         while let Some(vfs) = next.as_ref() {
             let current = std::mem::replace(&mut next, vfs.pNext);
-            // A `vfs=` in a URI could name any of them. `memdb` touches no file.
+            // A `vfs=` in a URI could name any VFS. `memdb` touches no file.
             if CStr::from_ptr(vfs.zName) != c"memdb" {
                 ffi::sqlite3_vfs_unregister(current);
             }
@@ -56,7 +56,7 @@ pub fn install(on_sleep: fn(Duration)) {
     }
 }
 
-/// The name of a file directly in the working folder, or `None` for any other path.
+/// Returns `None` unless the path names a file directly in the working folder.
 unsafe fn confined<'a>(path: *const c_char) -> Option<&'a str> {
     // SAFETY: SQLite passes a NUL-terminated path that outlives the call.
     let path = unsafe { CStr::from_ptr(path) }.to_str().ok()?;
@@ -64,7 +64,6 @@ unsafe fn confined<'a>(path: *const c_char) -> Option<&'a str> {
     (!name.contains('/') && !matches!(name, "" | "." | "..")).then_some(name)
 }
 
-/// Calls a method of the default VFS.
 macro_rules! real {
     ($vfs:ident.$method:ident($($argument:expr),*)) => {{
         let real = (*$vfs).pAppData.cast::<sqlite3_vfs>();
@@ -141,7 +140,7 @@ unsafe extern "C" fn full_pathname(
     capacity: c_int,
     full: *mut c_char,
 ) -> c_int {
-    // SAFETY: `path` is NUL-terminated. `full` has room for `capacity` bytes, and the name with its NUL is no longer.
+    // SAFETY: `path` is NUL-terminated, and the name and its NUL fit in `full`'s `capacity` bytes.
     unsafe {
         match CStr::from_ptr(path).to_str().ok().and_then(|path| vfs_state().database_named(path)) {
             Some(name) if name.len() < capacity as usize => {

@@ -1,4 +1,4 @@
-//! The file methods for a WAL index, under the same contract as the others.
+//! The file methods for a WAL index. The safety contract in `file.rs` applies here too.
 
 use std::ffi::{c_int, c_void};
 
@@ -61,9 +61,8 @@ pub unsafe extern "C" fn shm_lock(
     code
 }
 
-/// SQLite reads the index as memory, so this notes what it may take from it. A reader keeps the
-/// header of its snapshot, and how much of the log is checkpointed. A checkpointer goes by the
-/// read marks too, and by which of their locks it gets.
+/// Records what SQLite may read from the mapped index. A reader keeps its snapshot's header and how
+/// much is checkpointed. A checkpointer also uses the read marks and the locks that it gets.
 fn give_header(handle: *mut sqlite3_file, takes_snapshot: bool, attempt: (u8, c_int)) {
     let mut state = vfs_state();
     let checkpoints = state
@@ -73,7 +72,7 @@ fn give_header(handle: *mut sqlite3_file, takes_snapshot: bool, attempt: (u8, c_
     let Some(&(_, start)) = state.indexes.iter().find(|(key, _)| *key == handle.addr()) else {
         return;
     };
-    // SAFETY: the first region is far longer than this, and stays mapped until `shm_unmap` forgets it.
+    // SAFETY: the first region is far longer than this, and stays mapped until `shm_unmap`.
     let header = || unsafe {
         std::ptr::with_exposed_provenance::<[u8; WAL_INDEX_HEADER]>(start).read_volatile()
     };

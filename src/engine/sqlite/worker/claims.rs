@@ -32,15 +32,15 @@ impl Session {
         Err(Claim::failure(expression))
     }
 
-    /// SQLite takes the first row of a subquery that stands for one value, where other engines raise
-    /// an error. So the claim runs again with a guard round each, since it may be correlated.
+    /// SQLite silently takes the first row of a scalar subquery, where other engines fail. A
+    /// subquery may be correlated, so the whole claim runs again with a guard round each.
     fn refuse_ignored_rows(&self, claim: &Claim<'_>) -> Result<(), Error> {
         const MARK: &str = "rows ignored in subquery ";
         let subqueries = claim.scalar_subqueries();
         if subqueries.is_empty() {
             return Ok(());
         }
-        // A bad JSON path is the one way for plain SQL to raise an error that has a text of its own.
+        // A bad JSON path is the only way for plain SQL to raise an error with its own text.
         let guarded = claim.with_wrapped(&subqueries, |number| {
             let guard =
                 format!("json_type('0', iif(count(*) > 1, '{MARK}{number}', '$')) NOT NULL");
@@ -64,7 +64,7 @@ impl Session {
         Ok(())
     }
 
-    /// It must leave no trace.
+    /// Runs the query for a value in prose, which must leave no trace.
     pub fn value(&self, sql: &str, output: &mut Output) -> Result<(), Error> {
         let refuse = |reason: &str| Error::from(Failure::new(reason));
         let writes = || refuse("a value in prose must come from a query that only reads");
@@ -75,7 +75,7 @@ impl Session {
             .parameters
             .prepare_bound(&self.connection, sql)
             .map_err(|failure| blame(failure.into()))?;
-        // SQLite counts even the question `PRAGMA journal_mode` as a write. The guard knows better.
+        // SQLite counts even a bare `PRAGMA journal_mode` as a write, so the guard judges pragmas.
         if !statement.is_read_only() && !lex::is_pragma(sql) {
             return Err(writes());
         }

@@ -1,4 +1,4 @@
-//! A worker's part in copying a database that is in use, or has crashed. The coordinator copies the files.
+//! A worker's part in copying a live or crashed database. The coordinator copies the files.
 
 use std::path::Path;
 
@@ -32,7 +32,7 @@ pub fn check(connection: &Connection) -> Result<(), Error> {
     Ok(())
 }
 
-/// A database that fails here, being corrupt say, fails again for the author's own statements.
+/// Ignores SQLite's errors, such as corruption, which the author's statements will meet again.
 pub fn recover(
     folder: &Path,
     files: &[String],

@@ -47,7 +47,7 @@ pub fn check_integrity(session: &Session, databases: &[String]) -> Result<(), Er
 
 /// An empty database counts as no database, because merely opening a name makes one.
 pub fn fingerprint(session: &Session, databases: &[String]) -> Result<Contents, Error> {
-    // The planner's statistics are not the author's rows, and `PRAGMA optimize` writes them unasked.
+    // `PRAGMA optimize` writes statistics unasked, and they are not the author's rows.
     const OBJECTS: &str = "SELECT name, sql, type = 'table' AND rootpage > 0 FROM sqlite_schema
         WHERE name NOT GLOB 'sqlite_stat*' ORDER BY name";
     const NUMBERS: &str = "SELECT * FROM pragma_user_version, pragma_application_id

@@ -1,4 +1,4 @@
-//! `.fetch`: a query that is read a few rows at a time, and stays open in between.
+//! `.fetch` reads a query a few rows at a time, and keeps it open in between.
 
 use rusqlite::ffi::SQLITE_MISUSE;
 

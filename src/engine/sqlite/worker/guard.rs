@@ -1,5 +1,4 @@
-//! The authorizer: what SQL may not do at all, and what a value in prose may not do.
-//! Files are the VFS's concern.
+//! The authorizer, which limits all SQL, and a value in prose further. The VFS guards files.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -10,13 +9,13 @@ use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 
 use crate::script::lex::is_in;
 
-/// These would move files out of the scratch folder.
+/// These pragmas would move files out of the scratch folder.
 const DIRECTORY_PRAGMAS: &str = "temp_store_directory data_store_directory lock_proxy_file";
 /// `fts3_tokenizer` takes the address of code to run.
 const CODE_FUNCTIONS: &str = "load_extension fts3_tokenizer";
-/// Pragmas that change something even without an argument.
+/// These pragmas change something even without an argument.
 const ACTING_PRAGMAS: &str = "incremental_vacuum optimize shrink_memory wal_checkpoint";
-/// Pragmas whose argument is a thing to look at, not a new setting.
+/// The argument of these pragmas is a thing to inspect, not a new setting.
 const ASKING_PRAGMAS: &str = "foreign_key_check foreign_key_list index_info index_list index_xinfo \
     integrity_check quick_check table_info table_list table_xinfo";
 
@@ -38,13 +37,13 @@ impl Guard {
         }))
     }
 
-    /// Whether SQL has tried to load code or leave its folder, since this was last asked.
+    /// Says whether SQL has tried to load code or leave its folder since the last call.
     pub fn take_refusal(&self) -> bool {
         self.0.has_confined.swap(false, Relaxed)
     }
 
-    /// Until the watch is dropped, also refuses what changes the connection. SQLite calls such
-    /// statements read-only, and a pragma takes effect as soon as it is compiled.
+    /// Refuses changes to the connection until the scope is dropped. SQLite calls such statements
+    /// read-only, and a pragma takes effect as soon as it is compiled.
     pub fn only_reading(&self) -> ReadOnlyScope<'_> {
         self.0.only_reading.store(true, Relaxed);
         self.0.has_refused.store(false, Relaxed);

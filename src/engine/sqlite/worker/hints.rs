@@ -1,4 +1,4 @@
-//! What an author might do about one of SQLite's errors.
+//! Adds hints to SQLite's errors.
 
 use rusqlite::Connection;
 
@@ -19,7 +19,7 @@ pub fn explain(
     if was_confined || error.code.is_declared_by("SQLITE_CANTOPEN") {
         return error.hint(CONFINED);
     }
-    // SQLite has one code for all of these, and tells them apart only in its message.
+    // Only the message tells a missing table, column or function from other errors.
     let missing = error.message.strip_prefix("no such ").and_then(|rest| rest.split_once(": "));
     let missing =
         missing.or_else(|| Some(("column", error.message.split_once(" has no column named ")?.1)));

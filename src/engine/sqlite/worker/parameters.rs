@@ -1,4 +1,4 @@
-//! `.parameter`: values that a client holds in its own memory, where no ROLLBACK reaches them.
+//! The values of `.parameter`, which live in the client's memory, beyond any ROLLBACK.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ impl Parameters {
         Self(values.into_iter().collect())
     }
 
-    /// Compiles a statement and binds what it names. A parameter that is not set is NULL.
+    /// Compiles a statement and binds its parameters. An unset parameter is NULL.
     pub fn prepare<'c>(
         &self,
         connection: &'c Connection,
@@ -38,7 +38,7 @@ impl Parameters {
         Ok(statement)
     }
 
-    /// Likewise for a claim, in which a misspelt name must not pass for NULL.
+    /// Refuses an unset parameter, so that a misspelt name in a claim cannot pass for NULL.
     pub fn prepare_bound<'c>(
         &self,
         connection: &'c Connection,
@@ -54,8 +54,8 @@ impl Parameters {
         }
     }
 
-    /// As in the shell, what does not compile as an expression is text. But a parenthesised query
-    /// was surely meant to run, so its failure is an error.
+    /// As in the shell, an expression that does not compile is text. But a query in parentheses was
+    /// surely meant to run, so its failure is an error.
     pub fn set(
         &mut self,
         connection: &Connection,

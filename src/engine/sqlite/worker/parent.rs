@@ -29,7 +29,7 @@ pub fn receive() -> Request {
     channel().receive().unwrap_or_else(|_| die())
 }
 
-/// What SQLite's busy handler gets in place of a real sleep: it lasts until the coordinator says.
+/// Replaces a real sleep of SQLite's, and lasts until the coordinator wakes the worker.
 pub fn sleep(duration: Duration) {
     let status = vfs_state().take_status();
     send(&Reply::Sleeping(duration, status));

@@ -39,7 +39,7 @@ impl Session {
         )
     }
 
-    /// A row is known by its primary key, or else its rowid. In a view it is known by all its cells.
+    /// Puts each row's identity first: its primary key, its rowid, or in a view all its cells.
     pub fn identified_rows(&self, table: &str) -> Result<Table, Error> {
         let names = |condition: &str| {
             strings(

@@ -1,10 +1,10 @@
-//! Query plans.
+//! Reads the rows of `EXPLAIN QUERY PLAN` as a tree.
 
 use super::query::remaining_strings;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 use crate::transcript::PlanNode;
 
-/// The rows of `EXPLAIN QUERY PLAN`, as a tree. Their ids vary between versions, and are dropped.
+/// Drops the rows' ids, which vary between versions.
 pub fn read(statement: &mut Statement<'_>) -> Result<Vec<PlanNode>, Failure> {
     fn children(parent: &str, rows: &[Vec<String>]) -> Vec<PlanNode> {
         let node = |(index, row): (usize, &Vec<String>)| PlanNode {

@@ -14,7 +14,6 @@ use crate::engine::sqlite::ffi::{state::vfs_state, switch};
 use crate::script::lex;
 use crate::transcript::Error;
 
-/// Writes the rebuilt database to [`PUBLISHED_FILE`].
 pub fn rebuild(session: &Session) -> Result<(), Error> {
     let connection = &*session.connection;
     let run = |sql: &str| strings(connection, sql, &[]).map(|rows| rows.concat());
@@ -24,7 +23,7 @@ pub fn rebuild(session: &Session) -> Result<(), Error> {
     for table in strings(connection, virtual_tables, &[])? {
         clear_virtual_table(connection, &table[0], &table[1])?;
     }
-    // Other builds of SQLite keep samples of each index's keys in these.
+    // Other builds of SQLite keep samples of each index's keys in these tables.
     for table in run("SELECT name FROM sqlite_schema WHERE name GLOB 'sqlite_stat[234]'")? {
         run(&format!("DELETE FROM {table}"))?;
     }
@@ -85,13 +84,13 @@ fn clear_virtual_table(connection: &Connection, name: &str, sql: &str) -> Result
     }
 }
 
-/// A node has a count of its cells, and then the cells. Those that were deleted stay behind them.
+/// Zeroes each node beyond its counted cells, where deleted cells linger.
 fn clear_rtree(connection: &Connection, name: &str) -> Result<(), Failure> {
     let width = |table: &str| {
         strings(connection, "SELECT 1 FROM pragma_table_info(?)", &[table])
             .map(|columns| columns.len())
     };
-    // The first column is the id, and the `_rowid` table holds two more than the auxiliary columns.
+    // The first column is the id, and `_rowid` has two columns besides the auxiliary ones.
     let coordinates = width(name)? + 1 - width(&format!("{name}_rowid"))?;
     let nodes = quote_name(&format!("{name}_node"));
     let mut select = Statement::prepare(connection, &format!("SELECT nodeno, data FROM {nodes}"))?;

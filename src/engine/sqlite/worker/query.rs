@@ -1,4 +1,4 @@
-//! Our own queries, about the schema and the like.
+//! Helpers for our own queries, such as those about the schema.
 
 use rusqlite::Connection;
 use rusqlite::types::ValueRef;
@@ -21,7 +21,7 @@ pub fn remaining_strings(statement: &mut Statement<'_>) -> Result<Vec<Vec<String
     Ok(rows)
 }
 
-/// Runs one of our own statements. Every cell is text, and NULL is empty.
+/// Returns every cell as text. NULL becomes an empty string.
 pub fn strings(
     connection: &Connection,
     sql: &str,

@@ -12,10 +12,10 @@ const ANY_ADDRESS: &[u8] = b"vtab:ADDRESS";
 
 /// Keeps the first rows of a result and only a digest of the rest, so memory stays flat.
 pub struct Collector<'a> {
-    /// `None` to step through the rows without looking at them.
+    /// With `None`, the rows are stepped through but not read.
     keep: Option<usize>,
     limits: &'a Limits,
-    /// The column in which bytecode names a virtual table by its address, which never repeats.
+    /// In this column, bytecode names a virtual table by an address that varies between runs.
     operand_column: Option<i32>,
     table: Table,
     kept_bytes: u64,
@@ -37,12 +37,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Has the rows that are not kept digested as text too, to be compared with a server's.
+    /// Also digests the surplus rows as text, for comparison with a server's.
     pub fn digesting_text(self, is_wanted: bool) -> Self {
         Self { rest_as_text: is_wanted.then(Digester::default), ..self }
     }
 
-    /// Takes up to `count` rows, and says whether it got them all and so did not reach the end.
+    /// Takes up to `count` rows. Returns false if the statement finished first.
     pub fn take(&mut self, statement: &mut Statement<'_>, count: u64) -> Result<bool, Error> {
         for _ in 0..count {
             if !statement.step()? {
@@ -99,7 +99,7 @@ impl<'a> Collector<'a> {
         Ok(value)
     }
 
-    /// The table to show. An error leaves one only if rows came before it, and a limit leaves none.
+    /// An error leaves a table only if rows came before it, and a limit leaves none.
     pub fn finish(
         mut self,
         statement: &Statement<'_>,
@@ -134,7 +134,6 @@ fn as_cell(value: ValueRef<'_>) -> Cell<'_> {
     }
 }
 
-/// A cell of the current row, unless it is too large for a page.
 pub fn shown_value(
     statement: &mut Statement<'_>,
     column: i32,

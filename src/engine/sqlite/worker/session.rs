@@ -18,11 +18,11 @@ use crate::engine::sqlite::protocol::{Opening, Reply};
 use crate::limits::Limits;
 use crate::transcript::{Code, Error};
 
-/// The query that `.fetch` began.
+/// The state of the query that `.fetch` began.
 pub enum Cursor {
     None,
     Open(Statement<'static>),
-    /// It ran out of rows, or failed.
+    /// The query ran out of rows, or failed.
     Ended,
 }
 
@@ -31,7 +31,7 @@ pub struct Session {
     pub cursor: Cursor,
     pub restoring: Restoring,
     pub parameters: Parameters,
-    // The rest outlasts a connection.
+    // The remaining fields survive `.open`.
     pub guard: Guard,
     pub random: Random,
     pub limits: Limits,
@@ -64,12 +64,10 @@ impl Session {
         })
     }
 
-    /// Another connection like this one.
     pub fn connect(&self, file: &str, flags: OpenFlags) -> rusqlite::Result<Rc<Connection>> {
         connect(file, flags, &self.random, &self.guard, &self.limits)
     }
 
-    /// Notes in the log of the disk that a statement has returned.
     pub fn log_return(&self) {
         let is_watched = vfs_state().watch == Watch::Disk;
         if is_watched && ffi::schemas_being_written(&self.connection).is_empty() {
@@ -88,8 +86,8 @@ impl Session {
         }
     }
 
-    /// Closes the connection, and then opens another: on the file that `prepare` names, or failing
-    /// that in memory, as the shell does.
+    /// Closes the connection, then opens the file that `prepare` names. A failure leaves a database
+    /// in memory, as in the shell.
     pub fn reopen(
         &mut self,
         flags: OpenFlags,
@@ -110,7 +108,7 @@ impl Session {
 
 pub const IN_MEMORY: &str = ":memory:";
 
-/// Any database that `work` opens is the scratch folder's own, and never a copy of the author's.
+/// Runs `work` so that opening a database never copies the author's file of that name.
 pub fn creating<T>(work: impl FnOnce() -> T) -> T {
     vfs_state().creates = true;
     let result = work();
@@ -118,7 +116,7 @@ pub fn creating<T>(work: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Makes `folder` the only one that SQLite can reach, under these limits.
+/// Confines SQLite to `folder`, and applies the limits.
 pub fn enter(folder: &Path, limits: &Limits) -> Result<(), Error> {
     std::env::set_current_dir(folder).map_err(|error| cannot_open(folder, &error))?;
     let mut state = vfs_state();
@@ -139,7 +137,7 @@ fn connect(
 ) -> rusqlite::Result<Rc<Connection>> {
     let mut connection = Connection::open_with_flags(file, flags)?;
     vfs_state().main = connection.path().unwrap_or_default().into();
-    // rusqlite sets one, and the shell does not.
+    // rusqlite sets a busy timeout, and the shell does not.
     connection.busy_timeout(Duration::ZERO)?;
     switches::set_as_the_shell(&connection);
     functions::register(&connection, random, limits)?;

@@ -16,8 +16,7 @@ use crate::script::{lex, statements};
 use crate::transcript::{Cost, Error, Output};
 
 impl Session {
-    /// Runs a statement once, or once for each turn with `:i` counting. The rows of all turns make
-    /// one result.
+    /// Runs a statement once, or once for each turn, counted in `:i`. All rows make one result.
     pub fn run_sql(
         &mut self,
         sql: &str,
@@ -44,7 +43,7 @@ impl Session {
         result
     }
 
-    /// Runs statements until one gives something, and says which that was.
+    /// Runs statements until one prints or fails, and puts its range in `output.part`.
     pub fn run_batch(&mut self, script: &str, output: &mut Output) -> Result<(), Error> {
         let mut last_heartbeat = Instant::now();
         for range in statements(script) {
@@ -58,8 +57,7 @@ impl Session {
         Ok(())
     }
 
-    /// Runs a file that the chapter itself has written, such as a dump. It is one step, which
-    /// prints what its statements give and goes on after an error, as the shell does.
+    /// Runs a file that the chapter wrote as one step. Like the shell, it goes on after an error.
     pub fn read_written(&mut self, name: &str, output: &mut Output) -> Result<(), Error> {
         let bytes = vfs_state().read_file(name, true).map_err(|error| unreadable(name, &error))?;
         let (script, mut first_error) = (String::from_utf8_lossy(&bytes), Ok(()));
@@ -124,7 +122,7 @@ impl Session {
     }
 }
 
-/// The time limit is for one statement, so a step of many says now and then that it is getting on.
+/// The time limit is for one statement, so a step of many reports its progress.
 fn beat(last: &mut Instant) {
     if last.elapsed() >= HEARTBEAT {
         parent::send(&Reply::Heartbeat);

@@ -36,7 +36,6 @@ pub fn set_as_the_shell(connection: &Connection) {
     switch(connection, codes::SQLITE_DBCONFIG_TRUSTED_SCHEMA, Some(false));
 }
 
-/// The switch that `.dbconfig` names, if any, and what to set it to.
 pub fn parse(arguments: &Arguments<'_>) -> Result<(Option<&'static str>, Option<bool>), Mistake> {
     let (name, wanted) = match arguments.words()[..] {
         [] => return Ok((None, None)),
@@ -50,7 +49,6 @@ pub fn parse(arguments: &Arguments<'_>) -> Result<(Option<&'static str>, Option<
     Ok((Some(known.ok_or_else(unknown)?), wanted))
 }
 
-/// Sets the named switch, and prints it. With no name, prints them all.
 pub fn configure(connection: &Connection, name: Option<&str>, wanted: Option<bool>) -> Vec<u8> {
     let line = |(name, code): &(&str, c_int)| {
         format!("{name:>19} {}\n", if switch(connection, *code, wanted) { "on" } else { "off" })
@@ -59,8 +57,8 @@ pub fn configure(connection: &Connection, name: Option<&str>, wanted: Option<boo
     named.map(line).collect::<String>().into()
 }
 
-/// Lets a dump load. The shell knows one by its first two statements and an empty database, and
-/// until its transaction ends allows writes to the schema and double-quoted strings in it.
+/// Lets a dump load. The shell recognises a dump by its first two statements and an empty database,
+/// and then allows schema writes and double-quoted strings until the transaction ends.
 #[derive(Clone, Copy, Default)]
 pub enum Restoring {
     #[default]

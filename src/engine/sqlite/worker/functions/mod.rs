@@ -15,7 +15,7 @@ use crate::engine::sqlite::ffi::value::text;
 use crate::inputs::unreadable;
 use crate::limits::Limits;
 
-/// Usable in indexes, generated columns and CHECK constraints, like the real ones.
+/// These flags allow a function in indexes, generated columns and CHECK constraints.
 const PURE: FunctionFlags = FunctionFlags::SQLITE_UTF8
     .union(FunctionFlags::SQLITE_DETERMINISTIC)
     .union(FunctionFlags::SQLITE_INNOCUOUS);
@@ -28,7 +28,7 @@ pub fn register(connection: &Connection, random: &Random, limits: &Limits) -> Re
     crate::engine::sqlite::ffi::series::register(connection)
 }
 
-/// The shell's own functions and virtual tables that we lack. The manual lists them too.
+/// We lack these functions and virtual tables of the shell's. The manual lists them too.
 const LACKING: &str = "base64 base85 completion decimal decimal_add decimal_cmp decimal_exp \
     decimal_mul decimal_pow2 decimal_sub decimal_sum dtostr edit fsdir ieee754 ieee754_exponent \
     ieee754_from_blob ieee754_from_int ieee754_inc ieee754_mantissa ieee754_to_blob \
@@ -56,12 +56,10 @@ fn read_file(context: &mut Context<'_>) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// An error with the code `SQLITE_ERROR`.
 fn failure(message: impl Into<String>) -> Error {
     Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_ERROR), Some(message.into()))
 }
 
-/// An error with SQLite's own message for the code.
 fn plain_failure(code: i32) -> Error {
     Error::SqliteFailure(ffi::Error::new(code), None)
 }

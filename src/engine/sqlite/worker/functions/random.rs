@@ -23,8 +23,8 @@ impl Random {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Draws from a stream named by `key` until the loan is dropped, so that a value in prose
-    /// never shifts the numbers that blocks get.
+    /// Switches to the stream named `key` until the loan is dropped, so that a value in prose never
+    /// shifts the numbers that blocks get.
     pub fn lend(&self, key: &str) -> Loan<'_> {
         let mut stream = self.stream();
         let lent = stream.named(key);
@@ -32,7 +32,7 @@ impl Random {
     }
 
     pub(super) fn register(&self, connection: &Connection, limits: &Limits) -> Result<()> {
-        /// SQLite's default `SQLITE_MAX_LENGTH`.
+        /// This is SQLite's default `SQLITE_MAX_LENGTH`.
         const LONGEST_BLOB: u64 = 1_000_000_000;
         let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_INNOCUOUS;
         let random = self.clone();

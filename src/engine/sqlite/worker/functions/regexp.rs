@@ -1,5 +1,5 @@
-//! `REGEXP` and `regexpi` in the shell's dialect, translated for the `regex` crate, which on its
-//! own would accept patterns that the shell rejects and read others differently.
+//! Translates the shell's `REGEXP` dialect for the `regex` crate, which would otherwise accept
+//! patterns that the shell rejects and read others differently.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -71,8 +71,7 @@ impl Translator<'_> {
                         return Err(format!("'{name}' without operand"));
                     }
                     body += &if character == '{' { self.counts()? } else { name };
-                    // Of the lazy forms, the shell gets only these two right. It accepts the
-                    // others, and gives answers that no reading of the pattern would.
+                    // The shell gets only these two lazy forms right, though it accepts the others.
                     if character == '?' || body.ends_with(".*") {
                         self.rest.next_if_eq(&'?');
                     }
@@ -101,7 +100,6 @@ impl Translator<'_> {
         if open_groups == 0 { Ok(body) } else { Err("unmatched '('".into()) }
     }
 
-    /// What follows a `{`.
     fn counts(&mut self) -> Translation<String> {
         let least = self.number();
         let most = if self.rest.next_if_eq(&',').is_some() { self.number() } else { least };
@@ -120,7 +118,7 @@ impl Translator<'_> {
         digits.fold(0, |number: u32, digit| number.saturating_mul(10).saturating_add(digit))
     }
 
-    /// What follows a `[`. Its first member may be a `]`.
+    /// The first member of a class may be a `]`.
     fn class(&mut self) -> Translation<String> {
         let is_negated = self.rest.next_if_eq(&'^').is_some();
         let mut ranges = String::new();
@@ -153,7 +151,6 @@ impl Translator<'_> {
         }
     }
 
-    /// The character that a backslash and what follows it stand for.
     fn escape(&mut self) -> Translation<char> {
         let hexadecimal = |length: usize, rest: &mut Peekable<Chars<'_>>| {
             let code =

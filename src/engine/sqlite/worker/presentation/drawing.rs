@@ -1,4 +1,4 @@
-//! The shell's tables as text. The page draws its own, so only a file gets these.
+//! Draws the shell's tables as text for a file. The page draws its own tables.
 
 use unicode_width::UnicodeWidthStr;
 

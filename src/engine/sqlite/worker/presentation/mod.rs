@@ -11,7 +11,6 @@ use crate::engine::sqlite::originals::scratch_name;
 use crate::transcript::{Error, Output};
 use modes::Style;
 
-/// What the shell remembers about how to show a result.
 #[derive(Default)]
 pub struct Presentation {
     pub style: Style,
@@ -19,18 +18,16 @@ pub struct Presentation {
     pub shows_costs: bool,
     pub shows_plans: bool,
     pub redirection: Option<Redirection>,
-    /// For the step that is running: how many rows to keep, and whether another follows on its line.
+    /// The current step keeps this many rows.
     pub rows: usize,
     pub shares_line: bool,
-    /// The step's result will be compared with another engine's.
     pub compares_engines: bool,
 }
 
-/// `.output` or `.once`.
 pub struct Redirection {
     file: File,
     once: bool,
-    /// The step that began it is still running.
+    /// The step that began the redirection is still running.
     is_new: bool,
 }
 
@@ -41,7 +38,7 @@ impl Drop for Redirection {
 }
 
 impl Presentation {
-    /// Sends later output to a scratch file, or with no name to the page again.
+    /// Sends later output to a scratch file, or back to the page if `name` is `None`.
     pub fn begin_redirection(&mut self, name: Option<&str>, once: bool) -> Result<(), Error> {
         let is_new = self.redirection.take().is_some();
         if let Some(name) = name {
@@ -52,7 +49,7 @@ impl Presentation {
         Ok(())
     }
 
-    /// Moves what a step printed to the file. Its error stays on the page.
+    /// Moves a step's output to the file. The step's error stays on the page.
     pub fn redirect(&mut self, output: &mut Output) -> Result<(), Error> {
         let Some(Redirection { file, once, is_new }) = &mut self.redirection else { return Ok(()) };
         let limits = vfs_state().limits;

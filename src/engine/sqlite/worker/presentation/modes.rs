@@ -60,14 +60,13 @@ impl Mode {
 
 pub struct Style {
     mode: Mode,
-    /// `None` until `.headers` says: then tables have them and text modes do not.
+    /// While this is `None`, tables have headers and text modes do not.
     pub headers: Option<bool>,
     pub null_text: Option<String>,
-    /// What `.import` splits at by default.
     pub import_separator: u8,
-    /// `.separator`: between columns, and after each row.
+    /// The first separator goes between columns, and the second after each row.
     separators: (Option<String>, Option<String>),
-    /// The table that `.mode insert` names.
+    /// `.mode insert` names this table.
     table: String,
     pub widths: Vec<i16>,
 }
@@ -94,7 +93,6 @@ impl Style {
         self.separators = (Some(column), row.or(self.separators.1.take()));
     }
 
-    /// All that an output shows but its error, as the shell would print it.
     pub fn take_as_text(&self, output: &mut Output) -> Vec<u8> {
         let plan = std::mem::take(&mut output.plan);
         let plan = if plan.is_empty() { String::new() } else { PlanNode::draw(&plan) };
@@ -121,7 +119,7 @@ impl Style {
         }
     }
 
-    /// Puts a result in the output, as a table or as text. Bytecode is always a table.
+    /// Bytecode is shown as a table in every mode.
     pub fn present(&self, mut table: Table, explain: Explain, output: &mut Output) {
         match self.mode {
             Mode::Text(mode) if explain == Explain::No => {
@@ -214,7 +212,7 @@ impl Style {
             }
             .into();
         };
-        // The shell is C, and stops at a NUL.
+        // The shell is written in C, and stops at a NUL.
         let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
         match (mode, value) {
             _ if value.is_number() => text.into(),
@@ -261,7 +259,6 @@ fn csv_field(text: &[u8], separator: &[u8]) -> Vec<u8> {
     }
 }
 
-/// `^[` for escape and so on. Tabs and line ends pass.
 fn caret_controls(text: &[u8]) -> Vec<u8> {
     let mut shown = Vec::with_capacity(text.len());
     for (index, &byte) in text.iter().enumerate() {
@@ -274,7 +271,6 @@ fn caret_controls(text: &[u8]) -> Vec<u8> {
     shown
 }
 
-/// Replaces each byte that `escape` has a spelling for, and other control characters with `\u00XX`.
 fn escaped(text: &[u8], escape: impl Fn(u8) -> Option<&'static str>) -> Vec<u8> {
     let spell = |&byte: &u8| match escape(byte) {
         Some(spelling) => spelling.into(),
@@ -307,7 +303,6 @@ fn sql_string(text: &[u8]) -> Vec<u8> {
     }
 }
 
-/// A value as SQL that gives it back.
 fn sql_literal(value: &Value) -> Vec<u8> {
     match value {
         Value::Null => "NULL".into(),

@@ -13,7 +13,7 @@ use crate::transcript::{Output, Table, Value};
 const NOT_SYSTEM: &str = r"name NOT LIKE 'sqlite\_%' ESCAPE '\'";
 
 pub fn tables(connection: &Connection, pattern: Option<&str>) -> Result<Vec<u8>, Failure> {
-    // The stored schema also has the tables that a dump has added behind this connection's back.
+    // Unlike a pragma, `sqlite_schema` also shows the tables that a dump has just added.
     let sql = |schema: &str| {
         format!(
             "SELECT name, ?2 FROM {}.sqlite_schema WHERE type IN ('table', 'view') AND {NOT_SYSTEM} AND name LIKE ?1",
@@ -23,12 +23,10 @@ pub fn tables(connection: &Connection, pattern: Option<&str>) -> Result<Vec<u8>,
     names(connection, sql, pattern.unwrap_or("%"))
 }
 
-/// Which indexes `.indexes` lists.
 pub struct Indexes {
     pub pattern: Option<String>,
-    /// Those made by CREATE INDEX.
     pub own: bool,
-    /// Those that a UNIQUE or PRIMARY KEY constraint brings.
+    /// A UNIQUE or PRIMARY KEY constraint makes an automatic index.
     pub automatic: bool,
     pub expressions_only: bool,
 }
@@ -51,7 +49,7 @@ fn schemas(connection: &Connection) -> Result<Vec<String>, Failure> {
         .collect())
 }
 
-/// Runs a query for names once for each schema, with the pattern as `?1` and the schema as `?2`.
+/// Runs a query for each schema, with the pattern as `?1` and the schema as `?2`.
 fn names(
     connection: &Connection,
     sql: impl Fn(&str) -> String,
@@ -67,7 +65,6 @@ fn names(
     Ok(in_columns(&names).into())
 }
 
-/// Lays names out down columns, in as few rows as the shell fits on its screen.
 fn in_columns(names: &[String]) -> String {
     const SCREEN: usize = 80;
     let widths = |rows: usize| -> Vec<usize> {
@@ -128,7 +125,7 @@ pub fn schema(
     Ok(text.into())
 }
 
-/// A CREATE statement with its schema named, and a comment that lists a view's columns.
+/// Adds the schema's name to a CREATE statement, and lists a view's columns in a comment.
 fn definition(connection: &Connection, schema: &str, name: &str, sql: &str) -> String {
     const KINDS: [&str; 6] = ["TABLE", "INDEX", "UNIQUE INDEX", "VIEW", "TRIGGER", "VIRTUAL TABLE"];
     let prefix = match schema {
@@ -177,7 +174,7 @@ pub fn databases(connection: &Connection) -> Result<Vec<u8>, Failure> {
         .into())
 }
 
-/// Opens no file: closing one would drop this process's locks on it.
+/// Opens no file, because closing one would drop this process's locks on it.
 pub fn files() -> Output {
     let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
     let mut files: Vec<_> = entries

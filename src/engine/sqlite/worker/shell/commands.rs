@@ -1,4 +1,4 @@
-//! The commands that only SQLite's shell has. Each is one row of [`COMMANDS`], and needs no other.
+//! The commands that only SQLite's shell has. Each is just one row of [`COMMANDS`].
 
 use super::dump::Dump;
 use super::{catalog, databases, dump, import};
@@ -9,9 +9,8 @@ use crate::script::Effect::{Database, Setting};
 use crate::script::{Arguments, Effect, Mistake, ShellCommand, Usage};
 use crate::transcript::{Code, Error, Output};
 
-/// What a command does, once its arguments are understood.
 type Work = Box<dyn FnOnce(&mut Session, &mut Output) -> Result<(), Error>>;
-/// Runs twice: when the chapter is parsed, to find mistakes, and in the worker.
+/// A command is parsed twice: with its chapter, to find mistakes, and again in the worker.
 type Parse = fn(&Arguments<'_>) -> Result<Work, Mistake>;
 
 fn work(
@@ -36,7 +35,6 @@ fn prints<E: Into<Error>>(
     })
 }
 
-/// A command's usage with the least of it that the shell takes, what it affects, and what it does.
 pub const COMMANDS: &[(Usage, Effect, Parse)] = &[
     (Usage(".backup [SCHEMA] FILE", ".bac"), Database, |arguments| {
         copies(arguments, databases::backup)

@@ -1,4 +1,4 @@
-//! `.open`, `.backup` and `.restore`.
+//! The commands `.open`, `.backup` and `.restore`.
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -31,7 +31,7 @@ pub fn open(
             && state.author.path_of(&file).exists()
             && std::fs::metadata(&name).is_ok_and(|own| own.len() == 0)
         {
-            // Only opening the chapter made this file, and the author means their own.
+            // This empty file is only the chapter's default, and the author means their own.
             state.remove_file(&name);
         }
         Ok(file)
@@ -43,7 +43,7 @@ pub fn backup(session: &Session, schema: &str, file: &str) -> Result<(), Error> 
     Ok(copy_database((&session.connection, schema), (&target, "main"))?)
 }
 
-/// Where the file is missing the shell restores an empty database, which no author can mean.
+/// Refuses a missing file. The shell would restore an empty database, which no author means.
 pub fn restore(session: &Session, schema: &str, file: &str) -> Result<(), Error> {
     let name = vfs_state().database_named(file).filter(|name| Path::new(name).exists());
     let name = name.ok_or_else(|| {

@@ -1,4 +1,4 @@
-//! `.dump` and `.fullschema`: a database as the SQL that would make it again.
+//! `.dump` and `.fullschema` print a database as the SQL that would recreate it.
 
 use rusqlite::Connection;
 
@@ -17,28 +17,27 @@ const ANALYZE: &str = "ANALYZE sqlite_schema;\n";
 
 #[derive(Default)]
 pub struct Dump {
-    /// LIKE patterns for the names of the objects to dump. With none, all are.
+    /// These LIKE patterns choose objects by name. An empty list chooses all.
     pub patterns: Vec<String>,
     pub data_only: bool,
     pub nosys: bool,
     pub preserve_rowids: bool,
 }
 
-/// The two differ where the shell's dump would not give the same database back.
+/// The aims differ where the shell's dump would not give the same database back.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Aim {
-    /// To print what the reader's shell prints, slips included.
+    /// The dump matches the reader's shell, mistakes included.
     Imitate,
     Restore,
 }
 
 impl Dump {
-    /// What the shell prints. Fails once the text is longer than `limits` allow a value to be.
     pub fn print(&self, connection: &Connection, limits: &Limits) -> Result<Vec<u8>, Error> {
         self.text(connection, limits, Aim::Imitate)
     }
 
-    /// Likewise, but sure to give the same database back.
+    /// Makes a dump that, unlike the shell's, is sure to give the same database back.
     pub fn write(&self, connection: &Connection, limits: &Limits) -> Result<Vec<u8>, Error> {
         self.text(connection, limits, Aim::Restore)
     }
@@ -68,7 +67,7 @@ impl Dump {
                     }
                 }
                 "sqlite_stat1" if !self.nosys => schema(&mut text, ANALYZE),
-                // Few builds of SQLite can load these.
+                // Few builds of SQLite can load these tables.
                 "sqlite_stat2" | "sqlite_stat3" | "sqlite_stat4"
                     if !self.nosys && aim == Aim::Imitate =>
                 {
@@ -105,7 +104,7 @@ impl Dump {
         Ok(text)
     }
 
-    /// The name and the SQL of each. A virtual table brings the tables that hold its data.
+    /// Returns each chosen object's name and SQL. A virtual table brings its shadow tables.
     fn objects(&self, connection: &Connection, rest: &str) -> Result<Vec<Vec<String>>, Error> {
         let matches = |index| {
             format!(
@@ -126,7 +125,7 @@ impl Dump {
         )?)
     }
 
-    /// The query for a table's rows, and what follows `INSERT INTO` for each.
+    /// Returns the query for a table's rows, and the text that follows `INSERT INTO`.
     fn rows_of(
         &self,
         connection: &Connection,
@@ -226,7 +225,7 @@ pub fn full_schema(
     Ok(text)
 }
 
-/// A dump of everything, amid the pragmas for what a dump leaves out.
+/// Dumps everything, with pragmas for the settings that a dump leaves out.
 pub fn with_settings(session: &Session) -> Result<Vec<u8>, Error> {
     let unusual = |settings: [(&str, &str); 3]| -> Result<Vec<u8>, Error> {
         let mut text = String::new();
@@ -252,13 +251,12 @@ pub fn with_settings(session: &Session) -> Result<Vec<u8>, Error> {
     .concat())
 }
 
-/// SQL that makes the connection's TEMP objects again, with their rows.
 pub fn temp_objects(Session { connection, limits, .. }: &Session) -> Result<Vec<u8>, Error> {
     // A query would open the TEMP database, and `.databases` would then list it.
     if connection.is_readonly("temp").is_err() {
         return Ok(Vec::new());
     }
-    // A query would leave a read transaction on it, which `.databases` also shows.
+    // A query would leave a read transaction on TEMP, which `.databases` also shows.
     if !connection.is_autocommit() {
         return Err(Failure::new("a transaction is open").into());
     }

@@ -1,4 +1,4 @@
-//! `--indent`: a long CREATE statement with a line for each of its columns.
+//! `--indent` gives each column of a long CREATE statement its own line.
 
 use crate::script::lex::{self, Token};
 

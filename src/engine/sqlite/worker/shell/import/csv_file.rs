@@ -1,11 +1,10 @@
-//! Reads a file for `.import`, as spreadsheets save it. Where the file could be read in two ways,
-//! it refuses, and names the option that settles the matter.
+//! Reads a file for `.import`. An ambiguous file is refused, naming the option that settles it.
 
 use csv::{ReaderBuilder, StringRecord};
 
 use super::options::{Import, Separator};
 
-/// More than a spreadsheet has. A row of millions would take a gigabyte to split.
+/// No spreadsheet has this many columns. A row of millions would take a gigabyte to split.
 const MOST_FIELDS: usize = 32_767;
 
 pub struct CsvFile<'a> {
@@ -18,12 +17,11 @@ pub struct CsvFile<'a> {
 pub struct Row {
     pub line: u64,
     pub fields: StringRecord,
-    /// It is `""`, which is how a file of one column spells an empty value.
+    /// The row is `""`, which is how a file of one column spells an empty value.
     is_empty_value: bool,
 }
 
 impl Row {
-    /// How many fields there are, not counting empty ones at the end.
     pub fn filled_width(&self) -> usize {
         self.fields.len() - self.fields.iter().rev().take_while(|field| field.is_empty()).count()
     }
@@ -38,7 +36,7 @@ impl Row {
 }
 
 impl<'a> CsvFile<'a> {
-    /// `columns` are those of the table, or none if the file is to name them.
+    /// `columns` is empty if the table is new, and the file must name its columns.
     pub fn new(
         import: &'a Import,
         bytes: &[u8],
@@ -56,7 +54,7 @@ impl<'a> CsvFile<'a> {
         let bad_quote = file.scan(separator)?;
         let has_one_column = file.rows().all(|row| row.fields.len() == 1);
         file.has_one_column = has_one_column;
-        // A table of one column says that its lines are not to be split.
+        // The lines for a table of one column are not meant to be split.
         if columns.len() != 1 {
             file.check_separator()?;
         }
@@ -67,18 +65,16 @@ impl<'a> CsvFile<'a> {
         Ok(file)
     }
 
-    /// A message about a line of the file.
     pub fn at(&self, line: u64, message: &str) -> String {
         format!("{}:{line}: {message}", self.import.name)
     }
 
-    /// The rows after those to skip, without blank ones.
     pub fn rows(&self) -> impl Iterator<Item = Row> {
         self.rows_split_at(self.separator)
     }
 
     fn rows_split_at(&self, separator: u8) -> impl Iterator<Item = Row> {
-        // `--skip` counts blank lines, as the shell does, and the reader leaves them out.
+        // `--skip` counts blank lines, as the shell does, but the CSV reader omits them.
         let (mut to_skip, mut next_line) = (self.import.skip.unwrap_or(0) as u64, 1);
         let is_skipped = move |row: &Row| {
             let rows_passed = row.line - next_line + 1;
@@ -100,7 +96,7 @@ impl<'a> CsvFile<'a> {
             .flexible(true)
             .delimiter(separator)
             .from_reader(self.text.as_bytes());
-        // Valid text in memory, with rows of any length, leaves the reader no way to fail.
+        // The reader cannot fail on valid text in memory, with rows of any length.
         reader.into_records().flatten().map(|fields| {
             let (line, byte) =
                 fields.position().map_or((1, 0), |start| (start.line(), start.byte() as usize));
@@ -153,8 +149,7 @@ impl<'a> CsvFile<'a> {
         Ok(())
     }
 
-    /// Refuses a row that is too wide, and finds the first quote that the reader would drop
-    /// without a word.
+    /// Refuses a row that is too wide, and describes the first quote that would be silently lost.
     fn scan(&self, separator: u8) -> Result<Option<String>, String> {
         #[derive(Clone, Copy, PartialEq)]
         enum At {
@@ -216,7 +211,7 @@ impl<'a> CsvFile<'a> {
     }
 }
 
-/// The first full row, if the rows start with one that is much narrower.
+/// Finds the first full row, if the top row is much narrower.
 fn row_below_title(rows: &[Row]) -> Option<usize> {
     let filled = |row: &Row| row.fields.iter().filter(|field| !field.trim().is_empty()).count();
     let widest = rows.iter().map(filled).max()?;
@@ -225,11 +220,10 @@ fn row_below_title(rows: &[Row]) -> Option<usize> {
     let is_title = filled(first) < widest
         && (2 * filled(first) <= widest || filled(first) == 1)
         && first.filled_width() < widest;
-    // Below a title, a row such as "As of, today" belongs to it too.
+    // A short row below a title, such as "As of, today", is part of the title.
     rows.iter().position(|row| row.filled_width() >= widest).filter(|_| is_title)
 }
 
-/// Whether the first row is all words, above a column that is all numbers.
 fn heads_numbers(rows: &[Row]) -> bool {
     let is_number = |field: &str| field.trim().parse::<f64>().is_ok();
     let [header, body @ ..] = rows else { return false };

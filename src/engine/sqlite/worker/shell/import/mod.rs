@@ -1,4 +1,4 @@
-//! `.import`: puts the rows of a file into a table, as the shell does.
+//! `.import` puts the rows of a file into a table, as the shell does.
 
 mod csv_file;
 mod options;
@@ -88,7 +88,7 @@ pub fn run(session: &Session, import: &Import) -> Result<(), Error> {
     Ok(result?)
 }
 
-/// Like the shell, goes on after a row that a constraint refuses. The first such row is the error.
+/// Goes on after a row that breaks a constraint, as the shell does, and returns the first error.
 fn insert(
     statement: &mut Statement<'_>,
     file: &CsvFile<'_>,
@@ -116,7 +116,7 @@ fn insert(
     first_refusal
 }
 
-/// The shell's naming and layout: `?` for no name, a position after a repeated one, four to a line.
+/// As in the shell, an empty name is `?`, a repeated name gets its position, and four fill a line.
 fn column_list(header: &Row, width: usize) -> String {
     let names: Vec<&str> = header
         .fields

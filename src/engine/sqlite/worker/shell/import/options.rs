@@ -3,26 +3,24 @@
 use crate::script::{Arguments, Mistake, inline_rows};
 
 pub struct Import {
-    /// The file as the author named it. Messages use this, never the full path.
+    /// Messages use this name, as the author wrote it, and never the full path.
     pub name: String,
-    /// The lines after `.import <<END`, where those stand in for a file.
+    /// The lines after `.import <<END` stand in for a file.
     pub inline: Option<String>,
     pub table: String,
     pub schema: Option<String>,
     pub separator: Separator,
     /// `Some(0)` is the author's word that the first row is what it seems.
     pub skip: Option<usize>,
-    /// A label that `encoding_rs` knows.
     pub encoding: Option<String>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Separator {
-    /// The current mode's.
     Mode,
-    /// `--csv`. People say that of semicolon files too, so it does not settle a doubt.
+    /// People say `--csv` of semicolon files too, so it does not settle the separator.
     Csv,
-    /// `--colsep`, which does.
+    /// `--colsep` settles the separator.
     Chosen(u8),
 }
 
