@@ -1,4 +1,4 @@
-//! What the chapter's connection has been told that its file does not hold.
+//! Tracks the settings of the chapter's connection, which its database file does not hold.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use crate::script::{Command, Parameter, Step, lex};
 use crate::snapshot::format::spelling;
 use crate::transcript::{Form, Output, Value};
 
-/// The shell's own settings outlast its `.open`. Each of these takes one back.
+/// The shell's own settings outlast its `.open`. Each of these commands undoes one.
 const UNDOINGS: [&str; 8] = [
     ".changes off",
     ".eqp off",
@@ -32,14 +32,12 @@ pub struct ConnectionSetup<'a> {
 
 struct Setting<'a> {
     step: &'a Step,
-    /// The pieces that make it again.
     pastes: Vec<String>,
-    /// The reader's connection has had it.
     is_seen: bool,
 }
 
 impl<'a> ConnectionSetup<'a> {
-    /// Takes note of any step that has run, and forgets the settings that it takes back. They would
+    /// Notes a step that has run, and forgets the settings that it takes back: repeating them would
     /// publish a value that is gone.
     pub fn follow(&mut self, step: &'a Step, output: &Output, is_seen: bool) {
         self.made.retain(|made| !takes_back(step, made.step));
@@ -61,14 +59,14 @@ impl<'a> ConnectionSetup<'a> {
         }
     }
 
-    /// The chapter has a new connection.
+    /// Drops every setting, because the chapter has a new connection.
     pub fn forget(&mut self) {
         for Setting { step, .. } in self.made.drain(..).filter(|made| made.is_seen) {
             let undoes = |undoing: &&str| {
                 undoing.split(' ').next().is_some_and(|name| step.is_shell_command(name))
             };
             if let Some(index) = UNDOINGS.iter().position(undoes) {
-                // The script's own `.timer off` has done it already.
+                // The script has already undone the setting, as with its own `.timer off`.
                 if step.source.text == UNDOINGS[index] {
                     self.to_undo.remove(&index)
                 } else {
@@ -78,7 +76,7 @@ impl<'a> ConnectionSetup<'a> {
         }
     }
 
-    /// The reader is about to get a new connection, and the chapter keeps its own.
+    /// Notes that the reader gets a new connection, while the chapter keeps its own.
     pub fn reopen(&mut self) {
         self.made.iter_mut().for_each(|made| made.is_seen = false);
     }
@@ -89,7 +87,7 @@ impl<'a> ConnectionSetup<'a> {
             .for_each(|index| pastes.push(UNDOINGS[index]));
     }
 
-    /// The pieces for the settings that the reader lacks.
+    /// Returns the pastes for the settings that the reader lacks, and marks them as seen.
     pub fn catch_up(&mut self) -> Vec<String> {
         let unseen = self.made.iter_mut().filter_map(|made| {
             (!std::mem::replace(&mut made.is_seen, true)).then(|| made.pastes.clone())
@@ -97,15 +95,14 @@ impl<'a> ConnectionSetup<'a> {
         unseen.flatten().collect()
     }
 
-    /// The statements that give a new connection the same pragmas, and the TEMP objects that the page
-    /// shows being made.
+    /// Returns the SQL that gives a new connection the same pragmas, and the TEMP objects that the
+    /// page shows being made.
     pub fn statements(&self) -> Vec<&'a Step> {
         let steps = self.made.iter().map(|made| made.step);
         steps.filter(|step| matches!(step.command(), Some(Command::Sql(_)))).collect()
     }
 }
 
-/// Whether `later` replaces or removes the value that `earlier` set.
 fn takes_back(later: &Step, earlier: &Step) -> bool {
     match (later.command(), earlier.command()) {
         (
@@ -119,7 +116,7 @@ fn takes_back(later: &Step, earlier: &Step) -> bool {
     }
 }
 
-/// An SQL literal, in the double quotes of the shell's commands.
+/// Writes a value as an SQL literal, in the double quotes of the shell's commands.
 fn as_argument(value: &Value) -> String {
     let literal = match (value, value.to_text()) {
         (Value::Text(_), Some(text)) => format!("'{}'", text.replace('\'', "''")),

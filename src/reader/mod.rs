@@ -1,4 +1,4 @@
-//! Follows a reader who pastes each block into their own `sqlite3`, and says what keeps them in step.
+//! Follows a reader who pastes each block into `sqlite3`, and says what keeps them in step.
 //!
 //! This pass comes after a block has run. It sees only the block's transcript and its checkpoint.
 
@@ -27,13 +27,13 @@ use transaction::OpenTransaction;
 pub struct Reader<'a> {
     context: &'a Context<'a>,
     offers: &'a Offers,
-    /// The names from which a block on the page starts.
+    /// Blocks on the page start from the databases with these names.
     wanted: HashSet<&'a str>,
-    /// The names for which the reader has a file.
+    /// The reader has a file for each of these database names.
     kept: HashSet<String>,
-    /// Why the reader's shell is not where the chapter's connection is, until the page next says so.
+    /// The reader's shell is out of step for this reason, until the page next gives a reset.
     behind: Option<Reason>,
-    /// The page has withheld the chapter's database or a file, so the reader's database is not the same.
+    /// The page has withheld a database or a file, so the reader's data is not the chapter's.
     is_lost: bool,
     has_begun: bool,
     transaction: OpenTransaction,
@@ -46,7 +46,6 @@ fn is_shown(block: &Block) -> bool {
     !block.options.hide_sql
 }
 
-/// As an argument of a command of the shell.
 fn argument(file: &str) -> String {
     if file.contains(char::is_whitespace) { format!("'{file}'") } else { file.into() }
 }
@@ -75,7 +74,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Takes the chapter's blocks in order.
+    /// Returns a block's guidance. The chapter's blocks must come in order.
     pub fn follow(&mut self, block: &'a Block, ran: &BlockRun) -> Result<Guidance> {
         let run_of = |checkpoint: &Checkpoint| ran.variants[checkpoint.variant].as_ref().ok();
         let Some((checkpoint, run)) =
@@ -136,7 +135,7 @@ impl<'a> Reader<'a> {
             match filled.and(temp) {
                 Ok(temp) if temp.is_empty() => {}
                 Ok(temp) => {
-                    // Setting `temp_store` drops every TEMP object, so it must come before them.
+                    // Setting `temp_store` drops every TEMP object, so the setting must come first.
                     let stores =
                         settings.extract_if(.., |piece| lex::has_word(piece, "temp_store"));
                     stores.for_each(|piece| reset.pastes.push(&piece));
@@ -186,7 +185,7 @@ impl<'a> Reader<'a> {
                 self.transaction.follow(step, result, is_seen);
             }
         }
-        // A parameter is only a setting if its text may be published.
+        // A parameter counts as a mere setting only if its text may be published.
         let is_pasted_later =
             |step: &Step| step.is_setting() && (self.offers.shares_data || !step.may_bring_data());
         let has_unseen_work = !is_shown(block)
@@ -217,7 +216,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// A reader replays a race on a file of its own.
+    /// Returns the guidance for a race, which a reader replays on a separate file.
     fn replay<'r>(
         &mut self,
         block: &Block,

@@ -23,13 +23,12 @@ pub struct Offers {
 }
 
 impl Offers {
-    /// The file's path in the source folder, if it lies there once links are resolved.
+    /// Returns the file's path in the source folder, if it lies there once links are resolved.
     pub(super) fn published(&self, file: &Path) -> Option<PathBuf> {
         let (file, source) = (file.canonicalize().ok()?, self.source.canonicalize().ok()?);
         Some(self.source.join(file.strip_prefix(source).ok()?))
     }
 
-    /// Whether any of these files exists, and is not published.
     pub(super) fn has_private(&self, files: &BTreeSet<PathBuf>) -> bool {
         files.iter().any(|file| file.exists() && self.published(file).is_none())
     }
@@ -40,9 +39,9 @@ impl Offers {
 }
 
 impl Reader<'_> {
-    /// Adds to `reset` what gives its newly opened file the right contents, and to `links` any
-    /// published file that it needs. A reader may skip a race's reset, so what a reset leaves in
-    /// their folder is counted on only if it `is_in_order`.
+    /// Adds to `reset` the pastes that fill its newly opened file, and to `links` any published
+    /// file that they need. A reader may skip a race's reset, so later blocks count on the files
+    /// that a reset leaves only if `is_in_order`.
     pub(super) fn fill(
         &mut self,
         reset: &mut Reset,
@@ -91,7 +90,7 @@ impl Reader<'_> {
         Ok(Ok(()))
     }
 
-    /// A database of the book's that is one whole file, which mdBook publishes.
+    /// Returns the path of a sample database, if it is one whole file that mdBook publishes.
     fn published_sample(&self, name: &str) -> Option<PathBuf> {
         let config = &self.context.runner.config;
         let recipe = config.databases.get(name).filter(|recipe| recipe.scripts.is_empty())?;

@@ -1,4 +1,4 @@
-//! Finds what the browser needs to run a block, and makes sure that it would give the same there.
+//! Finds what the browser needs to run a block, and checks that the results would be the same.
 
 mod attempt;
 mod exercise;
@@ -20,14 +20,14 @@ use attempt::Stage;
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_IMAGE: usize = 2 << 20;
-/// Rather than publish another image of this size, the browser repeats the statements since the last.
+/// From this size on, the browser repeats statements on the last image instead of getting another.
 const LARGE_FILE: usize = 256 << 10;
 const LONGEST_PRELUDE: usize = 200;
 
-/// The browser's SQLite lacks these, or has no files and no fixed time zone to answer them from.
+/// The browser's SQLite lacks these features, or the files and the fixed time zone that they need.
 const UNPORTABLE: &str = "generate_series regexp regexpi readfile fts3 fts4 fts3tokenize fts4aux attach vacuum \
     'localtime' 'utc' sqlite_stmt sqlite_dbpage bytecode tables_used sqlite_compileoption_get sqlite_compileoption_used";
-/// The pragmas that answer alike there.
+/// These pragmas give the same answers in the browser.
 const PORTABLE_PRAGMAS: &str = "analysis_limit application_id automatic_index case_sensitive_like defer_foreign_keys \
     foreign_key_check foreign_key_list foreign_keys freelist_count ignore_check_constraints index_info index_list index_xinfo \
     integrity_check legacy_alter_table page_count query_only quick_check recursive_triggers reverse_unordered_selects \
@@ -48,7 +48,6 @@ fn is_portable_step(step: &Step) -> bool {
     matches!(step.command(), Some(Command::Sql(sql)) if is_portable(sql))
 }
 
-/// A database that has been published, and the statements that have changed it since.
 struct Anchor<'a> {
     database: Database,
     size: usize,
@@ -62,13 +61,12 @@ pub struct Playground<'a> {
 }
 
 impl<'a> Playground<'a> {
-    /// Takes note of what a block has changed since the last published database.
     pub fn follow(&mut self, block: &Block, steps: &'a [Step]) {
         let changes = steps.iter().filter(|step| {
             !step.only_looks()
                 && step.command().is_none_or(|command| command.effect() == Effect::Database)
         });
-        // The text of a statement that the page does not show could hold data that is gone by now.
+        // The text of a hidden statement could hold data that is gone by now.
         let is_unseen = |step: &Step| block.options.hide_sql || step.source.is_from_file();
         let anchor = self.anchor.take().filter(|_| !changes.clone().any(is_unseen));
         self.anchor = anchor.and_then(|mut anchor| {
@@ -79,8 +77,7 @@ impl<'a> Playground<'a> {
         });
     }
 
-    /// Gives the block a sandbox, if the browser would give what the page shows. `settings` are the
-    /// statements that set the chapter's connection up.
+    /// Gives the block a sandbox, if the browser would give what the page shows.
     pub fn prepare(
         &mut self,
         start: &Checkpoint,
@@ -117,7 +114,7 @@ impl<'a> Playground<'a> {
 }
 
 impl<'a> Anchor<'a> {
-    /// `None` for a database in UTF-16, which the browser's SQLite cannot read.
+    /// Returns `None` for a database in UTF-16, which the browser's SQLite cannot read.
     fn new(
         Published { bytes, database }: Published,
         prelude: Vec<&'a Step>,
@@ -139,7 +136,7 @@ impl<'a> Anchor<'a> {
         Stage { context, database: &self.database, prelude: &self.prelude }
     }
 
-    /// Whether the prelude commits just what this database holds.
+    /// Says whether running the prelude commits exactly what `committed` holds.
     fn leads_to(&self, committed: &Database, context: &Context<'_>) -> Result<bool> {
         let mut reached = self.stage(context).connect(1)?;
         reached.close_all()?;
@@ -208,7 +205,7 @@ impl<'r> Rehearsal<'r> {
     }
 }
 
-/// A pragma may be from a hidden block, whose comments are not for readers.
+/// Strips a pragma's comments: it may be from a hidden block, whose comments are not for readers.
 fn published(sql: &str) -> String {
     if lex::is_pragma(sql) { lex::without_comments(sql) } else { sql.into() }
 }

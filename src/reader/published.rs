@@ -10,18 +10,16 @@ use crate::script::{Command, statements};
 use crate::snapshot::format::spelling;
 use crate::transcript::Output;
 
-/// A larger file is not worth rebuilding, in the hope that most of it is free.
+/// A larger file is not rebuilt, even though most of it might be free pages.
 const LARGEST_REBUILT: u64 = 32 << 20;
 const LONGEST_DUMP: usize = 16 << 10;
 
 pub struct Published {
     pub bytes: Vec<u8>,
-    /// A database of those bytes.
     pub database: Database,
 }
 
 impl Published {
-    /// Rebuilds a copy of `original`, unless the result would have more than `most` bytes.
     pub fn of(
         context: &Context<'_>,
         original: &Database,
@@ -50,7 +48,7 @@ impl Published {
         Ok(Ok(Self { bytes, database }))
     }
 
-    /// The database as SQL, if that is short, can be listed, and makes the same when it is one paste.
+    /// Returns the database as SQL, if a page can list that and one paste of it gives the same.
     pub fn as_sql(&self, context: &Context<'_>) -> Result<Option<String>> {
         let mut original = Scheduler::solo(context, self.database.exact_copy()?);
         let output = original.ask_files(FileJob::Dump)?;
@@ -81,20 +79,19 @@ impl Published {
     }
 }
 
-/// What the scheduler's main database holds, or `None` if that cannot be read.
+/// Returns `None` if the scheduler's main database cannot be read.
 pub fn contents(scheduler: &mut Scheduler<'_>) -> Result<Option<Contents>> {
     let main = scheduler.database.files()?.main();
     Ok(Contents::from_bytes(&scheduler.ask_files(FileJob::Fingerprint(vec![main]))?.text))
 }
 
-/// The text, unless it is too long for a page or has characters that a page would spell out.
+/// Returns `None` if the dump is too long for a page, or has characters that a page spells out.
 fn listable(dump: Vec<u8>) -> Option<String> {
     String::from_utf8(dump)
         .ok()
         .filter(|dump| dump.len() <= LONGEST_DUMP && spelling::lines(dump) == *dump)
 }
 
-/// The SQL of a checkpoint's TEMP objects, if a page can list it.
 pub fn temp_objects(dump: &Output) -> Result<String, Withheld> {
     let reason = match (dump.error.clone(), listable(dump.text.clone())) {
         (None, Some(sql)) => return Ok(sql),

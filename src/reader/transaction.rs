@@ -1,4 +1,4 @@
-//! The writes of the chapter's open transaction, which no copy of its database has.
+//! Tracks the writes of the chapter's open transaction, which no copy of its database has.
 
 use crate::guidance::Pastes;
 use crate::script::{Command, Step, lex};
@@ -12,7 +12,7 @@ pub struct OpenTransaction {
 }
 
 impl OpenTransaction {
-    /// Takes note of any step that has run. `is_seen` says whether the reader has all that it takes.
+    /// Notes a step that has run. `is_seen` says whether the reader has all that the step needs.
     pub fn follow(&mut self, step: &Step, result: &StepResult, is_seen: bool) {
         if !result.held.in_transaction {
             *self = Self::default();
@@ -42,7 +42,6 @@ fn may_write(step: &Step) -> bool {
     }
 }
 
-/// Whether it only starts a transaction or a savepoint.
 fn is_marker(step: &Step) -> bool {
     let first = lex::significant(&step.source.text).next().unwrap_or_default();
     lex::has_word(first, "begin savepoint")

@@ -17,14 +17,13 @@ use crate::script::{Block, Body, Item, Query, Script, Search, Sections, Start, S
 use crate::snapshot::Id;
 use crate::transcript::{Actor, Content, Measurement, NotRun, Run, Value, Version};
 
-/// Yields each item's index in the chapter with what came of it, as soon as the item has run.
+/// Yields each item's index in the chapter with its result, as soon as the item has run.
 pub struct ChapterRun<'a> {
     context: &'a Context<'a>,
     items: &'a [Item],
     order: std::vec::IntoIter<usize>,
     databases: Databases<'a>,
     measuring: Measuring,
-    /// This finds a benchmark's record.
     records: &'a dyn Fn(&Id) -> Option<Measurement>,
     checkpointer: Checkpointer,
 }
@@ -45,11 +44,10 @@ pub struct BlockRun {
 
 pub struct Produced<T> {
     pub product: T,
-    /// Producing it took a program that another machine may lack.
+    /// The product took a program that another machine may lack.
     pub needs_program: bool,
 }
 
-/// What came of one variant of a block.
 struct Ran {
     engine: Version,
     content: Content,
@@ -89,8 +87,7 @@ impl<'a> Iterator for ChapterRun<'a> {
     }
 }
 
-/// A value that names a block runs straight after that block, wherever the value stands, so that no
-/// database is kept for its sake.
+/// A value that names a block runs straight after that block, so no database is kept for its sake.
 fn running_order(items: &[Item]) -> Vec<usize> {
     let named: HashMap<_, _> =
         items.iter().enumerate().filter_map(|(index, item)| Some((item.name()?, index))).collect();
@@ -151,7 +148,7 @@ impl<'a> ChapterRun<'a> {
                 product: Run { bindings: bindings.clone(), engine, content },
                 needs_program,
             }));
-            // After a script fails on one engine, the other engines' databases must still get it.
+            // After a script fails on one engine, the other engines must still run it.
             if matches!(halt, Some(Halt::Fatal(_))) || halt.is_some() && !is_script {
                 break;
             }
@@ -163,7 +160,7 @@ impl<'a> ChapterRun<'a> {
         let VariantOf { block, engine, index, .. } = variant;
         let (start, place) = (&block.options.start, &block.place);
         match &block.body {
-            // A broken script runs as far as it was understood, or the blocks below would fail too.
+            // A broken script runs as far as it was parsed, or the blocks below would fail too.
             Body::Run(variants) => self.script(variant, &variants[index].script, below),
             _ if block.is_broken => Err(NotRun::Broken.into()),
             Body::Race(variants) => self.race(variant, &variants[index].script),

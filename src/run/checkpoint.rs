@@ -1,4 +1,4 @@
-//! What a run keeps of the state in which a block found its database.
+//! Keeps the state in which a block found its database.
 
 use serde::Serialize;
 
@@ -9,8 +9,8 @@ use crate::engine::FileJob;
 use crate::script::{Block, Start, VariantOf};
 use crate::transcript::{Actor, Output, Trace};
 
-/// Copying takes time, so by default a run keeps a copy of the database only where the SQL on the page
-/// does not lead to it: at a `from=`, at a race, and after a hidden block.
+/// Copying takes time, so by default a run copies the database only where the SQL on the page does
+/// not lead to it: at a `from=`, at a race, and after a hidden block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Checkpoints {
     Default,
@@ -25,20 +25,19 @@ impl Checkpoints {
 }
 
 pub struct Checkpoint {
-    /// The block's variant with this index found the database so.
+    /// The checkpoint belongs to the block's variant with this index.
     pub variant: usize,
     pub main_file: String,
     pub in_transaction: bool,
-    /// This copy of what was committed is `None` if none was due, or none could be made.
+    /// The copy holds what was committed. It is `None` if no copy was due or possible.
     pub database: Option<Database>,
-    /// After unseen work, this is the SQL for the connection's TEMP objects, which no copy has.
+    /// After unseen work, this SQL makes the connection's TEMP objects, which no copy has.
     pub temp_objects: Option<Output>,
 }
 
-/// Takes the checkpoints of one chapter, on an engine with files.
 pub(super) struct Checkpointer {
     pub policy: Checkpoints,
-    /// The chapter's connection has had work that the page does not show since the last copy.
+    /// Since the last copy, the chapter's connection has done work that the page does not show.
     pub has_unseen_work: bool,
     pub latest: Option<Checkpoint>,
 }
@@ -75,7 +74,6 @@ impl Checkpointer {
         self.has_unseen_work |= engine.has_files && is_unseen && self.policy.may_follow(block);
     }
 
-    /// The race is about to run on `own`.
     pub fn before_race<'a>(
         &mut self,
         databases: &mut Databases<'a>,

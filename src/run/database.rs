@@ -17,26 +17,26 @@ pub struct Database {
 
 #[derive(Clone, Default)]
 pub struct History {
-    /// How many copies lie behind it. Each draws other random numbers, so keys made by
-    /// `randomblob()` do not collide with those already in the file.
+    /// This many copies led to the database. Each generation draws other random numbers, so keys
+    /// made by `randomblob()` do not collide with those already in the file.
     pub generation: u32,
-    /// How long its blocks have slept and waited, so that time never runs backwards for it.
+    /// The database's blocks have slept and waited this long, so its time never runs backwards.
     pub clock: Duration,
-    /// Making it took a program that another machine may lack.
+    /// Making the database took a program that another machine may lack.
     pub needs_program: bool,
-    /// Bound on every connection to it: a benchmark's medians, or how many commits a crash came after.
+    /// Every connection binds these values: a benchmark's medians, or a crash's count of commits.
     pub parameters: Vec<(String, Value)>,
-    /// For `.diff`: the rows that each table had when the block began.
+    /// `.diff` compares with these rows, which each table had when the block began.
     pub baselines: Arc<HashMap<String, Result<Table, Error>>>,
     pub provenance: Provenance,
 }
 
-/// Where a database's data may have come from, besides SQL that the page shows.
+/// The possible sources of a database's data, besides SQL that the page shows.
 #[derive(Clone, Default)]
 pub struct Provenance {
-    /// A hidden block has written to it, or Python has, which can read anything.
+    /// A hidden block has written to the database, or a program has, which can read anything.
     pub has_hidden_writer: bool,
-    /// The author's files that were looked for while it was made.
+    /// Making the database looked for these files of the author's.
     pub files: BTreeSet<PathBuf>,
 }
 

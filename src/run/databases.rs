@@ -14,9 +14,9 @@ use crate::transcript::{Actor, NotRun};
 
 pub struct Databases<'a> {
     context: &'a Context<'a>,
-    /// The chapter's own connection to each engine, once there is one, or why it could not start.
+    /// The chapter has one connection to each engine in use. An error says why it could not start.
     live: BTreeMap<&'a str, Result<Scheduler<'a>, NotRun>>,
-    /// How many items have yet to start from each name. No other database is kept.
+    /// This many items have yet to start from each name. No other database is kept.
     uses_left: HashMap<&'a str, usize>,
     saved: HashMap<&'a str, BTreeMap<&'a str, Result<Database, NotRun>>>,
 }
@@ -45,7 +45,6 @@ impl<'a> Databases<'a> {
         self.saved.entry(name).or_default().insert(&engine.name, database);
     }
 
-    /// An item that starts from this name has run.
     pub fn release(&mut self, name: &str) {
         if let Some(uses) = self.uses_left.get_mut(name) {
             *uses -= 1;
@@ -55,7 +54,6 @@ impl<'a> Databases<'a> {
         }
     }
 
-    /// A database of the item's own, to start from.
     pub fn copy(
         &mut self,
         start: &Start,
@@ -69,7 +67,7 @@ impl<'a> Databases<'a> {
         }
     }
 
-    /// The chapter's connection: the one that it has, or a new one on another database.
+    /// Returns the chapter's connection, which is new unless `start` is the current database.
     pub fn live(
         &mut self,
         start: &Start,

@@ -1,4 +1,4 @@
-//! Holds the errors that a block raised against those that it declared.
+//! Checks the errors that a block raised against those that it declared.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -29,13 +29,13 @@ pub fn judge(block: &Block, runs: &[Run]) -> Vec<Problem> {
     problems
 }
 
-/// A problem for each error that the block does not declare, however many variants raise it.
+/// Reports each undeclared error once, however many variants raise it.
 fn undeclared<'a>(
     block: &Block,
     variants: impl Iterator<Item = (&'a [(String, String)], Vec<Raised<'a>>)>,
 ) -> Vec<Problem> {
     let (mut problems, mut reported) = (Vec::new(), HashSet::new());
-    // A true `.expect` declares the error before it, and a false one quotes that error in its own problem.
+    // A true `.expect` declares the error before it. A false one reports that error itself.
     let speaks_for_step = |expectation: &StepResult| {
         expectation.output.error.is_none() || !declares(block, &Code::Assert)
     };
@@ -57,8 +57,7 @@ fn undeclared<'a>(
     problems
 }
 
-/// The problems of an exploration in which `replay` differed from the first run of its order.
-/// What the `found` orders raised still counts.
+/// Reports that `replay` differed from its order's first run. The errors in `found` still count.
 pub fn unrepeatable(block: &Block, found: &[Trace], replay: &Trace) -> Vec<Problem> {
     let errors = found.iter().flat_map(|trace| raised_in(trace, Some(Scenario::Order(trace))));
     let mut problems = undeclared(block, [(&[][..], errors.collect())].into_iter());
@@ -74,8 +73,8 @@ pub fn unrepeatable(block: &Block, found: &[Trace], replay: &Trace) -> Vec<Probl
     problems
 }
 
-/// A check that `.bail` or `.quit` keeps from running proves nothing. A client's may be skipped in
-/// some orders or variants, but that of `finally:` is the claim about each.
+/// A check that `.bail` or `.quit` keeps from running proves nothing. A client's check may be
+/// skipped in some orders or variants, but a check in `finally:` is a claim about all of them.
 fn skipped_check(runs: &[Run]) -> Option<Problem> {
     let traces: Vec<_> = runs.iter().flat_map(Run::traces).collect();
     let has_run = |check: &Source| {
@@ -123,14 +122,12 @@ fn unproved_by_sample(block: &Block, run: &Run) -> Option<Problem> {
 
 struct Raised<'a> {
     error: &'a Error,
-    /// `None` for corruption, which is no step's error.
+    /// Corruption has no step.
     step: Option<&'a StepResult>,
     scenario: Option<Scenario<'a>>,
-    /// The `.expect` that follows its step.
     expectation: Option<&'a StepResult>,
 }
 
-/// What a search did to bring an error about.
 #[derive(Clone, Copy)]
 enum Scenario<'a> {
     Order(&'a Trace),
@@ -197,8 +194,8 @@ fn declares(block: &Block, code: &Code) -> bool {
 }
 
 fn is_allowed(block: &Block, step: Option<&StepResult>, code: &Code) -> bool {
-    // An assertion that could not be evaluated has proved nothing, so only its exact code excuses it.
-    // The same goes for corruption.
+    // An assertion that could not be evaluated has proved nothing, so only its exact code excuses
+    // it. The same goes for corruption.
     if step.is_none_or(|step| matches!(step.source.form, Form::Assert(_))) {
         return block.options.error != Expectation::AnyError && declares(block, code);
     }
@@ -242,7 +239,6 @@ fn nothing_raised(block: &Block) -> Problem {
         .help("remove or change the `error` option")
 }
 
-/// The problems of the order that made exploration stop.
 pub fn stopped_exploring(trace: &Trace) -> Vec<Problem> {
     let errors = trace.errors().filter(|(_, error)| error.code.stops_search());
     errors
@@ -273,7 +269,6 @@ pub fn advice(Error { code, hint, .. }: &Error) -> String {
     }
 }
 
-/// An order, as the text of a plain race that runs it again.
 fn as_script(trace: &Trace) -> Detail {
     let label = |step: &StepResult| {
         let name = trace.label(step.actor).filter(|_| step.actor != Actor::Setup);
@@ -292,7 +287,7 @@ fn as_script(trace: &Trace) -> Detail {
     let mut script = String::new();
     for (index, step) in trace.steps.iter().enumerate() {
         script.extend((step.source.form != Form::Read).then(|| line(step)));
-        // Any step of a waiting client has its wait run out first.
+        // Any step of a waiting client lets the wait run out first, so `.sleep 0` forces a timeout.
         let times_out_here = |waiter: &&StepResult| {
             waiter.contention == Contention::TimedOut
                 && waiter.wait.is_some_and(|wait| wait.finished_after == index)

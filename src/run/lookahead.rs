@@ -1,10 +1,10 @@
-//! Which steps the chapter's connection can be given before the block that has them begins.
+//! Finds the steps that the chapter's connection can be given before their block begins.
 
 use super::checkpoint::Checkpoints;
 use crate::script::{Block, Body, Item, Start, Step};
 
-/// The steps that follow `block` on its connection, each with its block's `rows=`, up to where anything
-/// else may need the connection or a copy of its database.
+/// Returns the steps that follow `block` on its connection, each with its block's `rows=`. They
+/// stop where anything else may need the connection or a copy of its database.
 pub fn uninterrupted_steps<'a>(
     block: &'a Block,
     below: &'a [Item],

@@ -1,4 +1,4 @@
-//! What a block means, on any engine. This module says what to run and when, and never runs SQL itself.
+//! Decides what a block means on any engine: what to run and when. It never runs SQL itself.
 
 mod bench;
 mod chapter;
@@ -43,16 +43,13 @@ pub struct Config {
     /// `'now'` is this many milliseconds after 1970 when a chapter starts.
     pub now_ms: i64,
     pub seed: i64,
-    /// The path of each server and interpreter is here, under the name of its setting.
+    /// Each server and interpreter has its path here, under the name of its setting.
     pub programs: BTreeMap<String, PathBuf>,
-    /// A result keeps this many rows, unless its block has `rows=`.
     pub rows: usize,
-    /// This folder holds `book.toml`, and benchmarks run on its file system.
     pub root: PathBuf,
     /// A book may read only the files in these folders.
     pub readable: Vec<PathBuf>,
     pub databases: BTreeMap<String, Recipe>,
-    /// Every chapter starts from the database of this name.
     pub from: Option<String>,
     pub checkpoints: Checkpoints,
 }
@@ -87,7 +84,6 @@ impl Runner {
     }
 }
 
-/// What all the blocks of one chapter run with.
 pub struct Context<'a> {
     pub runner: &'a Runner,
     inputs: Arc<Inputs>,
@@ -101,11 +97,10 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Why an item gave nothing.
 pub enum Halt {
     NotRun(NotRun),
     Problems(Vec<Problem>),
-    /// The machine failed us, and the whole command ends.
+    /// The machine has failed, and the whole command ends.
     Fatal(anyhow::Error),
 }
 
@@ -137,7 +132,7 @@ impl Halt {
         }
     }
 
-    /// A server that fails costs only the items that are on it.
+    /// Turns a server's fatal error into a problem, so that only the items on that server fail.
     fn on(self, engine: &EngineInfo, place: &Place) -> Self {
         match self {
             Self::Fatal(error) if engine.program.is_some() => {
@@ -147,7 +142,7 @@ impl Halt {
         }
     }
 
-    /// What the items that needed the halted item are told.
+    /// Returns the reason that is given to the items that needed the halted item.
     pub fn consequence(&self) -> NotRun {
         match self {
             Self::NotRun(reason) => reason.clone(),

@@ -6,7 +6,6 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 pub struct Progress(MultiProgress);
 
 impl Progress {
-    /// A bar that is cleared when dropped.
     pub fn bar(&self, doing: &'static str, total: u64) -> ProgressBar {
         if self.0.is_hidden() {
             return ProgressBar::hidden();

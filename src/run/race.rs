@@ -1,4 +1,4 @@
-//! A race, with its steps begun in the order written.
+//! Runs a race, beginning its steps in the order written.
 
 use anyhow::Result;
 

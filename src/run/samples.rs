@@ -16,23 +16,22 @@ use crate::process::lock;
 use crate::script::{self, Command, EngineInfo};
 use crate::transcript::{Actor, Error, ErrorClass, Value};
 
-/// How `book.toml` says to make one.
 #[derive(Clone, Debug, Serialize)]
 pub struct Recipe {
     pub place: Place,
-    /// A database to start from, and scripts to run on it, as written there.
+    /// The scripts run on a copy of this file. The paths are as `book.toml` has them.
     pub database: Option<String>,
     pub scripts: Vec<String>,
 }
 
 pub struct Sample {
-    /// What chapters copy, and the files that those copies read until they are written.
+    /// Chapters copy the database. The copies read the storage's files until they are written.
     built: Result<(Database, Box<dyn Storage>), Vec<Problem>>,
     files_read: BTreeSet<PathBuf>,
 }
 
 impl Context<'_> {
-    /// A copy of the named database, if the book has one.
+    /// Returns a copy of a sample database, or `None` if the book has none of this name.
     pub(super) fn sample(&self, name: &str, engine: &EngineInfo) -> Option<Result<Database, Halt>> {
         let (recipe, cell) =
             self.runner.config.databases.get(name).zip(self.runner.samples.get(name))?;
@@ -71,7 +70,7 @@ fn build(
         database = fill_from(&context, database, name, &recipe.place)?;
     }
     for name in &recipe.scripts {
-        // A script finds files beside itself, or else from book.toml.
+        // A script finds files beside itself, or else from the folder of book.toml.
         let path = root.join(name);
         let context =
             Context::new(runner, inputs(vec![path.parent().unwrap_or(root).into(), root.clone()]));
@@ -103,7 +102,7 @@ fn build(
     Ok((database.with_storage(database.files()?.lazy_copy()?), database.storage))
 }
 
-/// Makes an empty database a private copy of the author's file, recovered and found to be sound.
+/// Fills an empty database with a copy of the author's file, recovered and found to be sound.
 fn fill_from(
     context: &Context<'_>,
     empty: Database,

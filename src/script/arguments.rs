@@ -1,8 +1,8 @@
-//! What follows the name of a command.
+//! Parses the arguments that follow a command's name.
 
 use super::words;
 
-/// How to write a command, starting with its name; and the least of that name that will do.
+/// A command's synopsis, which starts with its name, and the shortest abbreviation of that name.
 #[derive(Clone, Copy)]
 pub struct Usage(pub &'static str, pub &'static str);
 
@@ -16,12 +16,11 @@ impl Usage {
     }
 }
 
-/// What is wrong with a command, and what to do about it.
+/// The title and the help of a problem with a command.
 pub struct Mistake(pub String, pub String);
 
 pub struct Arguments<'a> {
     usage: Usage,
-    /// As typed.
     pub text: &'a str,
     words: Vec<String>,
 }
@@ -39,12 +38,10 @@ impl<'a> Arguments<'a> {
         )
     }
 
-    /// The words of the first line, for a command to which `--` is text.
     pub fn literal_words(&self) -> &[String] {
         &self.words
     }
 
-    /// The words of the first line, up to any comment.
     pub fn words(&self) -> Vec<&str> {
         self.words.iter().map(String::as_str).take_while(|word| *word != "--").collect()
     }
@@ -57,13 +54,12 @@ impl<'a> Arguments<'a> {
         self.words().try_into().map_err(|_| self.misused())
     }
 
-    /// The one argument, which is `on` or `off`.
     pub fn switch(&self) -> Result<bool, Mistake> {
         let [word] = self.exactly()?;
         parse_switch(word).ok_or_else(|| self.misused())
     }
 
-    /// Which of the `known` flags are there, and the other words.
+    /// Returns which of the `known` flags are present, and the other words.
     pub fn flags<const N: usize>(
         &self,
         known: [&str; N],
@@ -80,7 +76,6 @@ impl<'a> Arguments<'a> {
         ))
     }
 
-    /// Likewise, with at most one other word.
     pub fn flags_and_word<const N: usize>(
         &self,
         known: [&str; N],
@@ -99,7 +94,7 @@ pub fn parse_switch(word: &str) -> Option<bool> {
     }
 }
 
-/// The rows of an `.import <<END`: the lines above the marker, without its indentation.
+/// Returns the rows of an `.import <<END`: the lines above the marker, less its indentation.
 pub fn inline_rows(lines: &str, marker: &str) -> Result<String, Mistake> {
     let (rows, last) = lines.rsplit_once('\n').unwrap_or(("", lines));
     let indent = last.strip_suffix(marker).filter(|_| !marker.is_empty()).ok_or_else(|| {

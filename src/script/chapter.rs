@@ -13,10 +13,9 @@ use crate::problem::{Place, Problem};
 use crate::snapshot::format::id::{Id, Ids};
 use crate::transcript::Bindings;
 
-/// Something of ours in a chapter's Markdown.
 pub enum Found {
     Fence(Fence),
-    /// What follows `{{#sql`, and its line.
+    /// A value has the text that follows `{{#sql`, and a line number.
     Query(String, usize),
 }
 
@@ -24,11 +23,11 @@ pub struct Fence {
     pub line: usize,
     pub recognition: Recognition,
     pub options: String,
-    /// With `\n` line ends, and without the marks of any list or quote around it.
+    /// The text has `\n` line ends, and lacks the marks of any list or quote around it.
     pub text: String,
 }
 
-/// Never fails: an item that has a problem is marked as broken, and the rest can still run.
+/// Parsing never fails: an item with a problem is marked as broken, and the rest can still run.
 pub fn parse_chapter<'a>(
     found: impl Iterator<Item = &'a Found>,
     context: ParseContext<'_>,
@@ -54,7 +53,6 @@ pub fn parse_chapter<'a>(
     Script { items, problems, inputs }
 }
 
-/// The ids of a chapter's items, with nothing parsed.
 pub fn ids_of<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<Id> {
     let mut ids = Ids::default();
     found
@@ -72,7 +70,6 @@ impl Fence {
     }
 }
 
-/// The steps of a script file that `place` names, and the files that it took to find them.
 pub fn parse_file(
     name: &str,
     place: &Place,
@@ -128,7 +125,7 @@ impl Parser<'_> {
         Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
     }
 
-    /// Parses a script in the dialect of each engine. Several engines are variants of the block.
+    /// Parses a script in the dialect of each engine. Each engine makes its own variants.
     fn on_each<T>(
         &mut self,
         engines: &[Arc<EngineInfo>],

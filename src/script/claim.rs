@@ -1,4 +1,4 @@
-//! What an `.assert` claims: an expression, or a query of which every row must be true.
+//! The claim of an `.assert`: an expression, or a query of which every row must be true.
 
 use std::ops::Range;
 
@@ -9,7 +9,6 @@ pub const ONE_COLUMN: &str = "an asserted query must have one column; join its c
 
 pub struct Claim<'a> {
     text: &'a str,
-    /// The tokens that are not blank or comments, with their offsets.
     tokens: Vec<(usize, &'a str)>,
 }
 
@@ -26,8 +25,8 @@ impl<'a> Claim<'a> {
         }
     }
 
-    /// Gives a row for each thing claimed, which starts with 1 if that is true and otherwise with
-    /// NULL. PostgreSQL accepts a query of any width, so the query's own columns follow.
+    /// Returns a query with a row for each thing claimed. The row starts with 1 if that is true, or
+    /// else with NULL. PostgreSQL accepts a query of any width, so the claim's own columns follow.
     pub fn query(&self) -> String {
         let text = self.text;
         if self.starts_query(0) {
@@ -39,10 +38,10 @@ impl<'a> Claim<'a> {
         }
     }
 
-    /// The subqueries, at any depth, that stand for one value each and might have several rows.
+    /// Finds the subqueries, at any depth, that stand for one value but might have several rows.
     pub fn scalar_subqueries(&self) -> Vec<Range<usize>> {
         let mut subqueries = Vec::new();
-        // For each parenthesis that is open, and for the claim itself: whether it is in a FROM clause.
+        // The claim and each open parenthesis have a flag, which is true inside a FROM clause.
         let mut in_from = vec![false];
         let mut expects_table = false;
         for (index, (_, word)) in self.tokens.iter().enumerate() {
@@ -78,7 +77,7 @@ impl<'a> Claim<'a> {
         subqueries
     }
 
-    /// Whether the query between these parentheses is a list for IN or EXISTS, or a named table.
+    /// Says whether the query in these parentheses is a list for IN or EXISTS, or a named table.
     fn is_taken_as_rows(&self, opener: usize, closer: usize) -> bool {
         let before = opener.wrapping_sub(1);
         self.is(before, "in exists as materialized")
@@ -87,7 +86,7 @@ impl<'a> Claim<'a> {
                 && self.is(before.wrapping_sub(1), "in")
     }
 
-    /// The claim with `wrap` applied to each of these subqueries, which it is given by number.
+    /// Returns the claim with each subquery between the two texts that `wrap` gives for its index.
     pub fn with_wrapped(
         &self,
         subqueries: &[Range<usize>],
@@ -121,12 +120,10 @@ impl<'a> Claim<'a> {
         self.is(index, "select with values")
     }
 
-    /// Whether the token at `index` is one of these words.
     fn is(&self, index: usize, words: &str) -> bool {
         self.tokens.get(index).is_some_and(|(_, own)| lex::is_in(own, words))
     }
 
-    /// The index of the parenthesis that closes the one at `index`.
     fn closer_of(&self, index: usize) -> Option<usize> {
         self.tokens.get(index).filter(|(_, word)| *word == "(")?;
         let mut depth = 0;

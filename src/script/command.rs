@@ -1,4 +1,4 @@
-//! What a step can ask for.
+//! Steps, and the actions that they can ask for.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
@@ -14,23 +14,21 @@ pub struct Step {
 }
 
 pub enum Action {
-    /// Something for the engine to do. The scheduler does the rest.
+    /// The engine does this work. The scheduler carries out the other actions.
     Work(Arc<Command>),
-    /// A run of INSERTs in a large file. A step for each would take thirty times the file's size.
+    /// A large file's INSERTs are batched, as a step for each would take thirty times its size.
     Batch(String),
     Bail(bool),
-    /// With the text that its client's last step must have given.
+    /// The client's last step must have given this text.
     Expect(String),
     Kill,
     Quit,
-    /// A `.read`, with its file's name. The steps of that file follow.
     Read(String),
     Sleep(u64),
-    /// A `.vary`, which is gone by the time that anything runs.
+    /// A `.vary` is gone by the time that anything runs.
     Vary(String, Vec<String>),
 }
 
-/// One piece of work for a connection.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Command {
     Sql(String),
@@ -39,19 +37,18 @@ pub enum Command {
         sql: String,
     },
     Assert(String),
-    /// Takes some rows of a new statement, or of the one that is open.
+    /// A `.fetch` takes some rows of a new statement, or of the open one if `sql` is `None`.
     Fetch {
         rows: u64,
         sql: Option<String>,
     },
     Finish,
-    /// The columns and keys of the tables that match a pattern.
     Diagram(String),
-    /// Every row of a table, each after what identifies it. The scheduler finds the differences.
+    /// A `.diff` reads every row of this table, each after its identity. The scheduler compares.
     Diff(String),
-    /// Statements from a large file, which are run until one of them gives something.
+    /// These statements from a large file run until one of them gives something.
     Batch(String),
-    /// A `.read` of a file that the chapter writes, and so is not there to be parsed.
+    /// A `.read` names this file, which the chapter writes and so could not be parsed beforehand.
     ReadWritten(String),
     Parameter(Parameter),
     Print(String),
@@ -68,12 +65,10 @@ pub enum Parameter {
     Unset(String),
 }
 
-/// A command that only SQLite's shell has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShellCommand {
-    /// Its place among the vocabulary's commands.
     pub index: usize,
-    /// In full, with its dot.
+    /// The name is spelt in full, with its dot.
     pub name: String,
     pub arguments: String,
     pub effect: Effect,
@@ -81,9 +76,9 @@ pub struct ShellCommand {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Effect {
-    /// It may read or change files, so its place in an order can matter to another client.
+    /// The command may read or change files, so its place in an order can matter to another client.
     Database,
-    /// It changes how its own connection behaves from then on.
+    /// The command changes how its own connection behaves from then on.
     Setting,
     None,
 }
@@ -114,12 +109,11 @@ impl Step {
         }
     }
 
-    /// Whether it is the shell's command of this name, however it was abbreviated.
     pub fn is_shell_command(&self, name: &str) -> bool {
         matches!(self.command(), Some(Command::Shell(command)) if command.name == name)
     }
 
-    /// Whether its place in an order can matter to another client.
+    /// Says whether the step's place in an order can matter to another client.
     pub fn is_choice(&self) -> bool {
         match &self.action {
             Action::Work(command) => command.effect() == Effect::Database,
@@ -128,7 +122,6 @@ impl Step {
         }
     }
 
-    /// How many times it runs its statement, if it is a `.repeat`.
     pub fn turns(&self) -> Option<u64> {
         match &self.source.form {
             Form::Repeat(repeat) => Some(repeat.times),
@@ -136,7 +129,6 @@ impl Step {
         }
     }
 
-    /// One turn of a `.repeat`, as a step of its own.
     pub fn turn(&self, number: u64) -> Option<Self> {
         let Some(Command::Repeat { sql, .. }) = self.command() else { return None };
         let source = self.source.turn(number)?;
@@ -144,7 +136,7 @@ impl Step {
         Some(Self { source: Arc::new(source), action: Action::Work(Arc::new(command)) })
     }
 
-    /// Whether it only prepares a connection: a PRAGMA, or a command such as `.timeout`.
+    /// Says whether the step only prepares a connection, as a PRAGMA or `.timeout` does.
     pub fn is_preparation(&self) -> bool {
         (!self.is_choice() && !matches!(self.action, Action::Expect(_)))
             || matches!(self.action, Action::Sleep(_))

@@ -1,5 +1,4 @@
-//! The commands that mean the same on every engine. Those of SQLite's shell alone come from a
-//! [`Vocabulary`].
+//! The commands that mean the same on every engine. A [`Vocabulary`] adds those of SQLite's shell.
 
 use std::sync::Arc;
 
@@ -10,24 +9,20 @@ use super::lex;
 use crate::problem::suggest;
 use crate::transcript::Dialect;
 
-/// What the parser needs to know of the engines.
 pub trait Vocabulary: Sync {
     fn version(&self) -> &'static str;
-    /// The first engine is the default.
     fn engines(&self) -> &[Arc<EngineInfo>];
     fn error_codes(&self, dialect: Dialect) -> Vec<&'static str>;
     fn usages(&self) -> Vec<Usage>;
-    /// Checks the arguments of the command that has this index in `usages`.
     fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake>;
 }
 
-/// How far the text of a command reaches.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Extent {
     Line,
-    /// To the first line end at which every parenthesis is closed.
+    /// The command runs to the first line end at which every parenthesis is closed.
     Expression,
-    /// A count, and then a statement.
+    /// The command takes a count and then a whole statement.
     Statement,
 }
 
@@ -125,7 +120,6 @@ const COMMANDS: &[(Usage, Extent, Parse)] = &[
     }),
 ];
 
-/// A number from 1, and the statement after it if there is one.
 fn count_and_statement(arguments: &Arguments<'_>) -> Result<(u64, Option<String>), Mistake> {
     let text = arguments.text.trim_start();
     let (count, sql) =
@@ -143,7 +137,6 @@ fn name_and_rest(text: &str) -> (&str, &str) {
     (name.trim_end_matches(';'), rest)
 }
 
-/// Of the command with which `text` starts.
 pub fn extent(text: &str) -> Extent {
     let (typed, _) = name_and_rest(text);
     COMMANDS

@@ -1,11 +1,11 @@
-//! What a step changes, as far as its text shows.
+//! Works out what a step changes, as far as its text shows.
 
 use super::command::{Action, Command, Effect, Parameter, Step};
 use super::lex;
 use super::pragmas::Assignment;
 
 impl Step {
-    /// Whether the step leaves the database and the connection as they were.
+    /// Says whether the step leaves the database and the connection as they were.
     pub fn only_looks(&self) -> bool {
         match self.command() {
             Some(Command::Sql(sql)) => lex::only_reads(sql),
@@ -19,7 +19,7 @@ impl Step {
         }
     }
 
-    /// Whether the step tells the connection something that the database file does not hold.
+    /// Says whether the step tells the connection something that the database file does not hold.
     pub fn is_setting(&self) -> bool {
         match self.command() {
             Some(Command::Sql(sql)) => {
@@ -33,7 +33,7 @@ impl Step {
         }
     }
 
-    /// Whether the step can put data into the database or the connection, or take any out.
+    /// Says whether the step can put data into the database or the connection, or take any out.
     pub fn may_bring_data(&self) -> bool {
         match self.command() {
             _ if self.only_looks() => false,

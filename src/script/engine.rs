@@ -5,15 +5,13 @@ use std::sync::Arc;
 use crate::problem::suggest;
 use crate::transcript::{Dialect, Program};
 
-/// One of the book's engines, and what it can do.
 #[derive(Debug, PartialEq)]
 pub struct EngineInfo {
-    /// Blocks choose the engine with `engine=` and this name.
     pub name: String,
     pub dialect: Dialect,
     /// The engine runs in this program, unless it is built in.
     pub program: Option<Program>,
-    /// The engine's databases are plain files, which can be crashed, measured and handed to a program.
+    /// The databases are plain files, which can be crashed, measured and handed to a program.
     pub has_files: bool,
     /// Sleeps and timeouts take no real time.
     pub has_virtual_clock: bool,
@@ -21,7 +19,7 @@ pub struct EngineInfo {
     pub has_shell: bool,
 }
 
-/// The error suggests a name.
+/// Finds an engine by name. The error is help text that suggests a name.
 pub fn engine_named(engines: &[Arc<EngineInfo>], name: &str) -> Result<Arc<EngineInfo>, String> {
     let found = engines.iter().find(|engine| engine.name.eq_ignore_ascii_case(name));
     found.cloned().ok_or_else(|| suggest(name, engines.iter().map(|engine| engine.name.as_str())))

@@ -1,4 +1,4 @@
-//! The files that a script reads.
+//! Reads and parses the files that `.read` names.
 
 use std::path::Path;
 

@@ -34,7 +34,6 @@ impl Kind {
         self != Self::Python
     }
 
-    /// As JSON output has it.
     pub fn short_name(self) -> &'static str {
         match self {
             Self::Run => "run",
@@ -44,7 +43,6 @@ impl Kind {
         }
     }
 
-    /// Ways to write it with the punctuation left out.
     fn spellings(self) -> &'static [&'static str] {
         match self {
             Self::Run => &["sqlrun", "sqliterun", "sqlite3run", "runsql"],
@@ -54,7 +52,7 @@ impl Kind {
         }
     }
 
-    /// The kind that an info string asks for, and the rest of it. `None` if the fence is not ours.
+    /// Returns the kind and the rest of an info string, or `None` if the fence is not ours.
     pub fn recognise(info: &str) -> Option<(Recognition, &str)> {
         let (first, rest) = next_word(info);
         if let Some(kind) =
@@ -86,7 +84,7 @@ impl Kind {
                 .filter(|(slips, _)| *slips <= 1)
                 .map(|(_, kind)| kind)
         };
-        // `sql-run{.wide}`, `sql-running`, and a kind behind another word, as in `sql sql-run`.
+        // These cases catch `sql-run{.wide}`, `sql-running` and `sql sql-run`.
         let holds =
             |word: &str| Self::ALL.into_iter().find(|kind| word.starts_with(kind.spellings()[0]));
         let kind_and_rest = (closest(&one).or_else(|| holds(&one)).map(|kind| (kind, rest)))

@@ -7,12 +7,10 @@ pub enum Token {
     Space,
     Newline,
     Comment,
-    /// A string or a quoted name.
     Quoted,
-    /// A quote or a comment that the text never closes. It runs to the end.
+    /// A quote or a comment is never closed, so the token runs to the end of the text.
     Unclosed,
     Word,
-    /// Any other single character.
     Mark,
 }
 
@@ -22,7 +20,6 @@ impl Token {
     }
 }
 
-/// The token that `text` starts with in an engine's dialect, and its text.
 pub fn first(dialect: Dialect, text: &str) -> Option<(Token, &str)> {
     let is_space = |c: char| c != '\n' && (c.is_ascii_whitespace() || c == '\u{feff}');
     let is_word = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !c.is_ascii();
@@ -38,7 +35,7 @@ pub fn first(dialect: Dialect, text: &str) -> Option<(Token, &str)> {
             (Token::Comment, until(text.find('\n')))
         }
         '#' if is_mysql => (Token::Comment, until(text.find('\n'))),
-        // MySQL runs what is in such a comment.
+        // MySQL runs the contents of a `/*!` comment.
         '/' if is_mysql && text.starts_with("/*!") => {
             closed(Token::Quoted, comment_end(text, false))
         }
@@ -73,7 +70,7 @@ fn comment_end(text: &str, nests: bool) -> Option<usize> {
     Some(at)
 }
 
-/// Of a string in which a backslash escapes, and so does a second quote.
+/// Finds the end of a string in which a backslash escapes, and so does a doubled quote.
 fn escaped_quote_end(text: &str) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), 1);
     loop {
@@ -84,14 +81,12 @@ fn escaped_quote_end(text: &str) -> Option<usize> {
     }
 }
 
-/// `$$` or `$body$`, where `text` starts with one.
 fn dollar_tag(text: &str) -> Option<&str> {
     let end = 1 + text[1..].find(|c: char| !c.is_alphanumeric() && c != '_')?;
     (text[end..].starts_with('$') && !text[1..].starts_with(|c: char| c.is_ascii_digit()))
         .then(|| &text[..=end])
 }
 
-/// Each token of `text`, with its offset and its own text.
 pub fn tokens_in(dialect: Dialect, text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
     let mut next = 0;
     std::iter::from_fn(move || {
@@ -101,17 +96,14 @@ pub fn tokens_in(dialect: Dialect, text: &str) -> impl Iterator<Item = (usize, T
     })
 }
 
-/// Likewise, in SQLite's dialect.
 pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
     tokens_in(Dialect::Sqlite, text)
 }
 
-/// The tokens of `text` that are not blank or comments.
 pub fn significant(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).filter(|(_, token, _)| token.is_significant()).map(|(_, _, own)| own)
 }
 
-/// `text` without the comments, blanks and semicolons that end it.
 pub fn trim_end(text: &str) -> &str {
     let last = tokens(text).filter(|(_, token, own)| token.is_significant() && *own != ";").last();
     &text[..last.map_or(0, |(at, _, own)| at + own.len())]
@@ -121,20 +113,19 @@ pub fn is_pragma(sql: &str) -> bool {
     significant(sql).next().is_some_and(|word| word.eq_ignore_ascii_case("pragma"))
 }
 
-/// The parameter that stands for a label, with `_` for whatever SQL could not spell.
+/// Returns the parameter that stands for a label, with `_` for whatever SQL could not spell.
 pub fn parameter_for(label: &str) -> String {
     let spelled =
         label.chars().map(|c| if c.is_ascii_alphanumeric() || !c.is_ascii() { c } else { '_' });
     [':'].into_iter().chain(spelled).collect()
 }
 
-/// Where a `/*` that is never closed starts.
+/// Returns the offset of a `/*` that is never closed.
 pub fn runaway_comment(dialect: Dialect, sql: &str) -> Option<usize> {
     let (at, token, own) = sql.contains("/*").then(|| tokens_in(dialect, sql).last())??;
     (token == Token::Unclosed && own.starts_with("/*")).then_some(at)
 }
 
-/// Whether a statement plainly changes nothing.
 pub fn only_reads(sql: &str) -> bool {
     match significant(sql).next() {
         Some(first) if is_in(first, "with") => !has_word(sql, "insert update delete into"),
@@ -142,7 +133,7 @@ pub fn only_reads(sql: &str) -> bool {
     }
 }
 
-/// The words of a statement that no parenthesis encloses, each with its offset and in lower case.
+/// Yields the words that no parenthesis encloses, each with its offset and in lower case.
 pub fn outermost(sql: &str) -> impl Iterator<Item = (usize, String)> {
     let mut depth = 0;
     let is_outermost = move |(_, token, own): &(usize, Token, &str)| {
@@ -152,14 +143,13 @@ pub fn outermost(sql: &str) -> impl Iterator<Item = (usize, String)> {
     tokens(sql).filter(is_outermost).map(|(at, _, own)| (at, own.to_lowercase()))
 }
 
-/// Where a query's own ORDER BY ends, if it has one.
 pub fn end_of_order_by(sql: &str) -> Option<usize> {
     let mut words = outermost(sql).skip_while(|(_, word)| word != "order").peekable();
     words.peek()?;
     Some(words.find(|(_, word)| word == "limit").map_or(trim_end(sql).len(), |(at, _)| at))
 }
 
-/// A word or a quoted name, as it compares with others: in lower case, and without its quotes.
+/// Returns a word or a quoted name in lower case and without its quotes, for comparing.
 pub fn unquoted(token: &str) -> String {
     token.trim_matches(['\'', '"', '`', '[', ']']).to_lowercase()
 }
@@ -168,7 +158,7 @@ pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
 
-/// Whether a word is in a list that is separated by blanks, in any case.
+/// Says whether `word` is in a list that blanks separate, ignoring case.
 pub fn is_in(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }

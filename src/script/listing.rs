@@ -1,4 +1,4 @@
-//! A step as the page lists it.
+//! Writes a step as the page lists it.
 
 use super::lex::{self, Token};
 use super::pastes::for_shell;
@@ -7,7 +7,7 @@ use super::{Action, Command};
 use crate::problem::Place;
 use crate::transcript::{Form, Repeat, Source};
 
-/// `below` are the comments that end the script, if this piece is its last.
+/// If this piece is the script's last, `below` holds the comments that end the script.
 pub fn source(
     piece: &Piece<'_>,
     action: &Action,
@@ -24,7 +24,7 @@ pub fn source(
             ..Source::default()
         };
     }
-    // Both are parts of one text.
+    // The code and its comment are slices of one text, so their addresses give the gap.
     let gap = piece.beside.first().map_or(1, |comment| {
         comment.as_ptr().addr().saturating_sub(piece.text.as_ptr().addr() + piece.text.len())
     });
@@ -85,7 +85,7 @@ pub fn source(
     }
 }
 
-/// `text`, which starts at `column`, with its later lines moved left as its first one is.
+/// Moves the later lines of `text` left by up to `column`, where its first line starts.
 /// Lines inside a string stay as they are.
 fn unindent(text: &str, column: usize) -> String {
     let indents = || {

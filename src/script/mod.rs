@@ -1,4 +1,4 @@
-//! What a chapter asks for, parsed and checked before any of it runs.
+//! Parses and checks a chapter before any of it runs.
 
 mod arguments;
 mod chapter;
@@ -43,10 +43,9 @@ use crate::snapshot::Id;
 use crate::transcript::{Bindings, Form, Source};
 
 pub struct Script {
-    /// One for each thing found in the Markdown, in its order.
+    /// There is one item for each thing found in the Markdown, in the same order.
     pub items: Vec<Item>,
     pub problems: Vec<Problem>,
-    /// Every file that `.read` names.
     pub inputs: Vec<PathBuf>,
 }
 
@@ -87,7 +86,7 @@ impl Item {
         }
     }
 
-    /// The name of the block whose database it starts from.
+    /// Returns the name in the item's `from=`.
     pub fn from(&self) -> Option<&str> {
         match self {
             Self::Block(Block { options: Options { start: Start::From(name), .. }, .. }) => {
@@ -100,15 +99,13 @@ impl Item {
 }
 
 pub struct Block {
-    /// The opening fence.
     pub place: Place,
     pub id: Id,
     pub kind: Kind,
     pub options: Options,
-    /// The lines between the fences.
     pub text: String,
     pub body: Body,
-    /// It has a problem. `body` is what could be understood of it.
+    /// The block has a problem, and `body` holds only what could be parsed.
     pub is_broken: bool,
 }
 
@@ -127,7 +124,6 @@ pub struct Variant<T> {
     pub script: T,
 }
 
-/// One of the times that a block is run.
 #[derive(Clone, Copy)]
 pub struct VariantOf<'a> {
     pub block: &'a Block,
@@ -148,8 +144,8 @@ impl Block {
             .collect()
     }
 
-    /// Whether this is a race that a reader can repeat by hand. The shell cannot leave a query half read,
-    /// or crash at a given write.
+    /// Says whether the block is a race that a reader can repeat by hand. The shell cannot leave a
+    /// query half read, or crash at a given write.
     pub fn can_be_replayed(&self) -> bool {
         let Body::Race(variants) = &self.body else { return false };
         let mut turns = variants.iter().flat_map(|variant| &variant.script.turns);
@@ -159,7 +155,7 @@ impl Block {
             && !turns.any(|(_, step)| matches!(step.source.form, Form::Fetch(..)))
     }
 
-    /// The steps of the variant with this index come in a fixed order.
+    /// Returns the sources of a variant's steps, always in the same order.
     pub fn sources(&self, variant: usize) -> Vec<&Source> {
         match &self.body {
             Body::Run(all) => all[variant].script.iter().map(|step| &*step.source).collect(),
@@ -188,12 +184,11 @@ pub struct Query {
     pub is_broken: bool,
 }
 
-/// A script with labels: who does what.
 #[derive(Default)]
 pub struct Sections {
     pub setup: Vec<Step>,
     pub clients: Arc<[String]>,
-    /// The clients' steps in the order written, each with its client's index.
+    /// The clients' steps are in the order written, each with its client's index.
     pub turns: Vec<(usize, Step)>,
     pub finally: Vec<Step>,
 }

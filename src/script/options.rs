@@ -15,7 +15,7 @@ use crate::transcript::{Code, Dialect, Disaster, Timing};
 #[derive(Debug, Default)]
 pub struct Options {
     pub name: Option<String>,
-    /// Never empty.
+    /// A block always has at least one engine.
     pub engines: Vec<Arc<EngineInfo>>,
     pub start: Start,
     pub error: Expectation,
@@ -31,7 +31,6 @@ pub struct Options {
     pub runs: Option<u32>,
 }
 
-/// What a race is run many times over for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Search {
     Orders(Timing),
@@ -51,11 +50,9 @@ pub enum Expectation {
     #[default]
     NoError,
     AnyError,
-    /// By their names.
     Codes(Vec<String>),
 }
 
-/// Each option, and how to write it.
 const FORMS: [(&str, &str); 14] = [
     ("name", "`name=ID`"),
     ("from", "`from=ID`"),
@@ -74,7 +71,6 @@ const FORMS: [(&str, &str); 14] = [
 ];
 
 impl Options {
-    /// Parses what it can, and adds a problem for the rest.
     pub(super) fn parse(
         text: &str,
         kind: Kind,
@@ -84,7 +80,7 @@ impl Options {
     ) -> Self {
         let mut options = Self { engines: vocabulary.engines()[..1].into(), ..Self::default() };
         let mut seen = Vec::new();
-        // Which error codes there are depends on the engines.
+        // `engine=` is parsed first, because the engines decide which error codes exist.
         let mut words: Vec<_> = words::options(text).collect();
         words.sort_by_key(|word| !word.to_ascii_lowercase().starts_with("engine="));
         for word in words {
@@ -213,7 +209,6 @@ impl Options {
         Ok(())
     }
 
-    /// The problem with running the block on this version of SQLite, if `sqlite=` rules it out.
     pub fn check_version(&self, version: &str, place: &Place) -> Option<Problem> {
         let wanted = self.sqlite.as_ref()?;
         let is_met = Version::parse(version).is_ok_and(|version| wanted.matches(&version));
@@ -227,7 +222,7 @@ impl Options {
     }
 }
 
-/// `None` for an empty value or an unclosed quote.
+/// Returns `None` for an empty value or an unclosed quote.
 pub(super) fn unquote(value: &str) -> Option<&str> {
     let inner = match value.chars().next()? {
         quote @ ('"' | '\'') => value[1..].strip_suffix(quote)?,

@@ -20,13 +20,12 @@ use crate::transcript::Dialect;
 /// Up to this size, every statement of a file is a step.
 const SMALL_FILE: usize = 1 << 18;
 
-/// What a script is parsed against.
 #[derive(Clone, Copy)]
 pub struct ParseContext<'a> {
     pub vocabulary: &'a dyn Vocabulary,
     pub files: &'a Inputs,
     pub limits: &'a Limits,
-    /// The names of the book's own databases.
+    /// `book.toml` has databases with these names.
     pub samples: &'a [&'a str],
 }
 
@@ -34,10 +33,8 @@ pub struct Parser<'a> {
     pub context: ParseContext<'a>,
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
-    /// The files that `.output` and `.once` have named so far.
     written: HashSet<String>,
     is_in_client: bool,
-    /// The script is being parsed for this engine.
     pub engine: Arc<EngineInfo>,
 }
 
@@ -56,7 +53,6 @@ pub enum Element {
 }
 
 impl Parser<'_> {
-    /// The steps of a script that has no labels. `start` is its first line.
     pub fn steps(&mut self, text: &str, start: &Place, depth: usize) -> Vec<Step> {
         let elements = self.elements(text, start, depth).into_iter();
         let keep_step = |element| {
@@ -73,7 +69,6 @@ impl Parser<'_> {
         elements.filter_map(keep_step).collect()
     }
 
-    /// Refuses a command that the engine cannot honour.
     fn admit(&self, action: Action, text: &str) -> Result<Action, Mistake> {
         let help = match &action {
             Action::Sleep(ms)
@@ -102,7 +97,7 @@ impl Parser<'_> {
         ))
     }
 
-    /// Everything in a script. `depth` counts the `.read`s that led to it.
+    /// Parses a script that may have labels. `depth` counts the `.read`s that led to it.
     pub fn elements(&mut self, text: &str, start: &Place, depth: usize) -> Vec<Element> {
         let place = |line, line_count| Place {
             file: start.file.clone(),
@@ -118,7 +113,7 @@ impl Parser<'_> {
         }
         let dialect = self.engine.dialect;
         let is_large = depth > 0 && text.len() > SMALL_FILE;
-        // In a race each of a client's statements is a step that others can come between.
+        // A client's statements are never batched, because other clients can come between them.
         let script = split(dialect, text, is_large && !self.is_in_client && self.engine.has_shell);
         self.is_in_client &= depth > 0;
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
@@ -178,7 +173,7 @@ impl Parser<'_> {
                     self.problems.push(Problem::new(&here, title).help(help))
                 }
                 Ok(Action::Vary(..)) => elements.push(Element::Vary(here)),
-                // In the shell too, this ends only the file being read.
+                // As in the shell, `.quit` ends only the file that is being read.
                 Ok(Action::Quit) if depth > 0 => break,
                 Ok(Action::Read(name)) if self.written.contains(&name) => {
                     elements.push(step(Command::ReadWritten(name).into()))
@@ -221,7 +216,7 @@ fn label_name<'a>(piece: &'a Piece<'_>) -> Option<&'a str> {
     }
 }
 
-/// A line of `statement` that looks like a label, and the label's name.
+/// Finds a line of `statement` that looks like a label. Returns its index and the label's name.
 fn swallowed_label(dialect: Dialect, statement: &str, labels: &[&str]) -> Option<(usize, String)> {
     let is_known = |name: &str| labels.contains(&name) || name == "finally";
     let line_starts = lex::tokens_in(dialect, statement).flat_map(|(at, token, own)| {

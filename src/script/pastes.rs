@@ -1,9 +1,9 @@
-//! What a reader pastes into the `sqlite3` shell to do what a command does.
+//! Works out what a reader pastes into the `sqlite3` shell to do what a command does.
 
 use super::arguments::inline_rows;
 use super::{Action, Command, lex, words};
 
-/// Each piece is one paste. `text` is the step as typed.
+/// Returns one string for each paste. `text` is the step as typed.
 pub fn for_shell(text: &str, action: &Action) -> Vec<String> {
     let command = match action {
         Action::Work(command) => &**command,
@@ -13,7 +13,7 @@ pub fn for_shell(text: &str, action: &Action) -> Vec<String> {
     match command {
         Command::Repeat { turns, sql } => repeat(*turns.end(), sql),
         Command::Shell(command) if command.name == ".files" => Vec::new(),
-        // To these two, `--` is text.
+        // `.print` and `.nullvalue` take `--` as text.
         Command::Print(_) => vec![text.into()],
         Command::Shell(command) if command.name == ".nullvalue" => vec![text.into()],
         Command::Shell(_)
@@ -26,7 +26,7 @@ pub fn for_shell(text: &str, action: &Action) -> Vec<String> {
     }
 }
 
-/// We allow a comment after a command, and the shell would take it for arguments.
+/// We allow a comment after a command, but the shell would take it for arguments.
 fn without_comment(command: &str) -> &str {
     let starts_comment = |at: &usize| {
         let before = words::split(&command[..*at]);
@@ -37,14 +37,14 @@ fn without_comment(command: &str) -> &str {
     command[..start.unwrap_or(command.len())].trim_end()
 }
 
-/// A statement that writes a file and prints nothing. `source` is a FROM clause, or is empty.
+/// Returns a statement that writes a file and prints nothing. `source` is a FROM clause or empty.
 fn writing(file: &str, contents: &str, source: &str) -> String {
     format!(
         "SELECT 'cannot write the file' WHERE (\n  SELECT writefile('{file}', {contents}){source}) IS NULL;"
     )
 }
 
-/// The shell has no loop, so it writes out every turn and reads them back.
+/// The shell has no loop, so these pastes write every turn to a file and read it back.
 fn repeat(times: u64, sql: &str) -> Vec<String> {
     let mut parts = vec![String::new()];
     let mut tokens = lex::tokens(lex::trim_end(sql)).map(|(_, _, own)| own).peekable();
@@ -60,7 +60,7 @@ fn repeat(times: u64, sql: &str) -> Vec<String> {
     vec![writing("repeat.sql", &turns, &source), ".read repeat.sql".into()]
 }
 
-/// The rows after `.import <<END` would be pasted as part of the command, so they go through a file.
+/// The rows after `.import <<END` would be pasted as part of the command, so they go via a file.
 fn import_of_inline_rows(text: &str) -> Option<Vec<String>> {
     let (command, lines) = text.split_once('\n')?;
     let word = words::split(command).into_iter().find(|word| word.starts_with("<<"))?;

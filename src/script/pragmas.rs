@@ -9,7 +9,6 @@ const CONNECTION_PRAGMAS: &str = "analysis_limit automatic_index busy_timeout ca
     mmap_size query_only read_uncommitted recursive_triggers reverse_unordered_selects \
     secure_delete synchronous temp_store threads trusted_schema wal_autocheckpoint";
 
-/// A statement such as `PRAGMA main.cache_size = 10`, in lower case.
 pub struct Assignment {
     pub name: String,
     value: String,
@@ -26,12 +25,12 @@ impl Assignment {
         }
     }
 
-    /// Whether running the pragma again is all that a new connection needs to have the setting.
+    /// Says whether running the pragma again is enough to give a new connection the setting.
     pub fn belongs_to_connection(&self) -> bool {
         lex::is_in(&self.name, CONNECTION_PRAGMAS)
     }
 
-    /// Whether the next connection to the file would behave as if the pragma had not run.
+    /// Says whether the next connection to the file would behave as if the pragma had not run.
     pub fn is_lost_on_closing(&self) -> bool {
         match self.name.as_str() {
             "journal_mode" => matches!(&*self.value, "truncate" | "persist" | "memory" | "off"),

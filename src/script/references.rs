@@ -6,11 +6,9 @@ use std::sync::Arc;
 use super::{Block, Body, EngineInfo, Item, Kind, Options, Query};
 use crate::problem::{Problem, suggest};
 
-/// The first block to have each name, with the index of its item.
 type Named<'a> = HashMap<&'a str, (usize, &'a Block)>;
 
-/// A value that names no engine asks that of the block it names, or else of the block above it.
-/// Of several, it asks the first.
+/// A value without `engine=` takes the first engine of the block it names, or of the block above.
 pub fn choose_engines(items: &mut [Item]) {
     let first_engine = |item: &Item| match item {
         Item::Block(block) => Some(Arc::clone(&block.options.engines[0])),
@@ -29,7 +27,6 @@ pub fn choose_engines(items: &mut [Item]) {
     }
 }
 
-/// Each problem comes with the index of its item.
 pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
     let mut problems = Vec::new();
     let mut named = Named::new();

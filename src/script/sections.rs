@@ -16,7 +16,6 @@ enum Section {
 }
 
 impl Parser<'_> {
-    /// Parses the text of a block whose opening fence is at `fence`.
     pub fn sections(&mut self, text: &str, kind: Kind, fence: &Place) -> Sections {
         let mut sections = Sections::default();
         let mut clients: Vec<(String, Place)> = Vec::new();
@@ -94,7 +93,7 @@ impl Parser<'_> {
         }
     }
 
-    /// A setting made in the setup looks as if it applied to the clients, and would not.
+    /// Refuses a setting in the setup, which would look as if it applied to the clients.
     fn check_setup(&mut self, setup: &[Step]) {
         let imports_after =
             |index: usize| setup[index..].iter().any(|step| step.is_shell_command(".import"));
@@ -107,7 +106,7 @@ impl Parser<'_> {
                         .filter(Assignment::is_lost_on_closing)
                         .map(|pragma| format!("PRAGMA {}", pragma.name))
                 }
-                // A dump makes such settings for its own sake.
+                // A dump has `SET` statements for its own sake, so a file may have them.
                 Some(Command::Sql(_)) => name()
                     .filter(|word| word.eq_ignore_ascii_case("set") && !step.source.is_from_file()),
                 _ if [".mode", ".separator"].iter().any(|name| step.is_shell_command(name))

@@ -12,7 +12,6 @@ pub enum PieceKind {
     Label(String),
     Command,
     Statement,
-    /// Several INSERTs.
     Batch,
 }
 
@@ -20,15 +19,13 @@ pub enum PieceKind {
 pub struct Piece<'a> {
     pub kind: PieceKind,
     pub text: &'a str,
-    /// Lines from the start of the script.
+    /// The line counts from 0 at the start of the script.
     pub line: usize,
-    /// Characters from the start of the line.
+    /// The column counts characters, from 0.
     pub column: usize,
-    /// Nothing but a label comes before it on its line.
+    /// Nothing but a label comes before the piece on its line.
     pub starts_line: bool,
-    /// The comments and blank lines above it.
     pub above: Vec<&'a str>,
-    /// The comments after it on its last line.
     pub beside: Vec<&'a str>,
 }
 
@@ -40,7 +37,6 @@ impl Piece<'_> {
 
 pub struct Pieces<'a> {
     pub pieces: Vec<Piece<'a>>,
-    /// The comments below the last piece.
     pub below: Vec<&'a str>,
 }
 
@@ -48,7 +44,7 @@ pub fn newlines(text: &str) -> usize {
     text.bytes().filter(|&byte| byte == b'\n').count()
 }
 
-/// Where each statement of a text that holds nothing else lies.
+/// Yields the range of each statement in a text that has no labels or commands.
 pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     std::iter::from_fn(move || {
@@ -144,8 +140,8 @@ pub fn first_line(text: &str) -> &str {
     text.split('\n').next().unwrap_or_default()
 }
 
-/// Up to the semicolon that ends the statement, or else to its last token. A trigger has
-/// semicolons inside it, and as in `sqlite3_complete` ends only at `; END;`.
+/// A statement ends at its semicolon, or else at its last token. A trigger has semicolons inside
+/// it, and as in `sqlite3_complete` ends only at `; END;`.
 fn statement_length(dialect: Dialect, text: &str) -> usize {
     if dialect != Dialect::Sqlite {
         return server_statement_length(dialect, text);
@@ -205,7 +201,7 @@ fn command_length(dialect: Dialect, text: &str) -> usize {
         Extent::Expression => expression_length(dialect, text).unwrap_or(line.len()),
         Extent::Line => {
             let words = words::split(line);
-            // Its rows may follow it, up to a marker.
+            // The rows of an `.import` may follow it, up to a marker.
             let is_import = words.first().is_some_and(|name| ".import".starts_with(name.as_str()));
             let marker =
                 words.iter().find_map(|word| word.strip_prefix("<<")).filter(|_| is_import);
@@ -214,7 +210,6 @@ fn command_length(dialect: Dialect, text: &str) -> usize {
     }
 }
 
-/// To the first line end at which every parenthesis is closed.
 fn expression_length(dialect: Dialect, text: &str) -> Option<usize> {
     let mut depth = 0_isize;
     for (at, token, own) in lex::tokens_in(dialect, text) {
@@ -229,7 +224,7 @@ fn expression_length(dialect: Dialect, text: &str) -> Option<usize> {
     (depth <= 0).then_some(text.len())
 }
 
-/// Through the first line that holds only `marker`.
+/// Returns the length of `text` to the end of the first line that holds only `marker`.
 fn through_line(text: &str, marker: &str) -> Option<usize> {
     let mut end = 0;
     text.split('\n').find_map(|line| {

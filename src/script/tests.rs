@@ -8,7 +8,7 @@ use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::transcript::Dialect;
 
-/// Pieces that mean something to the parser, so that random scripts get past its first check.
+/// These pieces mean something to the parser, so that random scripts get past its first check.
 const FRAGMENTS: &str = "SELECT 1|;|;|\n|\n|\n| | |\t|'|\"|`|[|]|(|)|--|/*|*/|#|:|A:|\"a b\":|finally:|é|\u{feff}|\\|\r|\0|\
     CREATE TRIGGER t BEGIN|END|PRAGMA|foreign_keys|=|.|.assert |.repeat |.vary |.import |<<END|.read |\
     .parameter set |.print |.mode |.sleep |.kill|-|--skip|x|2|${x}|${|}|$$|E|engine=mysql|engine=postgres|from=|name=|error=|,";

@@ -1,4 +1,4 @@
-//! `.vary`: one text, parsed once for each value.
+//! Parses a race with `.vary` once for each combination of values.
 
 use super::kind::Kind;
 use super::lex::{self, Token};
@@ -8,11 +8,10 @@ use super::{Action, Sections, commands};
 use crate::problem::{Place, Problem, suggest};
 use crate::transcript::Bindings;
 
-/// More than this could not be compared on a page.
+/// More variants than this could not be compared on a page.
 const MOST_VARIANTS: usize = 64;
 
 impl Parser<'_> {
-    /// Parses a race whose opening fence is at `fence`, once for each combination of values.
     pub fn variants(&mut self, text: &str, fence: &Place) -> Vec<(Bindings, Sections)> {
         let problems_before = self.problems.len();
         let variants = self.bindings(text, fence);
@@ -27,7 +26,7 @@ impl Parser<'_> {
         variants.into_iter().map(parse).collect()
     }
 
-    /// Never empty: a race without `.vary` has one variant, with no bindings.
+    /// Returns at least one variant: a race without `.vary` has one, with no bindings.
     fn bindings(&mut self, text: &str, fence: &Place) -> Vec<Bindings> {
         let mut variants = vec![Bindings::new()];
         for piece in split(self.engine.dialect, text, false)
@@ -94,7 +93,7 @@ impl Parser<'_> {
     }
 }
 
-/// In one pass, so that a value which looks like a placeholder stays as it is.
+/// Substitutes in one pass, so that a value which looks like a placeholder stays as it is.
 fn substitute(text: &str, bindings: &Bindings) -> String {
     let mut parts = text.split("${");
     let mut substituted = parts.next().unwrap_or_default().to_owned();

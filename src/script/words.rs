@@ -1,4 +1,4 @@
-//! The words of a command, and the name in a label.
+//! Splits commands and fences into words, and reads labels.
 
 use std::iter::Peekable;
 use std::str::Chars;
@@ -51,7 +51,6 @@ fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-') || !(c.is_ascii() || c.is_whitespace())
 }
 
-/// The name of the label that `text` starts with, and the label's length with its colon.
 pub fn label(text: &str) -> Option<(String, usize)> {
     let (name, length) = if let Some(quoted) = text.strip_prefix('"') {
         let mut end = quoted.find(['"', '\n'])?;
@@ -67,7 +66,6 @@ pub fn label(text: &str) -> Option<(String, usize)> {
     (text[length..].starts_with(':') && !name.is_empty()).then_some((name, length + 1))
 }
 
-/// A name as a label must spell it.
 pub fn quote_label(name: &str) -> String {
     if !name.starts_with('-') && name.chars().all(is_name_character) {
         name.to_owned()
@@ -76,7 +74,6 @@ pub fn quote_label(name: &str) -> String {
     }
 }
 
-/// Splits a fence's info string at spaces and commas outside quotes.
 pub fn options(text: &str) -> impl Iterator<Item = &str> {
     let mut open = None;
     let splits = move |c: char| {

@@ -1,4 +1,4 @@
-//! Tries some SQL on a copy of the database that a block starts from, and sums up what came of it.
+//! Tries some SQL on a copy of the database that a block starts from, and sums up the result.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ const LATER: Duration = Duration::from_millis(34_480_861_001);
 /// The browser compares no more rows than this.
 const MOST_ROWS: usize = 100_000;
 
-/// A row for each column of each table and view: the table, its SQL if it is a view, and the column.
+/// This query lists every column as: its table or view, the SQL if that is a view, and its name.
 const COLUMNS: &str = "
     SELECT s.name, iif(s.type = 'view', s.sql, ''), c.name
     FROM sqlite_schema AS s
@@ -26,7 +26,6 @@ const COLUMNS: &str = "
     JOIN pragma_table_xinfo(s.name, 'main') AS c ON c.hidden <> 1
     WHERE s.type IN ('table', 'view') AND s.name NOT GLOB 'sqlite_*'";
 
-/// Where a block starts.
 pub struct Stage<'s> {
     pub context: &'s Context<'s>,
     pub database: &'s Database,
@@ -35,27 +34,26 @@ pub struct Stage<'s> {
 
 #[derive(Default, PartialEq)]
 pub struct AttemptResult {
-    /// The rows of the last query, sorted, with reals rounded as the browser rounds them.
+    /// The last query's rows are sorted, with reals rounded as the browser rounds them.
     pub rows: Vec<String>,
     pub errors: Vec<String>,
     pub tables: BTreeMap<String, TableDigests>,
 }
 
-/// Digests of what a table holds, whatever the order of its rows. An empty table has none.
+/// Digests of a table's contents, whatever the order of its rows. An empty table has `None`.
 #[derive(PartialEq)]
 pub struct TableDigests {
     pub whole: Option<String>,
     pub columns: Vec<(String, Option<String>)>,
 }
 
-/// A connection that stands where the block starts.
 pub struct Attempt<'s>(Scheduler<'s>);
 
 impl<'s> Stage<'s> {
     pub fn attempt(&self, occasion: u32) -> Result<Attempt<'s>> {
         self.connect(occasion).map(Attempt)
     }
-    /// Each `occasion` has a time and random numbers of its own.
+    /// Opens a copy of the database. Each `occasion` has its own time and random numbers.
     pub fn connect(&self, occasion: u32) -> Result<Scheduler<'s>> {
         let mut database = self.database.committed_copy()?;
         database.history.clock += LATER * occasion;
@@ -68,14 +66,14 @@ impl<'s> Stage<'s> {
 }
 
 impl Attempt<'_> {
-    /// Leaves the tables out, for statements that cannot change any.
+    /// Runs statements that cannot change a table, and so digests no table.
     pub fn read(mut self, statements: &[String]) -> Result<AttemptResult> {
         let outcome = self.perform(statements)?;
         self.0.close_all()?;
         Ok(outcome)
     }
 
-    /// A view counts as a table if these statements made it.
+    /// Runs the statements, then digests every table, and each view that they made.
     pub fn write(
         mut self,
         statements: &[String],

@@ -32,12 +32,12 @@ pub fn prepare(stage: &Stage<'_>, answer: &[&StepResult]) -> Result<Exercise> {
 }
 
 struct WrittenTables {
-    /// The tables that an answer leaves, without the `unsteady` columns.
+    /// The answer leaves these tables. The digests omit the `unsteady` columns.
     left: Tables,
     unsteady: Vec<TableColumn>,
 }
 
-/// `None` if the statements change no table, or only what time or chance decides.
+/// Returns `None` if the statements change no table, or only what time or chance decides.
 fn written_tables(stage: &Stage<'_>, statements: &[String]) -> Result<Option<WrittenTables>> {
     if statements.iter().all(|sql| lex::only_reads(sql)) {
         return Ok(None);

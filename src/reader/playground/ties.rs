@@ -1,7 +1,7 @@
 //! Finds each LIMIT of an exercise's answer that keeps some rows and drops others just as right.
 //!
-//! The answer is run with the ties of that one query broken in several ways. If what comes of it
-//! differs, a reader's right answer could be refused.
+//! The answer is run with that query's ties broken in several ways. If the results differ, a
+//! reader's right answer could be refused.
 
 use anyhow::Result;
 
@@ -12,10 +12,10 @@ use crate::script::lex;
 use crate::transcript::StepResult;
 
 pub const WAYS: [&str; 2] = ["ASC", "DESC"];
-/// An OFFSET can take the very middle of a tie, which is the same both ways. Shuffles move it.
+/// An OFFSET can take the very middle of a tie, which ASC and DESC share. Shuffles move that row.
 const SHUFFLES: u32 = 12;
 
-/// Terms of an ORDER BY that leave only equal rows tied.
+/// Returns terms for an ORDER BY that leave only equal rows tied.
 pub fn every_column(count: usize, way: &str) -> String {
     let terms: Vec<_> =
         (1..=count).map(|column| format!("{column} COLLATE BINARY {way}")).collect();
@@ -64,7 +64,6 @@ struct LimitedQuery<'s> {
 }
 
 fn limited_queries(sql: &str) -> Vec<LimitedQuery<'_>> {
-    // The words of each parenthesis are gathered apart from those around it.
     let (mut open, mut closed) = (vec![Vec::new()], Vec::new());
     for (at, _, word) in lex::tokens(sql).filter(|(_, token, _)| token.is_significant()) {
         if matches!(word, ")" | ";") {
@@ -97,7 +96,7 @@ fn limited_queries(sql: &str) -> Vec<LimitedQuery<'_>> {
 }
 
 impl LimitedQuery<'_> {
-    /// `outcome_with` runs the answer, with some SQL in place of this statement, on an occasion.
+    /// `outcome_with` runs the answer on an occasion, with other SQL in place of this statement.
     fn cuts_a_tie(
         &self,
         outcome_with: impl Fn(String, u32) -> Result<AttemptResult>,
@@ -121,7 +120,6 @@ impl LimitedQuery<'_> {
         Ok(false)
     }
 
-    /// The statement, with these terms breaking the query's ties.
     fn sorted_by(&self, terms: &str) -> String {
         let (before, after) = self.sql.split_at(self.limit);
         let joint = if self.order_by.is_some() { "," } else { " ORDER BY" };

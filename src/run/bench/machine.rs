@@ -17,7 +17,7 @@ pub fn describe() -> String {
     )
 }
 
-/// The kind of file system that holds a folder, given by its canonical path.
+/// Names the kind of file system that holds `folder`, which must be a canonical path.
 pub fn file_system(folder: &Path) -> String {
     let disks = Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing());
     let holders = disks.iter().filter(|disk| folder.starts_with(disk.mount_point()));

@@ -1,4 +1,4 @@
-//! Benchmarks: when to measure, and what `finally:` gets to see.
+//! Decides when to measure a benchmark, and what its `finally:` gets to see.
 
 mod machine;
 mod stopwatch;
@@ -18,14 +18,14 @@ use stopwatch::Stopwatch;
 
 const DEFAULT_RUNS: u32 = 5;
 
-/// When a benchmark is measured, instead of being shown from its record.
+/// The policy for measuring a benchmark instead of showing its record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Measuring {
     Never,
     IfUnrecorded,
-    /// To test the record's counts and the assertions. The record's times stay.
+    /// Measuring tests the record's counts and the assertions. The record's times stay.
     ToVerify,
-    /// Likewise, but a record whose counts are wrong is replaced.
+    /// Measuring tests the record, and replaces it if its counts are wrong.
     ToUpdate,
     Always,
 }
@@ -62,7 +62,7 @@ impl Bench<'_> {
         let Some(record) = record.filter(|_| measuring != Measuring::Always) else {
             return self.conclude(stopwatch.measure(self.runs())?);
         };
-        // One run of each case usually settles it. One stalled sync must not fail an assertion.
+        // One run of each case is usually enough, but one stalled sync must not fail an assertion.
         let mut fresh = stopwatch.measure(1)?;
         let replaces = measuring == Measuring::ToUpdate && !fresh.has_same_counts(record);
         if replaces || !self.passes(&self.conclude(fresh.clone())?.0) {
@@ -90,8 +90,8 @@ impl Bench<'_> {
         judge::judge(self.block, std::slice::from_ref(run)).is_empty()
     }
 
-    /// Runs `finally:` on a database that holds the `results` table and nothing else. No case's
-    /// data is the benchmark's, and this way a recorded benchmark does not even pay for its setup.
+    /// Runs `finally:` on a database that holds only the `results` table. No one case's data stands
+    /// for the benchmark, and this way a recorded benchmark need not run its setup.
     fn conclude(&self, measurement: Measurement) -> Result<(Run, Database), Halt> {
         let mut database = self.context.runner.empty(self.engine, &self.block.place)?;
         database.history.parameters = measurement

@@ -14,15 +14,13 @@ use crate::run::{Context, Halt, judge};
 use crate::script::Sections;
 use crate::transcript::{Actor, CaseResult, Code, Error, Measurement, StepResult, Trace};
 
-/// The runs of a benchmark's cases so far.
 pub(super) struct Stopwatch<'a> {
     context: &'a Context<'a>,
     sections: &'a Sections,
-    /// The database as the setup left it.
     start: Database,
-    /// Beside the book, because the temporary folder is often in memory.
+    /// The cases run beside the book, because the temporary folder is often in memory.
     scratch: Scratch,
-    /// Locked, so that two commands on one book do not measure at once.
+    /// This lock keeps two commands on one book from measuring at once.
     _turn: Option<File>,
     runs: Vec<Vec<Spent>>,
 }
@@ -112,7 +110,7 @@ fn refuse_errors(trace: &Trace) -> Result<(), Halt> {
 }
 
 fn summarise(name: &str, runs: &[Spent]) -> CaseResult {
-    // Whole microseconds, and never zero: medians are divided by each other.
+    // A time is never zero microseconds, because medians are divided by each other.
     let mut micros: Vec<u128> = runs.iter().map(|run| run.time.as_micros().max(1)).collect();
     micros.sort_unstable();
     let ms = |micros: u128| micros as f64 / 1000.0;

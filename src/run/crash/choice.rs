@@ -1,4 +1,4 @@
-//! Which crashes to try: every kill, and every power cut or else a fixed sample of them.
+//! Chooses the crashes to try: every kill, and every power cut or else a fixed sample of them.
 
 use std::collections::BTreeSet;
 
@@ -12,10 +12,10 @@ use crate::transcript::Disaster;
 const MOST_TRIED_IN_FULL: usize = 20_000;
 const LARGEST_SAMPLE: usize = 2_000;
 const SMALLEST_SAMPLE: usize = 64;
-/// About how many bytes of images one race may have written and recovered.
+/// One race may write and recover about this many bytes of images.
 const BYTE_BUDGET: usize = 1 << 30;
 
-/// The crashes to try, and how many there are in all.
+/// Returns the crashes to try, and how many are possible in all.
 pub fn crashes(disk: &Disk, disaster: Disaster) -> (Vec<Crash>, BigUint) {
     if disaster == Disaster::Kill {
         let kills = (0..=disk.events.len()).map(|point| Crash { point, lost: Vec::new() });
@@ -37,7 +37,7 @@ pub fn crashes(disk: &Disk, disaster: Disaster) -> (Vec<Crash>, BigUint) {
     ((0..=disk.events.len()).flat_map(every_subset).collect(), possible)
 }
 
-/// It leans to where faults lie: around syncs and commits, and to losing all, one, or all but one.
+/// The sample leans to where faults lie: at syncs and commits, losing all, one, or all but one.
 fn sample(disk: &Disk, size: usize) -> Vec<Crash> {
     let last = disk.events.len();
     let landmarks = disk

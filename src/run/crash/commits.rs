@@ -1,4 +1,4 @@
-//! Which of a run's commits count, and what the databases held after each.
+//! Finds which of a run's commits count, and what the databases held after each.
 //!
 //! SQLite also commits for a pragma, a TEMP table or an empty transaction. So a commit counts only
 //! if the rows or the schema in the files are different after it.
@@ -15,18 +15,18 @@ use crate::run::Halt;
 use crate::transcript::Fate;
 
 pub struct Commits {
-    /// For each event of the log: whether it is a change, a sync, or a commit that counts.
+    /// Each flag says whether that event of the log is a change, a sync, or a commit that counts.
     pub keeps: Vec<bool>,
-    /// Each moment at which the run had finished writing, starting with the start.
+    /// A rest is a moment at which the run had finished writing. The first is the start.
     rests: Vec<Rest>,
-    /// For each thing that the databases held, the indexes of those rests, in order.
+    /// The databases held these contents at the rests with these indexes, in ascending order.
     rests_with: HashMap<Contents, Vec<usize>>,
 }
 
 struct Rest {
-    /// How many of the events that are kept come before it.
+    /// This many of the kept events come before the rest.
     point: usize,
-    /// The index of the latest rest that a commit made, whether or not that commit counts.
+    /// This is the index of the latest rest that a commit made, whether or not that commit counts.
     last_commit: usize,
 }
 
@@ -66,7 +66,7 @@ impl Commits {
         Ok(commits)
     }
 
-    /// Names what a crash left, which came after `point` of the events that are kept.
+    /// Classifies what was left by a crash that came after `point` of the kept events.
     pub fn fate(&self, health: &Health, point: usize) -> Fate {
         let Ok(contents) = health else { return Fate::Corrupt };
         let latest = self.rests.partition_point(|rest| rest.point <= point) - 1;

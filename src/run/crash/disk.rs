@@ -1,4 +1,4 @@
-//! The model of a disk: which files a crash can leave. It is a pure function of the log.
+//! Models which files a crash can leave on a disk, as a pure function of the log.
 //!
 //! A write or a truncation is safe once its file has been synced, and a creation or a deletion once
 //! the folder has been. Until then a power cut may lose it, whole, and independently of any other.
@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::disk::{Bytes, Change, Event, Image};
 
-/// A crash after the first `point` events, which loses those with these indexes.
+/// A crash after the first `point` events. It loses the events whose indexes are in `lost`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Crash {
     pub point: usize,
@@ -24,10 +24,10 @@ struct DiskState<'a> {
 pub struct Disk {
     pub start: Image,
     pub events: Vec<Event>,
-    /// For each event, the file that it concerns. One that is created again under an old name is
-    /// another file: those of the start are numbered first, and then each as it is created.
+    /// Each event concerns the file with this number. A file that is created again under an old
+    /// name gets a new number. The starting files are numbered first.
     inodes: Vec<Option<usize>>,
-    /// For each event, the first point at which it can no longer be lost.
+    /// From this point on, the event with the same index can no longer be lost.
     safe_at: Vec<usize>,
 }
 
@@ -36,7 +36,7 @@ impl Disk {
         let mut folder: BTreeMap<&str, usize> = start.keys().map(String::as_str).zip(0..).collect();
         let (mut inodes, mut next_inode) = (Vec::new(), start.len());
         let mut safe_at = vec![0; events.len()];
-        // By inode, or under `None` for the folder.
+        // The key is an inode, or `None` for the folder.
         let mut unsynced = BTreeMap::<Option<usize>, Vec<usize>>::new();
         for (index, event) in events.iter().enumerate() {
             if let Event::Change(name, Change::Create) = event {
@@ -68,12 +68,11 @@ impl Disk {
         Self { start, events, inodes, safe_at }
     }
 
-    /// The changes that a power cut at this point may lose.
     pub fn at_risk(&self, point: usize) -> Vec<usize> {
         (0..point).filter(|&index| self.safe_at[index] > point).collect()
     }
 
-    /// How many those are, at each point in turn.
+    /// Returns how many changes are at risk at each point.
     pub fn risk_counts(&self) -> Vec<usize> {
         let mut saved = vec![0; self.events.len() + 1];
         self.safe_at
@@ -88,7 +87,7 @@ impl Disk {
         [0].into_iter().chain(later).collect()
     }
 
-    /// The files that each crash leaves, with the crash's index, in whichever order is fastest.
+    /// Yields each crash's index and the files that it leaves, in whichever order is fastest.
     /// What precedes a crash's first loss is applied once, and shared with every later crash.
     pub fn images<'a>(
         &'a self,
@@ -133,7 +132,6 @@ impl Disk {
         }
     }
 
-    /// No image is larger than this.
     pub fn most_bytes(&self) -> usize {
         let mut lengths: BTreeMap<&String, usize> =
             self.start.iter().map(|(name, bytes)| (name, bytes.len())).collect();
@@ -161,7 +159,6 @@ mod tests {
         change(name, Change::Write { offset, bytes: text.into() })
     }
 
-    /// Every image that a power cut after all the events can leave of a disk that held `db=ab`.
     fn images(events: Vec<Event>) -> Vec<String> {
         let disk = Disk::new(Image::from([("db".into(), Bytes::new(b"ab"))]), events);
         let (point, counts) = (disk.events.len(), disk.risk_counts());

@@ -1,4 +1,4 @@
-//! A crash at every point of a race. The steps run once while their changes to files are logged.
+//! Crashes a race at every point. The steps run once while their changes to files are logged.
 //! Each set of files that a crash could leave is then recovered by the real engine.
 
 mod choice;
@@ -33,13 +33,13 @@ struct Survey<'a> {
     recoverer: Recoverer<'a>,
     commits: Commits,
     disk: Disk,
-    /// For each event, the index of the step that caused it.
+    /// Each event was caused by the step with this index.
     steps: Vec<Option<usize>>,
-    /// How many commits had returned at each point.
+    /// This many commits had returned at each point.
     committed: Vec<usize>,
 }
 
-/// Crashes have the same aftermath if the same number of commits had returned, and they left the same files.
+/// Crashes have the same aftermath if equally many commits had returned and the files are the same.
 type Key = (usize, Fingerprint);
 
 pub fn run(
@@ -114,7 +114,7 @@ impl<'a> Survey<'a> {
 
     fn run(&self, disaster: Disaster, run: Trace, finally: &[Step]) -> Result<Crashes, Halt> {
         let (mut crashes, possible) = choice::crashes(&self.disk, disaster);
-        // The first of each kind is the one to show, so the simplest come first.
+        // The page shows the first crash of each kind, so the simplest come first.
         crashes.sort_by_key(|crash| (self.committed[crash.point], crash.lost.len(), crash.point));
         let (keys, aftermaths) = self.recover_all(&crashes, finally)?;
 
@@ -150,7 +150,6 @@ impl<'a> Survey<'a> {
         Ok(Crashes { disaster, run, rows, possible, tried: crashes.len(), images, outcomes })
     }
 
-    /// The key of each crash, and the aftermath for each key.
     fn recover_all(
         &self,
         crashes: &[Crash],
@@ -179,7 +178,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Equal for crashes that end alike. All corruption is one outcome, whatever the complaint.
+/// Crashes that end alike get one digest. All corruption is one outcome, whatever the complaint.
 fn digest(health: &Health, finally: &Trace) -> Hash {
     let mut digest = Digester::default();
     digest.number(health.is_err().into());

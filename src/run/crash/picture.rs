@@ -1,4 +1,4 @@
-//! The log as a reader sees it: a row for each run of like events.
+//! Shows the log to a reader, with a row for each run of like events.
 
 use std::collections::BTreeSet;
 
@@ -23,7 +23,6 @@ fn operation_of(event: &Event) -> RepeatedOperation {
     RepeatedOperation { kind, file: file.into(), times: 1 }
 }
 
-/// Some events, counted by their kind and file.
 pub fn counted<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<RepeatedOperation> {
     let mut all: Vec<RepeatedOperation> = Vec::new();
     for new in events.map(operation_of) {
@@ -35,7 +34,7 @@ pub fn counted<'a>(events: impl Iterator<Item = &'a Event>) -> Vec<RepeatedOpera
     all
 }
 
-/// The rows, and the row of each point. `leaves` has the outcomes that were found at each point.
+/// Returns the rows, and the row of each point. `leaves` has the outcomes found at each point.
 /// Writes share a row unless all crashes were tried and they leave different things.
 pub fn rows(
     events: &[Event],

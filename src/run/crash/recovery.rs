@@ -1,4 +1,4 @@
-//! What real SQLite makes of the files that a crash left.
+//! Has real SQLite recover the files that a crash left.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -15,10 +15,9 @@ use crate::run::{Context, Halt, judge};
 use crate::script::{Block, Step, lex};
 use crate::transcript::{Actor, Error, ErrorClass, Trace, Value};
 
-/// What the recovered databases hold, or why one of them is corrupt.
+/// The contents of the recovered databases, or the error that shows one to be corrupt.
 pub type Health = Result<Contents, Error>;
 
-/// The state of the files that a crash left, and what `finally:` then gave.
 pub type Recovery = (Health, Arc<Trace>);
 
 /// Works each value out once. A thread that wants a value which another is working on waits for it.
@@ -42,20 +41,18 @@ impl<K: Eq + Hash, V: Clone> Memo<K, V> {
 pub struct Recoverer<'a> {
     pub context: &'a Context<'a>,
     pub block: &'a Block,
-    /// The database as the run left it, for its history and the name of its main file.
+    /// The run left this database. Recovery takes its history and the name of its main file.
     pub database: Database,
-    /// The names of the files that SQLite wrote to in the run. A file of `.output` is not one.
+    /// SQLite wrote to these files in the run. The files of `.output` are not among them.
     pub changed: Vec<String>,
     /// Most crashes recover to the same bytes as some other, so each result is examined once.
     pub examined: Memo<Fingerprint, Health>,
-    /// Likewise, what `finally:` gives for those bytes after each number of commits.
+    /// `finally:` runs once for each pair of recovered bytes and number of commits.
     pub concluded: Memo<(Fingerprint, usize), Arc<Trace>>,
-    /// The sites that no thread is using.
     pub sites: Mutex<Vec<CrashSite>>,
 }
 
 impl Recoverer<'_> {
-    /// Recovers and examines the files, and runs `finally` on them unless they are corrupt.
     pub fn aftermath(
         &self,
         image: Image,
@@ -112,7 +109,7 @@ impl Recoverer<'_> {
     }
 }
 
-/// Whether a step may notice a journal that SQLite ignores, and that the recovered bytes leave out.
+/// Says whether a step may notice a journal that SQLite ignores and the recovered bytes omit.
 fn may_see_journals(step: &Step) -> bool {
     let text = &step.source.text;
     step.is_shell_command(".files") || text.contains("-journal") || lex::has_word(text, "readfile")

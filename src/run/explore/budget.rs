@@ -1,4 +1,4 @@
-//! How much work an exploration may take.
+//! Limits how much work an exploration may take.
 
 use num_bigint::BigUint;
 
@@ -17,14 +17,13 @@ const LONGEST_ORDER: u64 = 1_000;
 #[derive(Clone, Copy)]
 pub struct Budget {
     pub states: usize,
-    /// How many ways there are for the clients to stand in their scripts.
+    /// The clients can stand in their scripts in this many ways.
     pub positions: usize,
-    /// Its clients are our own processes, which pinning can help.
+    /// The clients are our own processes, so pinning them to a core can help.
     pub is_local: bool,
 }
 
 impl Budget {
-    /// Refuses at once a race that is plainly too large.
     pub fn of(
         block: &Block,
         sections: &Sections,

@@ -1,4 +1,4 @@
-//! The states of a race and the moves between them, and what can be counted from those alone.
+//! The graph of a race's states and moves, from which its orders are counted.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,12 +17,11 @@ pub struct Graph {
 
 pub struct Node {
     pub key: Fingerprint,
-    /// How it was first reached.
+    /// The parent is the node and the move by which the search first came here.
     parent: Option<(usize, Move)>,
-    /// The moves that nobody has taken on yet.
     pub untried: Vec<Move>,
     pub edges: Vec<Edge>,
-    /// Where no move is left: the rest of the order, which counts as one more edge.
+    /// Where no move is left, the end of the order counts as one more edge.
     pub conclusion: Option<Box<Conclusion>>,
 }
 
@@ -30,7 +29,6 @@ pub struct Node {
 pub struct Edge {
     pub made: Move,
     pub target: usize,
-    /// Of all that happened on the way.
     pub digest: Hash,
     pub has_wait: bool,
 }
@@ -41,8 +39,8 @@ pub struct Conclusion {
     pub digest: Hash,
 }
 
-/// The least is the best order to show: one with a wait, since that explains why the outcome holds,
-/// and then the easiest to read.
+/// The order that sorts first is the best to show: one with a wait, since that explains why the
+/// outcome holds, and then the easiest to read.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ShownOrder {
     lacks_wait: bool,
@@ -50,12 +48,10 @@ pub struct ShownOrder {
     pub moves: Vec<Move>,
 }
 
-/// The orders that lead somewhere.
 #[derive(Default)]
 struct Arrivals {
     count: BigUint,
-    /// The best so far, of each kind that could yet overtake the others: by its last client and
-    /// whether it has had a wait.
+    /// Each last client, with and without a wait, has its own best order, as any could yet win.
     best: BTreeMap<(Option<u16>, bool), ShownOrder>,
 }
 
@@ -69,7 +65,7 @@ impl Arrivals {
 }
 
 impl Graph {
-    /// The node with this key, and whether it is new.
+    /// Returns the index of the node with this key, and whether the node is new.
     pub fn reach(
         &mut self,
         key: Fingerprint,
@@ -100,7 +96,6 @@ impl Graph {
         path
     }
 
-    /// The edges that these moves take from the start, and the node at which they arrive.
     pub fn follow(&self, moves: &[Move]) -> (Vec<Edge>, &Node) {
         let (mut edges, mut node) = (Vec::new(), &self.nodes[0]);
         for made in moves {
@@ -112,7 +107,7 @@ impl Graph {
         (edges, node)
     }
 
-    /// Each node comes after all that lead to it.
+    /// Sorts the nodes so that each comes after all that lead to it.
     fn in_order(&self) -> Vec<usize> {
         let mut waiting_for = vec![0_usize; self.nodes.len()];
         self.nodes
@@ -134,7 +129,7 @@ impl Graph {
         self.nodes.iter().flat_map(|node| &node.edges).any(|edge| edge.has_wait)
     }
 
-    /// How many orders end in each outcome, and the one to show, easiest first.
+    /// Returns each outcome's count of orders and the order to show, easiest first.
     pub fn outcomes(&self) -> Vec<(BigUint, ShownOrder)> {
         let mut start = Arrivals { count: 1_u8.into(), ..Arrivals::default() };
         start.offer(ShownOrder { lacks_wait: true, changes_of_client: 0, moves: Vec::new() });

@@ -1,4 +1,4 @@
-//! A race in every order.
+//! Runs a race in every order.
 //!
 //! An order's future depends only on the state that it has reached. So each state is run once, and
 //! orders are counted over the graph of states.

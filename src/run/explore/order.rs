@@ -1,4 +1,4 @@
-//! One order of a race, taken a move at a time: who can move now, and what a move does.
+//! Takes one order of a race a move at a time: says who can move now, and makes the move.
 
 use std::time::Duration;
 
@@ -11,17 +11,16 @@ use crate::transcript::{Actor, Timing};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Move {
     pub client: u16,
-    /// Its wait runs out. Otherwise it takes its next step.
+    /// The client's wait runs out. Otherwise the client takes its next step.
     pub expires: bool,
 }
 
-/// How far a client has come in its own steps.
 #[derive(Clone, Default)]
 pub struct ScriptPosition {
     pub next: usize,
-    /// Of the next step, if that is a `.repeat`.
+    /// If the next step is a `.repeat`, this many of its turns have begun.
     pub turns_begun: u64,
-    /// When the next step ends, if that is a `.sleep` that a wait's end has interrupted.
+    /// If the next step is a `.sleep` that a wait's end has interrupted, it ends at this time.
     alarm: Option<Duration>,
 }
 
@@ -46,7 +45,7 @@ impl<'a> Order<'a> {
         &self.programs[client][self.progress[client].next..]
     }
 
-    /// The moves that can be made. While there are none but some clients wait, the clock runs.
+    /// Returns the possible moves. While there are none but some clients wait, the clock runs.
     pub fn moves(&mut self) -> Result<Vec<Move>> {
         loop {
             let (mut moves, mut some_wait) = (Vec::new(), false);
@@ -73,8 +72,8 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// When the client's next choice ends, if that is a `.sleep`. It began as its last step ended,
-    /// so the sleeps of several clients overlap.
+    /// Returns when the client's next choice ends, if that is a `.sleep`. A sleep begins as the
+    /// client's last step ends, so the sleeps of several clients overlap.
     pub fn alarm(&self, client: usize) -> Option<Duration> {
         let choice = self.steps_left(client).iter().find(|step| step.is_choice())?;
         let Action::Sleep(ms) = choice.action else { return None };
@@ -117,7 +116,6 @@ impl<'a> Order<'a> {
             ScriptPosition { next: self.progress[client].next + 1, ..ScriptPosition::default() };
     }
 
-    /// Runs the settings that no choice follows, and closes every connection.
     pub fn finish(mut self) -> Result<Scheduler<'a>> {
         for client in 0..self.programs.len() {
             for step in self.steps_left(client) {

@@ -1,4 +1,4 @@
-//! Runs an order of a race, or the start of one, and holds a second run against the first.
+//! Runs an order of a race, or the start of one, and checks a second run against the first.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -19,11 +19,10 @@ pub struct Race<'a> {
     pub context: &'a Context<'a>,
     pub sections: &'a Sections,
     pub programs: Vec<Vec<&'a Step>>,
-    /// The database as the setup left it.
     pub start: Database,
     pub rows: Option<usize>,
     pub timing: Timing,
-    /// The first run to reach each outcome. These are judged even if no replay gives them again.
+    /// The first run to reach each outcome is kept, and is judged even if no replay gives it again.
     pub found: Mutex<BTreeMap<Hash, Trace>>,
 }
 
@@ -43,7 +42,6 @@ impl From<anyhow::Error> for Stop {
 }
 
 impl Race<'_> {
-    /// Runs the start of an order, and gives the moves that are then open.
     pub fn replay(&self, path: &[Edge]) -> Result<(Order<'_>, Vec<Move>), Stop> {
         let database = self.start.exact_copy()?;
         let mut scheduler =
@@ -65,7 +63,6 @@ impl Race<'_> {
         Ok((order, moves))
     }
 
-    /// Runs the rest of an order in which no move is left.
     pub fn conclude(&self, order: Order<'_>) -> Result<(Conclusion, Trace), Stop> {
         let first = order.scheduler.trace().moments.len();
         let mut scheduler = order.finish()?;
@@ -77,7 +74,6 @@ impl Race<'_> {
         Ok((Conclusion { outcome, digest: digest_since(&trace, first) }, trace))
     }
 
-    /// Runs a whole order of the graph, which must give just what the search found.
     pub fn run_again(&self, graph: &Graph, moves: &[Move]) -> Result<Trace, Stop> {
         let (path, end) = graph.follow(moves);
         let (order, moves_left) = self.replay(&path)?;

@@ -44,7 +44,7 @@ impl Race<'_> {
     }
 }
 
-/// Where states cannot be compared, no two beginnings share one.
+/// Where states cannot be compared, the path is the key, so no two paths merge.
 fn key(order: &Order<'_>, path: &[Move]) -> Result<Fingerprint> {
     Ok(state::key(order)?.unwrap_or_else(|| fingerprint::of(path)))
 }
@@ -58,7 +58,7 @@ struct Explorer<'a> {
 }
 
 impl Explorer<'_> {
-    /// There is one of these for each untried move, though another walk may get to it first.
+    /// Starts a walk for one untried move, though another walk may claim the move first.
     fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, node: usize) {
         scope.spawn(move |scope| {
             let Some(made) = self.claim(node) else { return };

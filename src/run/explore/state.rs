@@ -1,4 +1,4 @@
-//! When two orders have reached the same state. A wrong merge here is a false proof.
+//! Decides when two orders have reached the same state. A wrong merge here is a false proof.
 //!
 //! A client is a deterministic process, so its key is what it has been given and has answered, not
 //! a list of what it might remember. The rest of the key is what clients share, and what the
@@ -11,10 +11,10 @@ use crate::fingerprint::{self, Fingerprint};
 use crate::snapshot::format::digest::{Digester, Hash};
 use crate::transcript::{Actor, Form, Held, Trace};
 
-/// `None` where some of the state cannot be seen.
+/// Returns `None` if some of the state cannot be seen.
 pub fn key(order: &Order<'_>) -> Result<Option<Fingerprint>> {
     let (database, clients) = (&order.scheduler.database, order.scheduler.clients());
-    // A file that is open and has lost its name still has contents and locks, and no folder shows them.
+    // An open file that has lost its name still has contents and locks, which no folder shows.
     let has_unlinked_file = clients.iter().any(|client| !client.unlinked_files.is_empty());
     if part("unlinked", has_unlinked_file) == Some(true) {
         return Ok(None);
@@ -25,7 +25,7 @@ pub fn key(order: &Order<'_>) -> Result<Option<Fingerprint>> {
     let of_client = |(index, client): (usize, &crate::run::scheduler::Client)| {
         let progress = &order.progress[index];
         let has_ended = order.steps_left(index).is_empty() && client.waiting.is_none();
-        // With no step left and nothing held, what it remembers can never come out.
+        // With no step left and nothing held, what the client remembers can never come out.
         let memory = (!has_ended || client.held() != Held::default()).then_some(client.memory);
         let waiting = client.waiting.as_ref().map(|waiting| {
             let earlier = clients
@@ -54,7 +54,8 @@ fn part<T>(name: &str, value: T) -> Option<T> {
     (!is_left_out).then_some(value)
 }
 
-/// Which of an actor's steps raised which errors. A sleep may be one step or several.
+/// Digests which of an actor's steps raised which errors. Sleeps are not counted, because one sleep
+/// may be one step or several.
 fn errors_of(trace: &Trace, actor: Actor) -> Hash {
     let steps = trace.steps_of(actor).filter(|step| !matches!(step.source.form, Form::Sleep(_)));
     let mut digest = Digester::default();
@@ -68,7 +69,7 @@ fn errors_of(trace: &Trace, actor: Actor) -> Hash {
     digest.finish()
 }
 
-/// What makes an outcome: what `finally:` gave, and each client's errors.
+/// An outcome consists of what `finally:` gave, and of each client's errors.
 pub fn outcome(trace: &Trace) -> Hash {
     let mut digest = Digester::default();
     digest.answers(trace.steps_of(Actor::Finally));

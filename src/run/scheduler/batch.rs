@@ -1,4 +1,4 @@
-//! The INSERTs of a large file, of which only those that give something become steps.
+//! Runs the INSERTs of a large file. Only those that give something become steps.
 
 use std::sync::Arc;
 

@@ -1,22 +1,21 @@
-//! Who is in whose way, by the locks that the engine reported.
+//! Works out which clients block which, from the locks that the engine reported.
 
 use super::Scheduler;
 use crate::engine::Locks;
 
 impl Scheduler<'_> {
-    /// The other clients that hold any of these locks.
     pub(super) fn blockers(&self, client: usize, locks: &[Locks]) -> Vec<usize> {
         (0..self.trace.clients.len())
             .filter(|&other| other != client && self.clients[other].holds_any(locks))
             .collect()
     }
 
-    /// `None` if the client is not waiting.
+    /// Returns the clients that block this client, or `None` if it is not waiting.
     pub(super) fn waits_for(&self, client: usize) -> Option<Vec<usize>> {
         Some(self.blockers(client, &self.clients[client].waiting.as_ref()?.hindered_by))
     }
 
-    /// Whether another waiter is held up by the same client on the same thing.
+    /// Says whether another waiter is held up by the same client on the same resource.
     pub(super) fn has_rival(&self, client: usize) -> bool {
         let obstacles = |client: usize| {
             let locks = self.clients[client]

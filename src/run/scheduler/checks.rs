@@ -1,4 +1,4 @@
-//! `.expect` and `.diff`, which look back at what has happened.
+//! Carries out `.expect` and `.diff`, which look back at what has happened.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -31,7 +31,7 @@ impl Scheduler<'_> {
         self.record(self.index(actor), index, Phase::Ran);
     }
 
-    /// Notes how these tables stand as a block begins. One that is not there yet has no rows.
+    /// Notes the rows of these tables as a block begins. A table that is not there yet has no rows.
     pub fn remember(&mut self, tables: Vec<String>) -> Result<()> {
         let mut baselines = HashMap::new();
         for table in tables {
@@ -46,7 +46,6 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Turns all the rows that a `.diff` has read into those that differ.
     pub(super) fn differences(&self, source: &Source, output: Output) -> Output {
         let (Form::Diff(name), Some(now)) = (&source.form, &output.table) else { return output };
         match self.database.history.baselines.get(name) {
@@ -61,7 +60,6 @@ impl Scheduler<'_> {
     }
 }
 
-/// The first column of each table identifies a row.
 fn differences(before: &Table, now: &Table, most: usize) -> Table {
     let mut names: Vec<&String> = now.columns.iter().skip(1).collect();
     names.extend(before.columns.iter().skip(1).filter(|name| !now.columns[1..].contains(name)));

@@ -15,39 +15,35 @@ use crate::transcript::{Actor, Held, Source};
 #[derive(Default)]
 pub struct Client {
     pub actor: Actor,
-    /// Names its stream of random numbers.
     stream: String,
     pub watch: Watch,
-    /// Under [`Watch::Inputs`]: all that its connection has been given and has answered.
+    /// Under [`Watch::Inputs`], this covers all that the connection was given and has answered.
     pub memory: Fingerprint,
     connection: Option<Box<dyn Connection>>,
     pub connections_made: u32,
     unanswered: usize,
     pub bails: bool,
-    /// Its script is over, and the rest of its steps do not run.
+    /// The client's script is over, and its remaining steps do not run.
     pub is_stopped: bool,
     pub waiting: Option<Waiting>,
-    /// Each `.expect` of the step that is waiting.
     pub expectations: Vec<std::sync::Arc<Source>>,
-    /// On the virtual clock: when its last step ended.
+    /// The client's last step ended at this time on the virtual clock.
     pub idle_since: Duration,
     pub spent: Spent,
-    /// Under [`Watch::Disk`]: what it has done to its files, until the scheduler takes that.
+    /// Under [`Watch::Disk`], changes to files gather here until the scheduler takes them.
     pub disk: Vec<disk::Event>,
-    /// The files that it has removed, until the scheduler takes them.
     pub removed_files: Vec<String>,
-    /// The files that it has open, and that another client has removed.
+    /// The client has these files open, and another client has removed them.
     pub unlinked_files: Vec<String>,
 }
 
-/// A step that is waiting for a lock.
 pub struct Waiting {
     pub step: usize,
-    /// On the virtual clock: when it began, and when it retries.
+    /// The wait began at `since` and retries at `due`, both on the virtual clock.
     pub since: Duration,
     pub due: Duration,
     pub hindered_by: Vec<Locks>,
-    /// Its engine serves waiters in turn.
+    /// The engine serves its waiters in turn.
     pub is_queued: bool,
 }
 
@@ -56,7 +52,7 @@ impl Client {
         Self { actor, stream: stream.into(), idle_since: now, ..Self::default() }
     }
 
-    /// The connection, which is opened if need be, and is about to be given this many jobs.
+    /// Returns the connection, opening it if need be, and counts `jobs` more jobs as unanswered.
     pub fn expecting(
         &mut self,
         jobs: usize,
@@ -103,12 +99,10 @@ impl Client {
         }
     }
 
-    /// Whether every job that was handed over has been answered.
     pub fn is_idle(&self) -> bool {
         self.unanswered == 0
     }
 
-    /// Waits until the oldest unanswered job finishes, or has to wait.
     pub fn listen(&mut self, context: &Context<'_>) -> Answer {
         let answer = self.connected().listen();
         if self.watch == Watch::Inputs {
@@ -146,7 +140,6 @@ impl Client {
         self.unlinked_files.clear();
     }
 
-    /// Closes the connection, as a program does when it ends.
     pub fn close(&mut self) -> Result<()> {
         if let Some(connection) = self.connection.take() {
             let status = connection.close()?;

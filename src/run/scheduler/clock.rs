@@ -13,7 +13,6 @@ use super::Scheduler;
 use super::client::Client;
 
 impl Scheduler<'_> {
-    /// Runs the clock until some wait ends, in success or in a timeout.
     pub fn wait_out_one(&mut self) -> Result<()> {
         while let Some(client) = self.next_waiter(|_| true) {
             self.wake(client)?;
@@ -24,7 +23,7 @@ impl Scheduler<'_> {
         self.settle()
     }
 
-    /// Has one client's wait run out, while nobody else so much as retries.
+    /// Lets one client's wait run out, while no other client even retries.
     pub fn expire(&mut self, client: usize) -> Result<()> {
         while self.clients[client].waiting.is_some() {
             self.wake(client)?;
@@ -32,8 +31,8 @@ impl Scheduler<'_> {
         self.settle()
     }
 
-    /// Retries each waiter that nobody blocks any more. A blocked one is left asleep: a retry that
-    /// must fail would only use up its timeout, though no time was meant to pass.
+    /// Retries each waiter that nobody blocks any more. A blocked waiter is left asleep: a retry
+    /// that must fail would only use up its timeout, though no time was meant to pass.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.look_again();
         while let Some(client) = self.next_waiter(|client| {
@@ -44,7 +43,7 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// Brings up to date who is in the way of each queued step. One that is free goes on now.
+    /// Updates which locks hinder each queued step. A step that is free becomes due now.
     pub(super) fn look_again(&mut self) {
         let now = self.database.history.clock;
         self.clients.iter_mut().for_each(|client| client.look_again(now));
@@ -67,7 +66,7 @@ impl Scheduler<'_> {
         Ok(())
     }
 
-    /// The waiter that retries first. A tie goes to the one that began first.
+    /// Returns the waiter that retries first. A tie goes to the step that began first.
     pub(super) fn next_waiter(&self, is_eligible: impl Fn(usize) -> bool) -> Option<usize> {
         let waiters = self
             .clients

@@ -1,14 +1,13 @@
-//! Whether what a step gave satisfies an `.expect`.
+//! Decides whether a step's output satisfies an `.expect`.
 
 use regex::regex;
 
 use crate::transcript::{Code, Error, Output, PlanNode, Value};
 
-/// The error to raise, unless `output` has the text.
 pub fn unmet(text: &str, output: &Output) -> Option<Error> {
     const LONGEST_QUOTED: usize = 400;
     let hint = match &output.error {
-        // An `.expect` declares the error before it, so no row and no passing word may stand for one.
+        // An `.expect` declares the error before it, so no row or stray word may match an error.
         Some(error) if error.code.is_declared_by(text) => return None,
         Some(error) if whole_occurrences(&error.message, text).next() == Some(0) => return None,
         Some(Error { code, message, .. }) => format!(
@@ -33,9 +32,9 @@ pub fn unmet(text: &str, output: &Output) -> Option<Error> {
     Some(Error::new(Code::Assert, format!("the step before did not give `{text}`")).hint(hint))
 }
 
-/// Where `text` stands in `given`, with neither end in the middle of a word or a number.
+/// Yields each offset of `text` in `given` at which neither end is inside a word or a number.
 fn whole_occurrences<'a>(given: &'a str, text: &'a str) -> impl Iterator<Item = usize> + 'a {
-    // A number takes in its sign, thousands, fraction and exponent. The dash in a date is no sign.
+    // A number includes its sign, thousands, fraction and exponent. The dash in a date is no sign.
     let word_pattern =
         regex!(r"(\B-)?(Inf|(\B\.)?\d+(,\d{3}\b)*(\.\d+)*([eE][+-]\d+)?)\w*|\w+(\.\d+)*");
     let mut is_inside_word = vec![false; given.len() + 1];
@@ -49,7 +48,6 @@ fn whole_occurrences<'a>(given: &'a str, text: &'a str) -> impl Iterator<Item = 
     })
 }
 
-/// The rows, plan, text and parameter of a step, with `|` between the cells of a row.
 fn as_text(output: &Output) -> String {
     let cell = |value: &Value| value.to_text().unwrap_or("NULL".into());
     let rows = output.table.iter().flat_map(|table| &table.rows);

@@ -24,19 +24,17 @@ pub use client::Client;
 
 pub struct Scheduler<'r> {
     context: &'r Context<'r>,
-    /// The clients, then the main connection, the setup and `finally`. Dropped before the database.
+    /// The race's clients come first, then the main connection, the setup and `finally`.
+    /// They must be dropped before the database.
     clients: Vec<Client>,
     pub database: Database,
     trace: Trace,
-    /// The clock when the trace began.
     started: Duration,
-    /// How many rows of each result to keep.
     pub rows: usize,
-    /// The results will be compared with another engine's.
     pub compares_engines: bool,
-    /// What watched clients have done to their files, each with the index of its step.
+    /// Watched clients have done these things to their files. Each event has its step's index.
     pub disk_log: Vec<(Option<usize>, disk::Event)>,
-    /// The index of the first step to remove a file that another client had open.
+    /// The step with this index was the first to remove a file that another client had open.
     pub first_unlinking: Option<usize>,
 }
 
@@ -97,12 +95,11 @@ impl<'r> Scheduler<'r> {
         &mut self.clients[index]
     }
 
-    /// Begins a step. It has finished or is waiting when this returns, and so has every waiter
-    /// that it set free.
+    /// Begins a step. On return, it and every waiter that it freed have finished or are waiting.
     pub fn run(&mut self, actor: Actor, step: &Step) -> Result<()> {
         let client = self.index(actor);
         if matches!(step.action, Action::Expect(_)) && !self.clients[client].is_stopped {
-            // It must not make the step before it give up waiting.
+            // An `.expect` must not make the step before it give up waiting.
             match self.clients[client].waiting {
                 Some(_) => self.clients[client].expectations.push(Arc::clone(&step.source)),
                 None => self.expect(actor, Arc::clone(&step.source)),
@@ -180,19 +177,16 @@ impl<'r> Scheduler<'r> {
             .is_some_and(|step| step.output.error.is_some())
     }
 
-    /// Runs a whole script for one actor, and closes its connection.
     pub fn run_all(&mut self, actor: Actor, steps: &[Step]) -> Result<()> {
         steps.iter().try_for_each(|step| self.run(actor, step))?;
         self.close_all()
     }
 
-    /// Has the chapter's connection do a job that is not a step.
     pub fn ask(&mut self, job: Job) -> Result<Output> {
         self.submit(self.index(Actor::Main), vec![job])?;
         self.await_answer()
     }
 
-    /// Has the chapter's connection do a job on its database's files.
     pub fn ask_files(&mut self, job: FileJob) -> Result<Output> {
         let (client, now_ms) = (self.index(Actor::Main), self.now_ms());
         self.clients[client]
@@ -212,8 +206,8 @@ impl<'r> Scheduler<'r> {
         }
     }
 
-    /// Lets the chapter's worker get on with the steps that are sure to run next, each with
-    /// its block's `rows=`. Taking turns with it at every statement would double their cost.
+    /// Lets the chapter's worker get on with the steps that are sure to run next, each with its
+    /// block's `rows=`. Taking turns with the worker at every statement would double their cost.
     pub fn send_ahead<'s>(
         &mut self,
         steps: impl Iterator<Item = (&'s Step, Option<usize>)>,
@@ -241,7 +235,6 @@ impl<'r> Scheduler<'r> {
         Ok(())
     }
 
-    /// Lets every wait end, and then closes every connection.
     pub fn close_all(&mut self) -> Result<()> {
         while self.next_waiter(|_| true).is_some() {
             self.wait_out_one()?;
@@ -253,7 +246,7 @@ impl<'r> Scheduler<'r> {
         Ok(())
     }
 
-    /// Closes every connection as soon as it can be, where nothing more is wanted of them.
+    /// Closes each connection as soon as it is not waiting, for a run whose results are not wanted.
     pub fn abandon(mut self) -> Result<()> {
         loop {
             self.clients
@@ -267,7 +260,7 @@ impl<'r> Scheduler<'r> {
         }
     }
 
-    /// The steps so far. Those that follow make a new trace, and a stopped script may start again.
+    /// Returns the trace so far and begins a new one. A stopped script may then start again.
     pub fn take_trace(&mut self) -> Trace {
         self.clients.iter_mut().for_each(|client| client.is_stopped = false);
         self.started = self.database.history.clock;
@@ -277,7 +270,7 @@ impl<'r> Scheduler<'r> {
             Trace { dialect, reports_locks, clients: Arc::clone(clients), ..Trace::default() };
         std::mem::replace(&mut self.trace, next)
     }
-    /// `None` for a step that the coordinator carries out itself.
+    /// Returns `None` for a step that the coordinator carries out itself.
     fn job_for(&self, step: &Step, rows: usize) -> Option<Job> {
         let Action::Work(command) = &step.action else { return None };
         let (shares_line, compares_engines) = (step.source.shares_line, self.compares_engines);

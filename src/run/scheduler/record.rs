@@ -1,4 +1,4 @@
-//! Writes what comes of each step into the trace.
+//! Writes the result of each step into the trace.
 
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ impl Scheduler<'_> {
             }
         };
         let class = output.error.as_ref().map_or(ErrorClass::Other, |error| error.code.class());
-        // A checkpoint that gives up returns a row, so the refusal is all that shows it.
+        // A WAL checkpoint that gives up returns a row, so only the refused lock shows it.
         let gave_up = waited
             .as_ref()
             .is_some_and(|waited| !hindered_by.is_empty() && waited.hindered_by == hindered_by);
@@ -112,7 +112,6 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Ends a client's process because of the step at `index`.
     pub(super) fn end(&mut self, client: usize, index: usize, ending: Ending) -> Result<()> {
         if let Some(waiting) = self.clients[client].waiting.take() {
             self.trace.steps[waiting.step].contention = Contention::KilledWaiting;
@@ -124,7 +123,7 @@ impl Scheduler<'_> {
         let client = &mut self.clients[client];
         self.trace.steps[index].ending =
             Some(ProcessEnd { how: ending, in_transaction: client.held().in_transaction });
-        // A client of a race may come back after `.quit`. A plain script is over, as in the shell.
+        // A race's client may come back after `.quit`. A plain script is over, as in the shell.
         client.is_stopped = match ending {
             Ending::Killed => false,
             Ending::Quit => !matches!(client.actor, Actor::Client(_)),
