@@ -6,13 +6,12 @@ use std::collections::{BTreeSet, HashMap};
 use crate::snapshot::format::digest::{Digester, Hash};
 use crate::transcript::{Content, CrashOutcome, CrashShare, Crashes, Fate, Run};
 
-/// One thing that some crashes of one variant leave.
+/// One state that crashes can leave, with the crashes of one variant that leave it.
 pub struct Aftermath<'a> {
     pub letter: String,
     pub crashes: usize,
-    /// The numbers of commits that had returned at those crashes.
     pub committed: BTreeSet<usize>,
-    /// The simplest of those crashes is in this share of this outcome.
+    /// The outcome and the share are those of the simplest crash.
     pub outcome: &'a CrashOutcome,
     pub share: &'a CrashShare,
 }
@@ -27,17 +26,14 @@ impl Aftermath<'_> {
     }
 }
 
-/// One variant's crashes, by what they leave.
 pub struct Aftermaths<'a> {
     pub crashes: &'a Crashes,
-    /// In the order of their letters.
+    /// The aftermaths are in the order of their letters.
     pub all: Vec<Aftermath<'a>>,
-    /// The index in `all` for each leaf of the disk's rows.
     index_of: HashMap<(usize, Fate), usize>,
 }
 
 impl<'a> Aftermaths<'a> {
-    /// For each run that is of crashes.
     pub fn of(runs: &'a [Run]) -> Vec<Self> {
         let mut letters = HashMap::new();
         let crashes = runs.iter().filter_map(|run| match &run.content {
@@ -55,7 +51,7 @@ impl<'a> Aftermaths<'a> {
             let shown = digest.finish();
             shares.extend(outcome.shares.iter().map(|share| ((share.fate, shown), index, share)));
         }
-        // The harmless get the first letters. Sorting is stable, so the simplest crash stays first.
+        // Harmless fates get the first letters. A stable sort keeps the simplest crash first.
         shares.sort_by_key(|((fate, _), ..)| *fate);
         let number = |(meaning, index, share)| {
             let next = letters.len();
@@ -84,14 +80,13 @@ impl<'a> Aftermaths<'a> {
         own
     }
 
-    /// What a crash straight after this row of the disk can leave, from best to worst.
+    /// Returns what a crash straight after this disk row can leave, from best to worst.
     pub fn at_row(&self, row: usize) -> Vec<&Aftermath<'a>> {
         let leaves = self.crashes.rows[row].leaves.iter();
         let indexes: BTreeSet<_> = leaves.map(|leaf| (leaf.1, self.index_of[leaf])).collect();
         indexes.into_iter().map(|(_, index)| &self.all[index]).collect()
     }
 
-    /// Each way in which some crash does harm.
     pub fn harms(&self) -> BTreeSet<Fate> {
         self.all
             .iter()
@@ -101,7 +96,6 @@ impl<'a> Aftermaths<'a> {
     }
 }
 
-/// From a to z, and then from a2 to z2, and so on.
 fn letter(index: usize) -> String {
     let letter = char::from(b'a' + (index % 26) as u8);
     if index < 26 { letter.into() } else { format!("{letter}{}", index / 26 + 1) }

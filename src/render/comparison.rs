@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use super::likeness::Given;
 use crate::transcript::{Actor, Phase, StepResult, Trace};
 
-/// Finds the same step in each variant: its line, its rank on that line, and its actor.
-/// A value may add or remove statements, so an index would not do.
+/// Identifies a step across variants by its line, its rank on that line, and its actor. An index
+/// would not do, because a `.vary` value may add or remove statements.
 type Key = (usize, usize, Actor);
 
-/// What one variant has in a row.
 #[derive(Clone, Copy)]
 pub enum Entry<'a> {
     /// The step begins, and has to wait for these clients. A later row has its result.
@@ -17,17 +16,15 @@ pub enum Entry<'a> {
     Gives,
 }
 
-/// One step as it begins, or as its wait ends.
+/// One step across all the variants, as it begins or as its wait ends.
 pub struct Row<'a> {
-    /// For each variant that has the row: the step's index, and what happens.
+    /// Each variant that has the row gives the step's index, and what happens.
     pub entries: Vec<Option<(usize, Entry<'a>)>>,
     pub ends_wait: bool,
-    /// The variants part ways here.
     pub differs: bool,
 }
 
-/// Where a row stands. One that comes late, as the end of a wait does, follows the latest step to
-/// have begun.
+/// The sort key of a row. A late row, such as the end of a wait, follows the latest step begun.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Position {
     latest: Key,
@@ -59,7 +56,7 @@ pub fn rows<'a>(traces: &[&'a Trace]) -> Vec<Row<'a>> {
         let waiters = waiters.entry(step).or_insert(0);
         *waiters +=
             present.iter().filter(|(_, (_, entry))| matches!(entry, Entry::Waits(_))).count();
-        // A variant in which the step never waited has parted ways already, where the step began.
+        // A variant in which the step never waited already differs in the row where the step began.
         let expected = if ends_wait { *waiters } else { traces.len() };
         let differs =
             present.len() < expected || !present.iter().all(|other| are_alike(present[0], *other));
@@ -79,7 +76,7 @@ pub fn are_alike(own: (&Trace, (usize, Entry<'_>)), other: (&Trace, (usize, Entr
     }
 }
 
-/// Whether every variant's setup, which the rows leave out, gave the same.
+/// Says whether every variant's setup, which the rows leave out, gave the same results.
 pub fn setups_agree(traces: &[&Trace]) -> bool {
     fn results(trace: &Trace) -> Vec<Given<'_>> {
         let steps = trace.steps_of(Actor::Setup).filter(|step| step.has_result());
@@ -103,8 +100,8 @@ fn keys(trace: &Trace) -> Vec<Key> {
     trace.steps.iter().map(key).collect()
 }
 
-/// Each step's beginning, and the end of each wait during which something else happened. With each
-/// is the step's index, and whether a wait ends there.
+/// Lists each step's beginning, and the end of each wait during which something else happened. The
+/// number is the step's index, and the flag is true at the end of a wait.
 fn events(trace: &Trace) -> Vec<(usize, Entry<'_>, bool)> {
     let (mut blockers, mut resumed) = (BTreeMap::new(), BTreeMap::<usize, Vec<usize>>::new());
     for moment in &trace.moments {

@@ -1,5 +1,5 @@
-//! A block as labelled code fences, for renderers other than HTML. An unlabelled fence would be
-//! compiled as Rust by `mdbook test`.
+//! Renders a block as code fences, for renderers other than HTML. Every fence has a label, or
+//! `mdbook test` would compile it as Rust.
 
 use super::listing::{self, Segment};
 use super::text::Text;
@@ -12,7 +12,6 @@ const TEXT: &str = "text";
 struct Fences(Vec<(&'static str, String)>);
 
 impl Fences {
-    /// Adds lines, to the last fence if that has the same label.
     fn push(&mut self, label: &'static str, lines: &str) {
         let lines = escape::lines(lines.trim_end_matches('\n'));
         match self.0.last_mut() {
@@ -71,7 +70,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         }
     }
     if let Some(stamp) = stamp(view, words) {
-        // In SQL this is a comment, so it needs no fence of its own.
+        // In SQL the stamp is a comment, so it needs no fence of its own.
         let is_sql = fences.0.last().is_some_and(|(label, _)| *label == "sql");
         fences.push(if is_sql { "sql" } else { TEXT }, &format!("-- {stamp}"));
     }

@@ -1,4 +1,4 @@
-//! `run --format json`. Scripts rely on these names.
+//! The output of `run --format json`. Scripts rely on these names.
 
 use std::collections::BTreeMap;
 
@@ -75,7 +75,7 @@ enum Content<'a> {
 
 #[derive(Serialize)]
 struct Outcome<'a> {
-    /// A whole number of any size.
+    /// The count is a whole number of any size.
     orders: Box<RawValue>,
     #[serde(flatten)]
     example: Steps<'a>,
@@ -226,7 +226,7 @@ fn error(error: &transcript::Error) -> Error<'_> {
     Error { code: error.code.name(), message: &error.message }
 }
 
-/// One step, with the fields of any other.
+/// Presents a program's run as one step, with the same fields as any other step.
 fn python<'a>(run: &'a ProgramRun, sqlite: &'a str) -> Content<'a> {
     let step = StepObject {
         text: (!run.printed.is_empty()).then(|| String::from_utf8_lossy(&run.printed).into()),

@@ -1,11 +1,11 @@
-//! Whether two variants of a block give the same, apart from what each engine spells in its own way.
+//! Decides whether two variants give the same results, apart from each engine's own spelling.
 
 use crate::transcript::{
     Actor, Contention, Dialect, Error, Exploration, Outcome, StepResult, Table, Trace, Value,
 };
 
-/// The codes that mean one thing on SQLite, PostgreSQL and MySQL. Where SQLite has no code of its
-/// own, a part of its message follows.
+/// The codes in each row mean the same on SQLite, PostgreSQL and MySQL. Where SQLite has no code of
+/// its own, the second string is a part of its message.
 const SAME_MEANING: [(&str, &str); 18] = [
     (
         "SQLITE_CONSTRAINT_UNIQUE SQLITE_CONSTRAINT_PRIMARYKEY SQLITE_CONSTRAINT_ROWID 23505 1062",
@@ -30,17 +30,16 @@ const SAME_MEANING: [(&str, &str); 18] = [
     ("42601 1064", ": syntax error"),
 ];
 
-/// A step, and the engine that ran it.
 #[derive(Clone, Copy)]
 pub struct Given<'a>(pub Dialect, pub &'a StepResult);
 
 impl Given<'_> {
-    /// Covers every row, shown or not.
+    /// Compares every row, shown or not.
     pub fn is_like(self, Given(other_engine, other): Self) -> bool {
         let Given(dialect, step) = self;
         let is_one_engine = dialect == other_engine;
         let (own, theirs) = (&step.output, &other.output);
-        // A server goes on the moment that it may, and SQLite at its next retry.
+        // A server goes on at once and SQLite at its next retry, so their waits differ in length.
         let waited = |step: &StepResult| {
             step.wait
                 .filter(|_| is_one_engine || step.contention != Contention::WentOn)
@@ -99,7 +98,6 @@ fn errors_agree(own: &Error, theirs: &Error, is_one_engine: bool) -> bool {
         || !is_one_engine && meaning(own).is_some() && meaning(own) == meaning(theirs)
 }
 
-/// Whether the same numbers of orders end in the same ways.
 pub fn explorations_agree(own: &Exploration, theirs: &Exploration) -> bool {
     let is_in = |outcome: &Outcome, all: &Exploration| {
         all.outcomes.iter().any(|other| {

@@ -1,18 +1,16 @@
-//! What the page and the plain text agree on: how statements group, and how numbers read.
+//! Groups statements and formats numbers, for both the page and the plain text.
 
 use super::escape;
 use crate::transcript::{
     Actor, CaseResult, Measurement, Source, StepResult, Trace, Value, unwrapped,
 };
 
-/// A stretch of one actor's script.
 pub enum Segment<'a> {
-    /// Statements that run in a reader's shell, with no output between them.
+    /// These statements run in a reader's shell, with no output between them.
     Code(String),
-    /// One of our own commands.
+    /// The command is one of our own, or must be pasted alone.
     Own(&'a Source),
     Result(&'a StepResult),
-    /// The statements left over when the process stopped.
     NotRun(String),
 }
 
@@ -47,7 +45,6 @@ pub fn group<'a>(
     segments
 }
 
-/// The start of a statement, to recall it by.
 pub fn reminder(source: &Source) -> String {
     const LENGTH: usize = 36;
     let text = unwrapped(&source.text);
@@ -57,13 +54,12 @@ pub fn reminder(source: &Source) -> String {
     }
 }
 
-/// A time, with decimals only where it would have fewer than three digits without them.
 pub fn rounded(number: f64) -> String {
     let decimals = [100.0, 10.0, 1.0].iter().take_while(|&&step| number < step).count();
     format!("{number:.decimals$}")
 }
 
-/// A benchmark's row, under [`super::Words::bench_columns`].
+/// The cells are in the order of [`super::Words::bench_columns`].
 pub fn bench_cells(case: &CaseResult, measurement: &Measurement) -> [String; 6] {
     let ratio = case.median_ms / measurement.fastest_ms();
     [
@@ -76,7 +72,7 @@ pub fn bench_cells(case: &CaseResult, measurement: &Measurement) -> [String; 6] 
     ]
 }
 
-/// The start of a value that is too long to read, and how long the whole is.
+/// Returns the start of an overlong value and its whole length in bytes, or `None` if it fits.
 pub fn cut_short(value: &Value) -> Option<(Value, usize)> {
     const LONGEST_TEXT: usize = 500;
     const LONGEST_BLOB: usize = 64;
@@ -91,7 +87,7 @@ pub fn cut_short(value: &Value) -> Option<(Value, usize)> {
     }
 }
 
-/// Printed text with each overlong line cut short, and the whole line's length beside it.
+/// Splits printed text into lines. An overlong line is cut short, and comes with its whole length.
 pub fn printed_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)> {
     const LONGEST_LINE: usize = 1000;
     text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n').map(|line| {
@@ -102,13 +98,13 @@ pub fn printed_lines(text: &[u8]) -> impl Iterator<Item = (&[u8], Option<usize>)
     })
 }
 
-/// About `length` bytes, ending between two characters.
+/// Returns about `length` bytes, ending between two characters.
 fn start_of(text: &[u8], length: usize) -> &[u8] {
     let is_inside_character = |byte: &&u8| **byte & 0xc0 == 0x80;
     &text[..length + text[length..].iter().take(3).take_while(is_inside_character).count()]
 }
 
-/// What `finally:` gave in a few words, if it fits: `balance = 20`.
+/// Sums up what `finally:` gave, as in `balance = 20`, or returns `None` if that does not fit.
 pub fn gist(trace: &Trace) -> Option<String> {
     const LONGEST: usize = 60;
     let mut cells = Vec::new();
@@ -123,7 +119,7 @@ pub fn gist(trace: &Trace) -> Option<String> {
     Some(cells.join(", ")).filter(|gist| (1..=LONGEST).contains(&gist.len()))
 }
 
-/// Whether there is a [`gist`], and `finally:` gave nothing else but the verdicts of its checks.
+/// Says whether a [`gist`] covers all that `finally:` gave, apart from the verdicts of its checks.
 pub fn is_summed_up(trace: &Trace) -> bool {
     let is_covered = |step: &StepResult| {
         let output = &step.output;

@@ -23,7 +23,6 @@ use crate::transcript::{Content, Run};
 /// A block, and how its author wants it shown.
 pub struct View<'a> {
     pub content: Shown<'a>,
-    /// The block's text as typed, and the language to highlight it as.
     pub source: &'a str,
     pub language: &'static str,
     pub shows_source: bool,
@@ -31,29 +30,27 @@ pub struct View<'a> {
     pub is_folded: bool,
     pub is_exercise: bool,
     pub guidance: &'a Guidance,
-    /// Where its chapter lies, from which links start.
+    /// Links start from this folder, which holds the chapter.
     pub folder: &'a Path,
-    /// Its chapter's file, from the source folder.
+    /// The chapter's path starts from the source folder.
     pub chapter: &'a Path,
-    /// The block's `sqlite=`.
+    /// The requirement is the block's `sqlite=` option.
     pub requirement: Option<String>,
     pub notices: Vec<Notice>,
 }
 
 pub enum Shown<'a> {
     Ran(&'a [Run]),
-    /// With the output that its snapshot holds, if it has one.
+    /// The text is the output that the block's snapshot holds, if there is any.
     NotRun(Option<&'a str>),
 }
 
-/// Something about a block that is not its output.
 pub enum Notice {
     Remark(String),
-    /// A diagnostic, as the terminal would get it.
+    /// The text is a diagnostic, as the terminal would get it.
     Problem(String),
 }
 
-/// Renders the blocks of one page.
 pub struct Page {
     words: &'static Words,
     is_html: bool,
@@ -71,7 +68,7 @@ impl Page {
         }
     }
 
-    /// Markdown to stand in a block's place. It has no line end after its last line.
+    /// Returns Markdown to stand in the block's place, with no line end after its last line.
     pub fn block(&mut self, view: &View<'_>) -> String {
         // Something must stay, or the paragraphs on either side would join.
         if !view.shows_source && !view.shows_output && view.notices.is_empty() {
@@ -85,7 +82,6 @@ impl Page {
         }
     }
 
-    /// Markdown for notices that belong to no block.
     pub fn notices(&mut self, notices: &[Notice]) -> String {
         if self.is_html {
             self.on_one_line(&html::loose_notices(notices))
@@ -104,7 +100,6 @@ impl Page {
     }
 }
 
-/// The line that says what ran a block.
 fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
     let runs = if let Shown::Ran(runs) = view.content { runs } else { &[] };
     let ran_on = |run: &Run| match &run.content {

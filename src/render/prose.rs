@@ -1,12 +1,12 @@
-//! A value in the middle of an author's Markdown.
+//! Writes a value into the middle of an author's Markdown.
 
 use std::fmt::Write;
 
-/// `text`, written so that it stays text in a paragraph, a heading, a table cell or raw HTML.
+/// Escapes `text` so that it stays text in a paragraph, a heading, a table cell or raw HTML.
 /// `before` is what precedes it on its line.
 ///
-/// Character references do that everywhere, and smart punctuation leaves them alone. Harmless
-/// punctuation is left as it is, so that `3.55.0` stays readable in Markdown output.
+/// Character references work in all those places, and smart punctuation leaves them alone. Harmless
+/// punctuation is kept, so that `3.55.0` stays readable in Markdown output.
 pub fn text(text: &str, before: &str) -> String {
     if text.is_empty() {
         // Without something here, the `**` on either side would meet.
@@ -38,7 +38,6 @@ pub fn text(text: &str, before: &str) -> String {
     escaped
 }
 
-/// A value that the reader should not take at face value, with the reason.
 pub fn marked(value: &str, reason: &str) -> String {
     format!("<mark title=\"{}\">{}</mark>", text(reason, "title"), text(value, "mark"))
 }

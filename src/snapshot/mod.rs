@@ -17,7 +17,7 @@ use format::file::SnapshotFile;
 pub struct Snapshot {
     contents: SnapshotFile,
     by_id: HashMap<String, usize>,
-    /// The source folder of the book that wrote it, if that is another book.
+    /// If another book wrote the file, this is that book's source folder.
     pub other_owner: Option<PathBuf>,
 }
 
@@ -44,8 +44,8 @@ impl Snapshot {
         self.by_id.get(id).map(|&index| &self.entries()[index])
     }
 
-    /// Whether it has just these entries, as they would be written today. Their order is no reason
-    /// to write a file.
+    /// Says whether the file has just these entries, in the current format. Order is ignored,
+    /// because it is no reason to rewrite a file.
     pub fn holds(&self, entries: &[Entry]) -> bool {
         self.format() == Format::default()
             && self.entries().len() == entries.len()
@@ -57,16 +57,14 @@ impl Snapshot {
     }
 }
 
-/// An entry as one version of a snapshot file has it.
 #[derive(Clone)]
 pub struct EntryVersion {
     pub entry: Entry,
     pub format: Format,
-    /// Which side of a merge conflict has it, from 0. `None` if there is no conflict.
+    /// The sides of a merge conflict count from 0. The side is `None` if there is no conflict.
     pub side: Option<usize>,
 }
 
-/// What the versions of one file hold under an id.
 pub fn recorded_in(versions: &[Snapshot], id: &str) -> Vec<EntryVersion> {
     let recorded = |(side, version): (usize, &Snapshot)| {
         let side = (versions.len() > 1).then_some(side);

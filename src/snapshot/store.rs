@@ -17,14 +17,14 @@ const SUFFIX: &str = ".snap.toml";
 
 pub struct Store {
     folder: PathBuf,
-    /// The book's source folder. Each file names it, which is how a book knows its own.
+    /// Each file names its book's source folder, which is how a book knows its own files.
     source: PathBuf,
 }
 
 /// A snapshot file that belongs to no chapter of this book.
 pub enum Orphan {
     Ours(PathBuf),
-    /// It does not say which book wrote it, because it has format 1 or cannot be read.
+    /// The file does not say which book wrote it, because it has format 1 or cannot be read.
     Unclaimed(PathBuf),
 }
 
@@ -38,7 +38,7 @@ impl Store {
         relative.unwrap_or_else(|| self.source.clone())
     }
 
-    /// The file for a chapter, given its path in the book's source folder.
+    /// Returns a chapter's snapshot file. `chapter` starts from the book's source folder.
     pub fn path_of(&self, chapter: &Path) -> PathBuf {
         let inside = chapter.components().filter_map(|component| match component {
             Component::Normal(name) => Some(name),
@@ -59,7 +59,7 @@ impl Store {
         }
     }
 
-    /// What can be read of a file: the snapshot, or each side of its merge conflict, or nothing.
+    /// Returns what can be read of a file: the snapshot, each side of a merge conflict, or nothing.
     pub fn versions(&self, path: &Path) -> Vec<Snapshot> {
         match self.load(path) {
             Ok(Ok(snapshot)) => vec![snapshot],
@@ -79,7 +79,6 @@ impl Store {
         Snapshot::new(contents, other_owner)
     }
 
-    /// The snapshot files that belong to none of these chapters, nor to anyone else.
     pub fn orphans<'a>(&self, chapters: impl Iterator<Item = &'a Path>) -> Vec<Orphan> {
         let owned: HashSet<_> = chapters.map(|chapter| self.path_of(chapter)).collect();
         let files = WalkDir::new(&self.folder)
@@ -91,7 +90,7 @@ impl Store {
             .filter(|path| path.to_string_lossy().ends_with(SUFFIX) && !owned.contains(path))
             .collect();
         if !orphans.is_empty() {
-            // A file system that ignores case or accents' encoding has other names for the same file.
+            // A file system that ignores case or accents' encoding has several names for one file.
             let owned: HashSet<_> =
                 owned.iter().filter_map(|path| path.canonicalize().ok()).collect();
             orphans.retain(|path| !path.canonicalize().is_ok_and(|path| owned.contains(&path)));
@@ -137,7 +136,6 @@ impl Store {
         }
         for (path, _) in emptied {
             fs::remove_file(path).with_context(|| format!("cannot remove `{}`", path.display()))?;
-            // Folders go too once they are empty.
             _ = path
                 .ancestors()
                 .skip(1)

@@ -1,4 +1,4 @@
-//! A crash at every point of a race.
+//! The results of crashing a race at every point.
 
 use std::collections::BTreeSet;
 
@@ -11,21 +11,20 @@ use super::{Error, Trace};
 pub enum Disaster {
     /// Every process dies, and all that was written stays.
     Kill,
-    /// Any of the changes not yet synced may be lost as well.
+    /// Every process dies, and any change that is not yet synced may be lost.
     PowerCut,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Crashes {
     pub disaster: Disaster,
-    /// The setup and the clients' steps, which ran once.
+    /// The setup and the clients' steps run only once, and this is their trace.
     pub run: Trace,
-    /// What those did to the disk, in order. The first row is the start.
+    /// The rows list what the run did to the disk, in order. The first row is the start.
     pub rows: Vec<DiskRow>,
     pub possible: BigUint,
-    /// Fewer than are possible, if they are a sample.
     pub tried: usize,
-    /// How many distinct sets of files those left.
+    /// The crashes that were tried left this many distinct sets of files.
     pub images: usize,
     pub outcomes: Vec<CrashOutcome>,
 }
@@ -49,11 +48,10 @@ pub enum DiskOperation {
     Commit,
 }
 
-/// The same thing done to one file, some number of times.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RepeatedOperation {
     pub kind: DiskOperation,
-    /// Empty for what is not done to one file.
+    /// The name is empty if the operation is not on one file.
     pub file: String,
     pub times: usize,
 }
@@ -61,9 +59,9 @@ pub struct RepeatedOperation {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DiskRow {
     pub operations: RepeatedOperation,
-    /// The index of the step that did it. `None` at the start, and while connections close.
+    /// The index of the responsible step is `None` at the start, and while connections close.
     pub step: Option<usize>,
-    /// What a crash straight after it can leave: the index of an outcome, and a fate.
+    /// A crash straight after this row can leave each of these: an outcome's index, and a fate.
     pub leaves: Vec<(usize, Fate)>,
 }
 
@@ -73,27 +71,26 @@ impl DiskRow {
     }
 }
 
-/// How the databases after a crash compare with those of the run that did not crash. Worst is last.
+/// How the databases after a crash compare with those of the uncrashed run, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Fate {
-    /// They are as the last commit to return left them, or as the next one did.
+    /// The databases are as the last commit to return left them, or as the next commit did.
     Intact,
-    /// They are as they were before a commit that had returned.
+    /// The databases are as they were before a commit that had returned.
     LostCommit,
-    /// They are as no commit left them.
+    /// The databases are in a state that no commit left.
     HalfDone,
     Corrupt,
 }
 
-/// The crashes that come after the same number of commits, and for which `finally:` gives the same.
+/// A group of crashes with the same number of returned commits and the same `finally:` result.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CrashOutcome {
-    /// How many commits had returned.
     pub committed: usize,
-    /// What the engine found wrong after recovery. `finally:` then does not run.
+    /// If the engine finds damage after recovery, `finally:` does not run.
     pub corruption: Option<Error>,
     pub finally: Trace,
-    /// Never empty. There are several only where `finally:` does not show all the harm.
+    /// There is at least one share, and more only where `finally:` does not show all the harm.
     pub shares: Vec<CrashShare>,
 }
 
@@ -102,19 +99,18 @@ impl CrashOutcome {
         self.shares.iter().map(|share| share.crashes).sum()
     }
 
-    /// The share that has the outcome's simplest crash.
     pub fn simplest(&self) -> &CrashShare {
         &self.shares[0]
     }
 }
 
-/// The crashes of an outcome that have one fate, and the simplest of them.
+/// The crashes of one outcome that have the same fate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CrashShare {
     pub fate: Fate,
     pub crashes: usize,
-    /// The index of the row at which the simplest crash came.
+    /// The simplest of the crashes came at the disk row with this index.
     pub row: usize,
-    /// The changes that it lost.
+    /// The simplest crash lost these changes.
     pub lost: Vec<RepeatedOperation>,
 }

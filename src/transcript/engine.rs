@@ -1,10 +1,9 @@
-//! What ran a block.
+//! The dialects, versions and programs of the engines that run blocks.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The SQL that an engine speaks, and so the client into which a reader pastes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Dialect {
     #[default]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub struct Error {
     pub code: Code,
     pub message: String,
-    /// What the author might do about it. Readers never see this.
+    /// The hint is for the author. Readers never see it.
     pub hint: Option<String>,
 }
 
@@ -29,37 +29,33 @@ pub enum Code {
     MemoryLimit,
     DiskLimit,
     ValueLimit,
-    /// An uncaught Python exception, by its class.
+    /// A program did not catch an exception of this class.
     Exception(String),
-    /// Python's exit status was not zero.
     Exit,
-    /// A file of the author's cannot be used. A reader would have no such error, so it cannot be
+    /// One of the author's files cannot be used. No reader would meet this, so it cannot be
     /// declared.
     Input,
-    /// A wait on a server that no other step, and no timeout, could end.
+    /// A step waits on a server, and no other step or timeout could end the wait.
     EndlessWait,
-    /// A worker died or a disk filled up. It says nothing about the SQL, so it cannot be declared.
+    /// A worker died or a disk filled up. The SQL is not at fault, so this cannot be declared.
     Machine,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct EngineCode {
     pub name: String,
-    /// The other name by which a block may declare it: a wider code, or a word for a number.
+    /// A block may also declare the error by this name: a wider code, or a word for a number.
     pub alias: String,
     pub class: ErrorClass,
 }
 
-/// As much about an engine's error as the rest of the program needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ErrorClass {
-    /// It did not get a lock that another client holds.
+    /// The statement did not get a lock that another client holds.
     Lock,
-    /// Another client has written since it began to read.
+    /// Another client has written since this transaction began to read.
     StaleSnapshot,
-    /// Any other clash between statements.
     Conflict,
-    /// The database is damaged.
     Corruption,
     /// The query for a value in prose found no row.
     NoRow,
@@ -67,7 +63,7 @@ pub enum ErrorClass {
 }
 
 impl Code {
-    /// Those of our own that `error=` can name.
+    /// `error=` can name these codes of our own.
     pub const OWN: [Self; 7] = [
         Self::Assert,
         Self::Import,
@@ -95,7 +91,7 @@ impl Code {
         }
     }
 
-    /// The word for a code that is only a number.
+    /// Returns the word for a code that is only a number.
     pub fn meaning(&self) -> Option<&str> {
         match self {
             Self::Engine(code) if !code.name.starts_with(&code.alias) => Some(&code.alias),
@@ -120,7 +116,6 @@ impl Code {
         }
     }
 
-    /// The errors that races exist to show.
     pub fn is_contention(&self) -> bool {
         matches!(self.class(), ErrorClass::Lock | ErrorClass::StaleSnapshot | ErrorClass::Conflict)
     }
@@ -129,12 +124,12 @@ impl Code {
         matches!(self, Self::TimeLimit | Self::MemoryLimit | Self::DiskLimit | Self::ValueLimit)
     }
 
-    /// Going on could take the whole limit again for every order.
+    /// After a limit, going on could take the whole limit again for every order.
     pub fn stops_search(&self) -> bool {
         self.is_limit() || !self.can_be_declared()
     }
 
-    /// Whether another run of the same book might not raise it.
+    /// Says whether another run of the same book might not raise this error.
     pub fn is_accidental(&self) -> bool {
         matches!(self, Self::TimeLimit | Self::Machine)
     }

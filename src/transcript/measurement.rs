@@ -13,7 +13,6 @@ pub struct Measurement {
     pub cases: Vec<CaseResult>,
 }
 
-/// One row of the `results` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CaseResult {
     pub name: String,
@@ -26,7 +25,6 @@ pub struct CaseResult {
 }
 
 impl Measurement {
-    /// Whether the two agree in everything that repeats exactly.
     pub fn has_same_counts(&self, other: &Self) -> bool {
         fn counts(case: &CaseResult) -> (&str, u64, u64, u64) {
             (&case.name, case.syncs, case.files_created, case.bytes_written)

@@ -1,4 +1,4 @@
-//! What happened when a chapter ran: plain data, between the code that runs and the code that shows.
+//! Plain data that records what happened when a chapter ran.
 
 mod crashes;
 mod engine;
@@ -32,7 +32,7 @@ pub use value::{Cell, Value};
 /// The values that `.vary` gave one run of a race, as name and value.
 pub type Bindings = Vec<(String, String)>;
 
-/// What one block did: a run for each variant, or else one.
+/// A block has a run for each variant, or a single run if nothing varies.
 pub type Transcript = Vec<Run>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +43,6 @@ pub struct Run {
 }
 
 impl Run {
-    /// Every trace that it holds.
     pub fn traces(&self) -> Vec<&Trace> {
         match &self.content {
             Content::Script(trace) | Content::Race(trace) => vec![trace],
@@ -56,7 +55,6 @@ impl Run {
         }
     }
 
-    /// Its steps, if it is a script or a race in the order written.
     pub fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Script(trace) | Content::Race(trace) => Some(trace),
@@ -75,20 +73,17 @@ pub enum Content {
     Program(ProgramRun),
 }
 
-/// Every order of a race.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exploration {
     pub outcomes: Vec<Outcome>,
-    /// Covers every step of every order, shown or not.
+    /// The digest covers every step of every order, shown or not.
     pub digest: String,
-    /// Whether any client waited in any order.
     pub waited: bool,
     pub timing: Timing,
-    /// How many distinct states the orders pass through. `None` where each order was run whole.
+    /// The number of distinct states is `None` if each order was run whole.
     pub states: Option<usize>,
 }
 
-/// What an exploration assumes about time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Timing {
     /// Steps take no time; only `.sleep` does.
@@ -103,7 +98,7 @@ impl Exploration {
     }
 }
 
-/// The orders that end alike, and one of them.
+/// A count of the orders that end alike, with the trace of one example.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub orders: BigUint,
@@ -113,13 +108,12 @@ pub struct Outcome {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Benchmark {
     pub setup: Vec<Arc<Source>>,
-    /// The steps of each case, in the order of the measurement's.
+    /// The steps of each case are in the same order as `measurement.cases`.
     pub cases: Vec<Vec<Arc<Source>>>,
     pub measurement: Measurement,
     pub finally: Trace,
 }
 
-/// What an interpreter made of a block's text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProgramRun {
@@ -134,23 +128,19 @@ pub struct ProgramRun {
     pub version: String,
 }
 
-/// Why a block or a value in prose has no result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NotRun {
-    /// It, or a block that it needs, has a problem that is reported.
+    /// The item, or a block that it needs, has a problem that is reported.
     Broken,
-    /// It needs a benchmark that has no record, where measuring would stall the author.
+    /// The item needs a benchmark that has no record, and measuring would stall the author.
     Unmeasured,
-    /// It needs a program that this machine lacks.
     Missing(Program),
 }
 
-/// SQL on one line, however its author wrapped it.
 pub fn unwrapped(sql: &str) -> String {
     sql.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Bindings as a reader sees them: `mode = WAL`.
 pub fn describe(bindings: &[(String, String)]) -> String {
     let binding = |(name, value): &(String, String)| {
         format!("{name} = {}", if value.is_empty() { "\"\"" } else { value })

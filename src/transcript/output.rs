@@ -1,4 +1,4 @@
-//! What one statement or command gave.
+//! The output of one statement or command.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,27 +8,23 @@ use super::{Error, Value};
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
     pub columns: Vec<String>,
-    /// The rows to show.
     pub rows: Vec<Vec<Value>>,
-    /// How many rows followed those.
+    /// This many further rows are not shown.
     pub more: u64,
-    /// Covers the cells of the rows that followed, where there were any.
+    /// This digest covers the cells of the rows that are not shown, if there are any.
     pub more_digest: Option<String>,
-    /// Covers the text of those cells, which is all that two engines can agree on. SQLite works it
-    /// out only for a block that compares engines.
+    /// This digest covers only the text of the unshown cells, which is all that two engines can
+    /// agree on. SQLite works it out only for a block that compares engines.
     pub more_text_digest: Option<String>,
     /// A text mode printed the rows, so the page shows that text in their place.
     pub printed: bool,
-    /// `.headers off`
     pub hide_header: bool,
-    /// `.nullvalue`
     pub null_text: Option<String>,
-    /// `.width`, where a negative one aligns right and 0 is as wide as need be.
+    /// As in `.width`, a negative width aligns right, and 0 fits the content.
     pub widths: Vec<i16>,
 }
 
 impl Table {
-    /// Whether the column holds numbers and nothing else but NULLs.
     pub fn is_numeric(&self, column: usize) -> bool {
         let mut values =
             self.rows.iter().map(|row| &row[column]).filter(|value| **value != Value::Null);
@@ -43,7 +39,7 @@ pub struct PlanNode {
 }
 
 impl PlanNode {
-    /// A plan as the `sqlite3` shell draws it.
+    /// Draws a plan as the `sqlite3` shell does.
     pub fn draw(nodes: &[Self]) -> String {
         fn draw(nodes: &[PlanNode], indent: &str, text: &mut String) {
             for (index, node) in nodes.iter().enumerate() {
@@ -59,7 +55,7 @@ impl PlanNode {
     }
 }
 
-/// What `.timer on` shows: the costs that repeat exactly.
+/// The costs that `.timer on` shows, all of which repeat exactly.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     pub waited_ms: u64,
@@ -70,17 +66,16 @@ pub struct Cost {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Output {
-    /// Present when the statement has columns, even with no rows.
+    /// A statement that has columns has a table, even with no rows.
     pub table: Option<Table>,
     pub plan: Vec<PlanNode>,
-    /// What a command or a text mode printed.
     #[serde(with = "super::value")]
     pub text: Vec<u8>,
-    /// What `.parameter set` stored, and under which name.
+    /// `.parameter set` stored this name and value.
     pub parameter: Option<(String, Value)>,
     pub error: Option<Error>,
     pub cost: Option<Cost>,
-    /// Of a batch of statements, the one that gave all this.
+    /// In a batch of statements, the one at this range of bytes gave the output.
     pub part: Option<std::ops::Range<usize>>,
 }
 
@@ -101,7 +96,7 @@ impl From<Error> for Output {
     }
 }
 
-/// What a row of a `.diff` is. A changed row comes twice: before, and then after.
+/// The kind of a row in the result of `.diff`. A changed row comes twice: before, and then after.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RowChange {
     Added,

@@ -1,15 +1,15 @@
-//! A step's own text, which a transcript carries along so that it can be shown alone.
+//! The text of a step, which a transcript carries so that it can be shown without the chapter.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-/// Some lines of the chapter as mdBook handed it over, or of a file that it reads.
+/// A range of lines in the chapter as mdBook handed it over, or in a file that the chapter reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
-    /// `None` for the chapter itself.
+    /// The file is `None` for the chapter itself.
     pub file: Option<PathBuf>,
-    /// Counted from 1.
+    /// Lines are counted from 1.
     pub line: usize,
     pub line_count: usize,
 }
@@ -27,22 +27,21 @@ impl Place {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Source {
     pub place: Place,
-    /// Exactly as typed, without the comments around it.
+    /// The text is exactly as typed, without the comments around it.
     pub text: String,
-    /// As the page shows it: with its comments, unindented, and ending in a semicolon.
+    /// The listing keeps the comments, is unindented, and ends in a semicolon.
     pub listing: String,
-    /// The listing as readers get it, if that differs: a comment at its end stays lined up with
-    /// others, and one that starts with `#`, which would spoil a paste, starts with `--`.
+    /// Readers get this in place of the listing, if the two differ. Trailing comments stay lined
+    /// up, and `--` replaces a comment's `#`, which would spoil a paste.
     pub aligned: Option<String>,
     pub form: Form,
     /// The next statement starts on the line where this one ends.
     pub shares_line: bool,
-    /// For a command: the pieces to paste into the `sqlite3` shell. Our own checks have none.
+    /// A reader pastes these pieces into `sqlite3` to run a command. Our own checks have none.
     pub pastes: Vec<String>,
 }
 
 impl Source {
-    /// One turn of this `.repeat`.
     pub fn turn(&self, number: u64) -> Option<Self> {
         let Form::Repeat(repeat) = &self.form else { return None };
         let listing = format!("{} -- :i = {number}", repeat.listing.trim_start());
@@ -61,7 +60,7 @@ impl Source {
         })
     }
 
-    /// This `.sleep`, or as much of it as has passed in one go.
+    /// Returns the source for `ms` milliseconds of this `.sleep`, which may pass in parts.
     pub fn slept(&self, ms: u64) -> Self {
         if self.form == Form::Sleep(ms) {
             return self.clone();
@@ -74,17 +73,14 @@ impl Source {
         self.aligned.as_deref().unwrap_or(&self.listing)
     }
 
-    /// The pieces to paste into the `sqlite3` shell, without the comments around them.
     pub fn for_shell(&self) -> Vec<String> {
         if self.form == Form::Sql { vec![terminated(&self.text)] } else { self.pastes.clone() }
     }
 
-    /// Whether it came from a file by `.read`.
     pub fn is_from_file(&self) -> bool {
         self.place.file.is_some()
     }
 
-    /// Whether a reader's shell can run it as it is listed.
     pub fn runs_in_shell(&self) -> bool {
         matches!(self.form, Form::Sql | Form::Shell | Form::Read)
     }
@@ -100,25 +96,23 @@ pub enum Form {
     #[default]
     Sql,
     Shell,
-    /// A `.read`. The steps of its file follow.
+    /// The steps of the file follow the `.read` itself.
     Read,
     Repeat(Repeat),
-    /// One turn of a `.repeat` under `explore`, with its number.
+    /// Under `explore`, each numbered turn of a `.repeat` is a step.
     Turn(u64),
-    /// With the number of rows, and the listing of the statement if it begins one.
+    /// The fields are the number of rows, and the listing of the statement if this begins one.
     Fetch(u64, Option<String>),
     Finish,
-    /// With the expression.
     Assert(String),
-    /// With the text.
     Expect(String),
-    /// Its result has a row for each column and foreign key.
+    /// The result has a row for each column and foreign key.
     Diagram,
-    /// With the table. The first column of its result holds a [`RowChange`](super::RowChange).
+    /// The string names the table. Each result row starts with a [`RowChange`](super::RowChange).
     Diff(String),
     Sleep(u64),
     Kill,
-    /// It would end the reader's shell.
+    /// Pasting this command would end the reader's shell.
     Quit,
     Files,
 }
@@ -126,10 +120,10 @@ pub enum Form {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeat {
     pub times: u64,
-    /// The statement alone: as typed, and as listed.
+    /// The text and the listing hold only the statement, without `.repeat`.
     pub text: String,
     pub listing: String,
-    /// Whether the statement uses `:i`.
+    /// The statement uses `:i`.
     pub counts: bool,
 }
 

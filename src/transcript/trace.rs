@@ -10,11 +10,11 @@ use super::{Code, Error, Form, Output, Source};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Actor {
-    /// The connection that a chapter's `sql-run` blocks share.
+    /// A chapter's `sql-run` blocks share this connection.
     #[default]
     Main,
     Setup,
-    /// A client of a race or a case of a benchmark, by its index.
+    /// The index is that of a race's client or of a benchmark's case.
     Client(usize),
     Finally,
 }
@@ -47,15 +47,12 @@ impl Lock {
     }
 }
 
-/// What a client holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Held {
     pub main: Lock,
-    /// Locks on other files, by name.
     pub attached: Vec<(String, Lock)>,
     pub in_transaction: bool,
-    /// A statement that `.fetch` began has not ended.
     pub has_open_query: bool,
 }
 
@@ -68,11 +65,10 @@ impl Held {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wait {
     pub ms: u64,
-    /// The index of the last step begun before this one finished.
+    /// The step with this index was the last to begin before the waiting step finished.
     pub finished_after: usize,
 }
 
-/// How a step fared against the other clients' locks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Contention {
     #[default]
@@ -83,13 +79,12 @@ pub enum Contention {
     KilledWaiting,
 }
 
-/// How a step ended its client's process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Killed,
     Quit,
     Bailed,
-    /// It crashed, or ran out of time and was stopped.
+    /// The process crashed, or ran out of time and was stopped.
     Lost,
 }
 
@@ -114,9 +109,9 @@ pub struct StepResult {
     pub output: Output,
     pub wait: Option<Wait>,
     pub contention: Contention,
-    /// The clients whose locks made it fail.
+    /// The locks of these clients made the step fail.
     pub blocked_by: Vec<usize>,
-    /// What its client held afterwards.
+    /// The client held this after the step.
     pub held: Held,
     pub ending: Option<ProcessEnd>,
 }
@@ -126,7 +121,6 @@ impl StepResult {
         Self { actor, source, ..Self::default() }
     }
 
-    /// Whether there is anything to show below it.
     pub fn has_result(&self) -> bool {
         !self.output.is_empty()
             || self.ending.is_some()
@@ -143,22 +137,19 @@ impl StepResult {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
-    /// The step began and finished.
     Ran,
-    /// It began, and has to wait.
+    /// The step began, and has to wait.
     Blocked,
-    /// It took a lock on a retry, and has to wait for another.
+    /// The step took a lock on a retry, and has to wait for another.
     Advanced,
-    /// Its wait ended.
     Resumed,
 }
 
-/// One client's state at a moment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Lane {
     pub held: Held,
-    /// While it waits: the clients in its way. Empty between their letting go and its next retry.
+    /// A waiting client lists its blockers. After they let go, the list is empty until it retries.
     pub waits_for: Option<Vec<usize>>,
 }
 
@@ -168,7 +159,7 @@ pub struct Moment {
     pub client: usize,
     pub step: usize,
     pub phase: Phase,
-    /// On the block's clock.
+    /// The time is on the virtual clock, and counts from the start of the trace.
     pub at_ms: u64,
     pub lanes: Vec<Lane>,
 }
@@ -177,26 +168,24 @@ pub struct Moment {
 #[serde(default, deny_unknown_fields)]
 pub struct Trace {
     pub dialect: super::Dialect,
-    /// The engine says which locks each client holds.
     pub reports_locks: bool,
     pub clients: Arc<[String]>,
-    /// In the order begun.
+    /// The steps are in the order in which they began.
     pub steps: Vec<StepResult>,
     pub moments: Vec<Moment>,
     pub not_run: Vec<Skipped>,
     /// Two clients waited for the same lock, so a real run could serve either first.
     pub contested: bool,
-    /// The author's files that its steps looked for, or were read from.
+    /// The steps looked for these files of the author's, or were read from them.
     pub files_read: BTreeSet<PathBuf>,
 }
 
 impl Trace {
-    /// Whether an `.assert` or an `.expect` is false.
     pub fn fails_check(&self) -> bool {
         self.errors().any(|(_, error)| error.code == Code::Assert)
     }
 
-    /// The `.expect` that follows this step. If it holds, it declares the step's error.
+    /// Returns the `.expect` that follows `step`. If that holds, it declares the step's error.
     pub fn expectation_of(&self, step: &StepResult) -> Option<&StepResult> {
         let is_expectation = |step: &StepResult| matches!(step.source.form, Form::Expect(_));
         let mut later =
@@ -229,8 +218,7 @@ impl Trace {
         self.steps.iter().filter_map(|step| Some((step, step.output.error.as_ref()?)))
     }
 
-    /// The rows of the timeline, with their indexes. A file's statements get one only if they do
-    /// something to see.
+    /// Returns the timeline's rows with their indexes, without the uneventful statements of a file.
     pub fn rows(&self) -> impl Iterator<Item = (usize, &Moment, &StepResult)> {
         let rows = self
             .moments
@@ -245,7 +233,6 @@ impl Trace {
         })
     }
 
-    /// The label that the actor has in a script.
     pub fn label(&self, actor: Actor) -> Option<&str> {
         match actor {
             Actor::Main => None,
@@ -255,13 +242,12 @@ impl Trace {
         }
     }
 
-    /// The names of some clients, as a list in prose.
     pub fn names(&self, clients: &[usize]) -> String {
         let names: Vec<_> = clients.iter().map(|&index| self.clients[index].as_str()).collect();
         names.join(", ")
     }
 
-    /// What the moment's client held before it, if that differs from what it holds after.
+    /// Returns what the moment's client held before the moment, or `None` if nothing changed.
     pub fn held_before(&self, index: usize) -> Option<Held> {
         let Moment { client, lanes, .. } = &self.moments[index];
         let earlier = index.checked_sub(1).map(|index| &self.moments[index].lanes[*client].held);

@@ -10,14 +10,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub enum Value {
     Null,
     Integer(i64),
-    /// The number, and how SQLite prints it.
+    /// The string is the number as SQLite prints it.
     Real(f64, String),
-    /// Not always UTF-8: SQLite does not check.
+    /// Text is not always UTF-8, because SQLite does not check.
     Text(Vec<u8>),
     Blob(Vec<u8>),
 }
 
-/// A value that is only borrowed.
 #[derive(Clone, Copy)]
 pub enum Cell<'a> {
     Null,
@@ -38,7 +37,6 @@ impl Value {
         }
     }
 
-    /// The value as SQLite turns it into text. `None` for NULL.
     pub fn as_bytes(&self) -> Option<Cow<'_, [u8]>> {
         Some(match self {
             Self::Null => return None,
@@ -57,7 +55,7 @@ impl Value {
     }
 }
 
-/// JSON gets this form of a value. Messages between processes get the derived form, which is faster.
+/// JSON gets this form. Messages between processes get the derived form, which is faster.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Readable {
@@ -106,7 +104,6 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// Printed text is serialised as a text value is.
 pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
     match serializer.is_human_readable().then(|| str::from_utf8(bytes)) {
         None => serializer.serialize_bytes(bytes),

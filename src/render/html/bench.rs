@@ -1,4 +1,4 @@
-//! A benchmark: its cases, their numbers, and a chart.
+//! Draws a benchmark: its cases, their numbers, and a chart.
 
 use std::sync::Arc;
 

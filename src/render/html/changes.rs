@@ -1,4 +1,4 @@
-//! The result of `.diff`. Each kind of change has a word and a sign, as well as a colour.
+//! Draws the result of `.diff`. Each kind of change has a word and a sign, as well as a colour.
 
 use maud::{Markup, html};
 

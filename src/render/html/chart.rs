@@ -1,5 +1,5 @@
-//! A benchmark's bar chart. Widths are percentages and there is no `viewBox`, so on a phone the
-//! bars shrink and the text does not.
+//! Draws a benchmark's bar chart. Widths are percentages and there is no `viewBox`, so on a phone
+//! the bars shrink and the text does not.
 
 use maud::{Markup, html};
 
@@ -12,7 +12,6 @@ const AXIS_HEIGHT: usize = 22;
 /// Beyond this spread the fastest bars would vanish on a linear scale.
 const WIDEST_LINEAR_SPREAD: f64 = 20.0;
 
-/// The values at the axis's evenly spaced lines.
 struct Scale {
     ticks: Vec<f64>,
     is_logarithmic: bool,
@@ -22,7 +21,7 @@ impl Scale {
     fn spanning(least: f64, most: f64) -> Self {
         let power = |exponent: i32| 10_f64.powi(exponent);
         if most / least > WIDEST_LINEAR_SPREAD {
-            // Starts well below the least, so that its bar has a length.
+            // The axis starts well below the least time, so that the shortest bar has a length.
             let exponents = (least / 1.5).log10().floor() as i32..=most.log10().ceil() as i32;
             return Self { ticks: exponents.map(power).collect(), is_logarithmic: true };
         }

@@ -1,4 +1,4 @@
-//! The variants of a block: its script once, with what each variant gave under each step.
+//! Draws the variants of a block: the script once, with each variant's result under each step.
 
 use maud::{Markup, html};
 
@@ -8,18 +8,15 @@ use crate::render::comparison::{self, Entry, Row, are_alike};
 use crate::render::{escape, listing};
 use crate::transcript::{Actor, Content, Dialect, Run, Source, StepResult, Trace, describe};
 
-/// With more variants than this, their timelines start folded.
 const MOST_OPEN: usize = 2;
 
-/// What some variants gave in a row, drawn once for them all.
 struct SharedResult<'a> {
     variants: Vec<usize>,
     markup: Markup,
-    /// The first variant's trace and entry, unless the step did not run there.
+    /// The example comes from the first variant, and is `None` if the step did not run there.
     example: Option<(&'a Trace, (usize, Entry<'a>))>,
 }
 
-/// The runs of a block that is a script or a race in the order written.
 #[derive(Clone, Copy)]
 struct Comparison<'a> {
     page: Html<'a>,
@@ -71,7 +68,7 @@ impl<'a> Comparison<'a> {
                 && self.has_one_text(next)
                 && self.first(row).1.actor == self.first(next).1.actor
         });
-        // Only two engines word one error differently.
+        // The note on wording is needed only across engines, which word one error differently.
         let has_errors =
             self.traces.iter().any(|trace| trace.errors().next().is_some()) && self.spans_engines();
         html! {
@@ -117,11 +114,11 @@ impl<'a> Comparison<'a> {
             && self.steps(row).all(|(.., step)| !step.has_result())
     }
 
-    /// Some steps of one client, and what the last of them gave.
+    /// Draws consecutive steps of one client, and the result of the last step.
     fn passage(self, rows: &[Row<'a>]) -> Markup {
         let (last, words) = (&rows[rows.len() - 1], self.page.words);
         let (trace, step) = self.first(last);
-        // A race's steps are copied from its timelines.
+        // A race's steps get their copy buttons in the timelines instead.
         let page = match step.actor {
             Actor::Main
                 if self.steps(last).any(|(_, trace, _)| trace.dialect == Dialect::Sqlite) =>
@@ -154,7 +151,6 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// A step whose text depends on the variant.
     fn texts(self, row: &Row<'a>) -> Markup {
         let page = Html { copying: Copying::Never, ..self.page };
         let mut texts: Vec<(Vec<usize>, &Source)> = Vec::new();
@@ -233,7 +229,7 @@ fn titles(runs: &[&Run]) -> String {
     runs.iter().map(|run| title(run)).collect::<Vec<_>>().join(" · ")
 }
 
-/// An engine goes by its own name.
+/// Names a variant by its bindings, with `PostgreSQL` in place of `engine = postgres`.
 pub(super) fn title(run: &Run) -> String {
     let part = |binding: &[(String, String)]| match &binding[0] {
         (name, value) if name == "engine" && value == run.engine.dialect.name() => {

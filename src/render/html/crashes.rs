@@ -1,4 +1,4 @@
-//! Crashes: whether they do harm, each thing that they can leave, and where they leave it.
+//! Draws crashes: whether they do harm, each state that they can leave, and where they leave it.
 
 use maud::{Markup, html};
 
@@ -10,7 +10,7 @@ use crate::render::words::fill;
 use crate::render::{escape, listing};
 use crate::transcript::{Actor, Fate, Run, describe};
 
-/// No more than this many aftermaths are listed for a variant. The harmful come first then.
+/// A variant lists at most this many aftermaths. If it has more, the harmful ones come first.
 const MOST_LISTED: usize = 16;
 
 fn listed<'a, 'b>(aftermaths: &'b Aftermaths<'a>) -> Vec<&'b Aftermath<'a>> {
@@ -24,7 +24,6 @@ fn listed<'a, 'b>(aftermaths: &'b Aftermaths<'a>) -> Vec<&'b Aftermath<'a>> {
 }
 
 impl Html<'_> {
-    /// One table for all the variants, and then each of them, folded.
     pub(super) fn crash_variants(self, runs: &[Run]) -> Markup {
         let variants = Aftermaths::of(runs);
         if let ([run], [aftermaths]) = (runs, &variants[..]) {
@@ -42,7 +41,6 @@ impl Html<'_> {
         }
     }
 
-    /// A row for each variant, with its verdict and all that its crashes leave.
     fn list(self, runs: &[Run], variants: &[Aftermaths<'_>]) -> Markup {
         html! {
             table.sqlite-settings {
@@ -66,8 +64,6 @@ impl Html<'_> {
         }
     }
 
-    /// For two `.vary` lines: the verdicts, with a row for each value of the first line and a column
-    /// for each value of the second.
     fn grid(self, runs: &[Run], variants: &[Aftermaths<'_>]) -> Markup {
         let width = runs.iter().take_while(|run| run.bindings[0] == runs[0].bindings[0]).count();
         let setting = |run: &Run, line: usize| html! { samp { (escape::line(describe(&run.bindings[line..=line]))) } };
@@ -90,7 +86,7 @@ impl Html<'_> {
         self.scroller(self.words.crash_caption(variants[0].crashes.disaster), grid)
     }
 
-    /// "Safe" is said only where every crash was tried.
+    /// The verdict is "safe" only if every crash was tried.
     fn verdict(self, aftermaths: &Aftermaths<'_>) -> Markup {
         let harms = aftermaths.harms();
         html! {
@@ -113,7 +109,6 @@ impl Html<'_> {
         html! { span.sqlite-badge.(class_of(fate)) { (icon("✕")) (self.words.fate(fate)) } }
     }
 
-    /// Says what each word in the verdicts means.
     fn glossary(self, variants: &[Aftermaths<'_>]) -> Markup {
         let harms: std::collections::BTreeSet<_> =
             variants.iter().flat_map(Aftermaths::harms).collect();
@@ -190,7 +185,6 @@ fn class_of(fate: Fate) -> &'static str {
     }
 }
 
-/// An aftermath's letter, which stands out if the aftermath is harmful.
 pub(super) fn mark(aftermath: &Aftermath<'_>) -> Markup {
     let class = match aftermath.share.fate {
         Fate::Intact if aftermath.is_harmful() => "sqlite-refused",

@@ -1,5 +1,4 @@
-//! What a race did to the disk: a column for each file, a row for each thing done, and what a
-//! crash at that row can leave.
+//! Draws what a race did to the disk, and what a crash after each operation can leave.
 
 use std::collections::BTreeSet;
 
@@ -12,9 +11,9 @@ use crate::render::words::fill;
 use crate::render::{escape, listing};
 use crate::transcript::{Crashes, DiskOperation, DiskRow, Fate};
 
-/// A longer log shows its start and its end.
+/// A longer log shows only its start and its end.
 const MOST_ROWS: usize = 80;
-/// More files than this get no columns of their own, on any screen.
+/// With more files than this, the files get no columns of their own on any screen.
 const MOST_FILES: usize = 4;
 
 impl Html<'_> {

@@ -1,4 +1,4 @@
-//! Every order of a race: each outcome, how many orders reach it, and one that does.
+//! Draws an exploration: each outcome, how many orders reach it, and one example order.
 
 use maud::{Markup, html};
 
@@ -8,10 +8,8 @@ use crate::render::likeness::explorations_agree;
 use crate::render::{escape, listing};
 use crate::transcript::{Actor, Code, Content, Exploration, Outcome, Run, Trace};
 
-/// Where no check fails, the timelines start folded if there are more than this.
 const MOST_OPEN: usize = 3;
 
-/// Which of an exploration's timelines start open.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Open {
     All,
@@ -67,7 +65,6 @@ impl Html<'_> {
         }
     }
 
-    /// How an outcome ends, in a line: the gist of `finally:`, and any errors.
     pub(super) fn ending(self, trace: &Trace) -> Markup {
         let errors = trace.errors().filter(|(step, _)| step.actor != Actor::Setup);
         html! {
@@ -94,7 +91,7 @@ impl Html<'_> {
             f64::from(u16::try_from(orders * 1000_u16 / exploration.orders()).unwrap_or(0)) / 10.0;
         let finally =
             self.section(self.words.finally, self.by_hand(trace).script(trace, Actor::Finally));
-        // The heading says all that a short result has to say.
+        // A short result can be folded away, because the heading already gives it.
         let is_summed_up = listing::is_summed_up(trace);
         html! {
             div.sqlite-outcome {

@@ -1,4 +1,4 @@
-//! What a reader needs besides a block's own text, to get the same in their own shell.
+//! Draws what a reader needs, besides a block's text, to get the same result in their own shell.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use maud::{Markup, html};
@@ -11,7 +11,6 @@ use crate::render::{View, escape};
 use crate::transcript::{Actor, Content, Dialect, Run, Trace};
 
 impl Html<'_> {
-    /// A line that says what happens, and unfolds to the text that makes it happen.
     pub(super) fn aid(self, what: &str, content: Markup) -> Markup {
         html! {
             details.sqlite-aid {
@@ -100,7 +99,7 @@ impl Html<'_> {
         }
     }
 
-    /// How to replay a race by hand. Its steps have their copy buttons in the timeline.
+    /// Explains how to replay a race by hand. The steps have their copy buttons in the timeline.
     pub(super) fn replay(self, runs: &[Run], view: &View<'_>) -> Markup {
         let Some(reset) = &view.guidance.reset else { return html! {} };
         if let Some(why) = &view.guidance.withheld {

@@ -1,4 +1,4 @@
-//! A block as HTML. It needs no script, and has no ids, which `print.html` would repeat.
+//! Renders a block as HTML that needs no script. It has no ids, which `print.html` would repeat.
 
 mod bench;
 mod changes;
@@ -22,7 +22,6 @@ use maud::{Markup, html};
 use super::{Notice, Shown, View, Words, escape, stamp};
 use crate::transcript::{Actor, Content, Dialect, Run};
 
-/// The `<style>` element, on one line and without comments.
 pub fn stylesheet() -> &'static str {
     static STYLESHEET: LazyLock<String> = LazyLock::new(|| {
         let code = concat!(include_str!("style.css"), include_str!("playground/style.css"))
@@ -33,7 +32,6 @@ pub fn stylesheet() -> &'static str {
     &STYLESHEET
 }
 
-/// What every part of a block needs to know.
 #[derive(Clone, Copy)]
 struct Html<'a> {
     words: &'a Words,
@@ -45,11 +43,11 @@ struct Html<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Copying {
-    /// Pasted in order into one `sqlite3`, these give what the page shows.
+    /// Pasting the listings in order into one `sqlite3` gives what the page shows.
     InOrder,
-    /// Pasted into the `sqlite3` of a race's client, these replay it.
+    /// Pasting the listings into each client's own `sqlite3` replays a race.
     ByHand,
-    /// With a copy button, for some other shell.
+    /// The listings have copy buttons, but are meant for some other shell.
     Elsewhere,
     Never,
 }
@@ -63,7 +61,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         copying: Copying::Elsewhere,
     };
     let markup = html! {
-        // mdBook turns the page on an arrow key, unless that stops at what it can scroll.
+        // mdBook turns the page on an arrow key, so a part that scrolls must stop the event.
         div.sqlite data-sandbox=[playground::sandbox(view)]
             onkeydown="if(event.target.scrollWidth>event.target.clientWidth)event.stopPropagation()" {
             (page.content(view))
@@ -134,7 +132,7 @@ impl Html<'_> {
                     } }))
                 }
             },
-            // These weave their source into their output, so they need a listing only if that is out of sight.
+            // The output includes the source, so a listing is needed only if that is hidden.
             _ => html! {
                 @let only_sums_up = matches!(runs, [Run { content: Content::Crash(_), .. }, _, ..]);
                 @if self.is_folded || !self.shows_output || only_sums_up { (self.uncopyable(view.source)) }
@@ -143,7 +141,7 @@ impl Html<'_> {
         }
     }
 
-    /// For the script of a `sql-run` block.
+    /// Chooses how the script of a `sql-run` block is copied on this engine.
     fn on(self, engine: Dialect) -> Self {
         Self {
             copying: if engine == Dialect::Sqlite { Copying::InOrder } else { Copying::Elsewhere },
@@ -151,12 +149,12 @@ impl Html<'_> {
         }
     }
 
-    /// Code that mdBook highlights and gives a copy button.
+    /// Lists code that mdBook highlights and gives a copy button.
     fn code(self, code: &str, language: &str) -> Markup {
         if self.copying == Copying::Never {
             return self.uncopyable(code);
         }
-        // Python's lines cannot wrap, so they scroll, which takes the keyboard's focus.
+        // Python's lines cannot wrap, so they scroll, and need a tab index for the keyboard.
         let prefix =
             if language == "sql" && self.copying != Copying::InOrder { "" } else { "language-" };
         let tab_index = (language == "python").then_some(0);
@@ -171,7 +169,7 @@ impl Html<'_> {
         }
     }
 
-    /// SQL that is highlighted but gets no copy button, because it would not run in a shell.
+    /// Lists SQL without a copy button, because it would not run in a shell.
     fn uncopyable(self, code: &str) -> Markup {
         html! {
             @if self.shows_source {
@@ -180,7 +178,6 @@ impl Html<'_> {
         }
     }
 
-    /// Output, as far as `hide` and `reveal` let it show.
     fn output(self, output: Markup) -> Markup {
         html! {
             @if self.shows_output && self.is_folded {
@@ -189,7 +186,7 @@ impl Html<'_> {
         }
     }
 
-    /// Something that may be wider than the page. It scrolls by itself, from the keyboard too.
+    /// Lets wide content scroll by itself, from the keyboard too.
     fn scroller(self, label: &str, content: Markup) -> Markup {
         html! { div.sqlite-scroll tabindex="0" role="group" aria-label=(label) { (content) } }
     }

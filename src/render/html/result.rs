@@ -1,4 +1,4 @@
-//! What one step gave: rows, text, a plan, an error.
+//! Draws what one step gave: rows, text, a plan or an error.
 
 use maud::{Markup, Render, html};
 
@@ -174,7 +174,7 @@ impl Html<'_> {
         }
     }
 
-    /// Text with every blank that could be overlooked marked: all but single spaces between words.
+    /// Marks every blank that could be overlooked, which is all but single spaces between words.
     fn text(self, bytes: &[u8]) -> Markup {
         let glyphs: Vec<_> = escape::glyphs(bytes, "\n\t").collect();
         let is_word = |index: Option<usize>| {
@@ -198,7 +198,7 @@ impl Html<'_> {
     }
 }
 
-/// A sign that repeats what the words beside it say.
+/// Draws a sign that screen readers skip, because the words beside it say the same.
 pub(super) fn icon(sign: &str) -> Markup {
     html! { span aria-hidden="true" data-text={ (sign) " " } {} }
 }

@@ -1,4 +1,4 @@
-//! One actor's statements, each followed by its result.
+//! Draws one actor's statements, each followed by its result.
 
 use maud::{Markup, html};
 
@@ -35,7 +35,6 @@ impl Html<'_> {
         }
     }
 
-    /// The results first, and the statements folded.
     pub(super) fn exercise(self, trace: &Trace) -> Markup {
         html! {
             (Self { shows_source: false, ..self }.script(trace, Actor::Main))
@@ -45,19 +44,18 @@ impl Html<'_> {
         }
     }
 
-    /// A script under a small heading, or nothing if it has nothing to show.
     pub(super) fn section(self, heading: &str, script: Markup) -> Markup {
         html! {
             @if !script.0.is_empty() { div.sqlite-heading { (escape::line(heading)) } (script) }
         }
     }
 
-    /// One statement or command. Ours are put into words, so that whatever can be copied runs.
+    /// Draws one step. Our own commands are put into words, so that whatever can be copied runs.
     pub(super) fn source(self, source: &Source) -> Markup {
         let words = self.words;
         let comments = source.listing.lines().take_while(|line| !line.starts_with('.'));
         let comments = comments.collect::<Vec<_>>().join("\n");
-        // One that holds a statement lists its comments with that.
+        // A command that holds a statement lists its comments with the statement.
         let has_comments = !comments.trim().is_empty() && !source.form.ends_in_statement();
         let own = |content: Markup| {
             html! {
@@ -100,7 +98,7 @@ impl Html<'_> {
         }
     }
 
-    /// One of the shell's commands. Comments would spoil its paste, so they stand apart, above it.
+    /// Draws a shell command. Comments would spoil its paste, so they stand apart from it.
     fn command(self, source: &Source) -> Markup {
         let listing = source.shown();
         let parts = match &source.pastes[..] {
@@ -122,7 +120,7 @@ impl Html<'_> {
         html! { (comments(&format!("{}{}", &listing[..at], beside.trim()))) (self.code(command, "sql")) (comments(below)) }
     }
 
-    /// What to paste in place of a step that would not work in the shell.
+    /// Offers text to paste in place of a step that would not work in the shell.
     fn stand_in(self, source: &Source) -> Markup {
         let is_pasted = matches!(self.copying, Copying::InOrder | Copying::ByHand);
         html! { @if self.shows_source && is_pasted && !source.pastes.is_empty() { (self.aid("", self.pastes(&source.pastes))) } }

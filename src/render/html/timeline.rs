@@ -1,7 +1,7 @@
-//! A race as a table: a column for each client, and a row for each thing that happened.
+//! Draws a race as a table: a column for each client, and a row for each thing that happened.
 //!
-//! A rail runs down a client's column while it holds a lock, thicker the stronger the lock is,
-//! and the column is hatched while the client waits.
+//! A rail runs down a client's column while it holds a lock, thicker the stronger the lock is, and
+//! the column is hatched while the client waits.
 
 use maud::{Markup, html};
 
@@ -10,7 +10,6 @@ use super::{Copying, Html};
 use crate::render::{escape, listing};
 use crate::transcript::{Actor, Dialect, Held, Lock, Moment, Phase, StepResult, Trace};
 
-/// The kinds of rail, weakest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rail {
     Transaction,
@@ -40,7 +39,6 @@ impl Rail {
 }
 
 impl Html<'_> {
-    /// A whole race. `differs` picks the steps to point out.
     pub(super) fn race(self, trace: &Trace, differs: &dyn Fn(usize) -> bool) -> Markup {
         html! {
             (self.section(self.words.setup, self.by_hand(trace).script(trace, Actor::Setup)))
@@ -103,7 +101,6 @@ impl Html<'_> {
         }
     }
 
-    /// A last row, if some client stopped before the end of its script.
     fn left_over(self, trace: &Trace, has_clock: bool) -> Markup {
         let clients = (0..trace.clients.len()).map(Actor::Client);
         let scripts: Vec<_> = clients.map(|client| listing::not_run(trace, client)).collect();
@@ -121,7 +118,6 @@ impl Html<'_> {
         }
     }
 
-    /// The cell of the client whose step this row is about.
     fn acting(self, trace: &Trace, index: usize, step: &StepResult, differs: bool) -> Markup {
         let Moment { client, phase, lanes, .. } = &trace.moments[index];
         let (lane, before) = (&lanes[*client], trace.held_before(index));
@@ -160,7 +156,7 @@ impl Html<'_> {
         html! { span.sqlite-badge.sqlite-waits { (icon("…")) (escape::line(self.words.wait(trace, blockers))) } }
     }
 
-    /// The cell of any other client. It speaks up only when it comes to wait for someone else.
+    /// Draws the cell of a client that is not acting. It has text only if its blockers change.
     fn standing_by(self, trace: &Trace, index: usize, client: usize) -> Markup {
         let lane = &trace.moments[index].lanes[client];
         let mut earlier = trace.moments[..index]
@@ -184,7 +180,6 @@ impl Html<'_> {
         }
     }
 
-    /// Explains the marks that this timeline uses. The cells say the same in words.
     fn legend(self, trace: &Trace) -> Markup {
         let words = self.words;
         let lanes = || trace.moments.iter().flat_map(|moment| &moment.lanes);
@@ -221,7 +216,7 @@ fn lock_badge(held: &Held, text: &str) -> Markup {
     html! { span.sqlite-badge.sqlite-lock.(class) { (escape::line(text)) } }
 }
 
-/// The client's name, for narrow screens where the columns fold into one.
+/// Draws the client's name, for narrow screens where the columns fold into one.
 fn who(trace: &Trace, client: usize) -> Markup {
     html! { b.sqlite-who { (escape::line(&trace.clients[client])) " " } }
 }

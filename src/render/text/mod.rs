@@ -1,4 +1,4 @@
-//! Plain text: for the terminal, and for renderers other than HTML.
+//! Renders plain text, for the terminal and for renderers other than HTML.
 
 mod result;
 
@@ -72,7 +72,7 @@ impl Text<'_> {
         }
     }
 
-    /// One line after another, each client's name in the margin. Unlike columns, this stays
+    /// Lists a race line by line, with each client's name in the margin. Unlike columns, this stays
     /// readable with any number of clients, and a change shows as a small diff.
     fn race(&self, trace: &Trace) -> String {
         let label = |actor| escape::line(trace.label(actor).unwrap_or_default());

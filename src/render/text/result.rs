@@ -1,4 +1,4 @@
-//! What one step gave: rows, text, a plan, an error.
+//! Writes what one step gave: rows, text, a plan or an error.
 
 use super::{LAYOUT, Text, note};
 use crate::render::{escape, listing};

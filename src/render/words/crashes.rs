@@ -1,4 +1,4 @@
-//! Says what crashes did, in our words.
+//! Puts the results of crashes into words.
 
 use super::{Words, fill};
 use crate::render::aftermaths::{Aftermath, Aftermaths};
@@ -12,7 +12,7 @@ impl Words {
         }
     }
 
-    /// "Every" is said only where every crash was tried.
+    /// The summary says "every" only if every crash was tried.
     pub fn crash_summary(&self, Aftermaths { crashes, all, .. }: &Aftermaths<'_>) -> String {
         let (tried, outcomes) = (self.number(&crashes.tried), self.outcome_count(all.len()));
         match crashes.disaster {
@@ -94,7 +94,6 @@ impl Words {
         }
     }
 
-    /// How many crashes leave this and when, and one that does.
     pub fn crash_account(&self, aftermath: &Aftermath<'_>, crashes: &Crashes) -> String {
         let share = fill(
             self.crash_share,

@@ -1,4 +1,4 @@
-//! Our own words. Each language is a data file, and a book may bring its own.
+//! The words that we add to a page. Each language is a data file, and a book may bring its own.
 
 mod crashes;
 mod sentences;
@@ -79,7 +79,6 @@ pub fn fill(template: &str, arguments: &[&dyn Display]) -> String {
     placeholder().replace_all(template, argument).into_owned()
 }
 
-/// What is wrong with a book's own file of words, and where.
 pub struct WordsMistake {
     pub span: Range<usize>,
     pub title: String,
@@ -91,8 +90,8 @@ fn parse(ours: &str) -> Map<String, Value> {
 }
 
 impl Words {
-    /// For a language tag such as `es` or `es-MX`, with the book's `own` file over ours. English
-    /// stands in for whatever neither has.
+    /// Loads the words for a language tag such as `es` or `es-MX`. The book's `own` file overrides
+    /// ours, and English stands in for whatever neither has.
     pub fn of(language: &str, own: &str) -> Result<&'static Self, WordsMistake> {
         let code = language.split(['-', '_']).next().unwrap_or_default();
         let mut words = parse(ENGLISH);

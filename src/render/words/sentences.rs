@@ -1,4 +1,4 @@
-//! Says what a transcript holds, in our words.
+//! Puts the contents of a transcript into words.
 
 use std::fmt::Display;
 
@@ -41,7 +41,6 @@ impl Words {
         if in_transaction { fill(self.rolls_back, &[&what]) } else { what.into() }
     }
 
-    /// "holds RESERVED lock, SHARED lock on side.db"
     pub fn locks(&self, held: &Held) -> String {
         let name = |lock: Lock| match lock {
             Lock::None => self.no_lock.into(),
@@ -79,7 +78,6 @@ impl Words {
         )
     }
 
-    /// With its digits in threes.
     pub fn number(&self, number: &dyn Display) -> String {
         let digits = number.to_string().into_bytes();
         let groups: Vec<_> = digits.rchunks(3).rev().map(String::from_utf8_lossy).collect();
@@ -118,7 +116,6 @@ impl Words {
         Some(fill(template, &[&step.wait.map_or(0, |wait| wait.ms)]))
     }
 
-    /// Why a step was refused.
     pub fn cause(&self, trace: &Trace, step: &StepResult) -> Option<String> {
         if step
             .output
@@ -145,7 +142,6 @@ impl Words {
         fill(self.share, &[&self.number(orders), &self.order_count(exploration)])
     }
 
-    /// How an exploration covered its orders, and what it assumed about time.
     pub fn assumed(&self, exploration: &Exploration) -> String {
         let method = exploration.states.map_or_else(
             || self.each_run.into(),

@@ -6,7 +6,6 @@ use crate::transcript::{Cell, Error, Output, PlanNode, StepResult, Trace, Value}
 
 pub type Hash = [u8; 32];
 
-/// The one encoding in which values are hashed.
 #[derive(Clone, Default)]
 pub struct Digester(Sha256);
 
@@ -32,7 +31,7 @@ impl Digester {
         self.cell(Cell::Blob(bytes.as_ref()));
     }
 
-    /// Ends with a NULL and the number of items, so that neighbouring lists cannot be confused.
+    /// Ends the list with a NULL and its length, so that neighbouring lists cannot be confused.
     pub fn list<T>(
         &mut self,
         items: impl IntoIterator<Item = T>,
@@ -43,7 +42,6 @@ impl Digester {
         self.number(count as u64);
     }
 
-    /// A row by the text of its cells, whatever their types.
     pub fn row_of_text(&mut self, cells: impl IntoIterator<Item = Option<impl AsRef<[u8]>>>) {
         self.list(cells, |digest, text| digest.list(text, Self::bytes));
     }
@@ -53,7 +51,7 @@ impl Digester {
         self.bytes(&error.message);
     }
 
-    /// What a step gave, apart from its cost.
+    /// Hashes what a step gave, apart from its cost.
     pub fn answer(&mut self, output: &Output) {
         self.list(&output.table, |digest, table| {
             digest.list(&table.columns, Self::bytes);
@@ -70,7 +68,7 @@ impl Digester {
         self.list(steps, |digest, step| digest.answer(&step.output));
     }
 
-    /// What happened from the moment at `first` on: one edge of the tree of choices.
+    /// Hashes the moments from index `first` on, which make one edge of the tree of choices.
     pub fn moments(&mut self, trace: &Trace, first: usize) {
         self.list(&trace.moments[first..], |digest, moment| {
             let (step, lane) = (&trace.steps[moment.step], &moment.lanes[moment.client]);
@@ -92,7 +90,6 @@ impl Digester {
     }
 }
 
-/// As a snapshot writes it.
 pub fn short(hash: &Hash) -> String {
     hex::encode(&hash[..8])
 }
@@ -101,8 +98,8 @@ pub fn of_bytes(bytes: &[u8]) -> String {
     short(&Sha256::digest(bytes).into())
 }
 
-/// A node of the tree of choices, from each edge and the node that it leads to. It is the same
-/// whether or not equal states were merged.
+/// Hashes a node of the tree of choices, from each edge and the node that the edge leads to. The
+/// hash is the same whether or not equal states were merged.
 pub fn of_choices<'a>(edges: impl IntoIterator<Item = (&'a Hash, &'a Hash)>) -> Hash {
     let mut digest = Digester::default();
     digest.list(edges.into_iter().flat_map(|(edge, node)| [edge, node]), Digester::bytes);

@@ -1,4 +1,4 @@
-//! A snapshot as TOML.
+//! Reads and writes a snapshot as TOML.
 
 use std::path::PathBuf;
 
@@ -50,7 +50,7 @@ impl Entry {
         }
     }
 
-    /// Whether the results are the same, whatever the SQL. `None` if this entry is too old to say.
+    /// Says whether the results match, whatever the SQL, or `None` if this entry is too old to say.
     pub fn gives_same_as(&self, other: &Self) -> Option<bool> {
         match self.query {
             Some(_) => Some(self.output == other.output),
@@ -72,22 +72,20 @@ struct File<Entries> {
 #[derive(Default)]
 pub struct SnapshotFile {
     pub format: Format,
-    /// The source folder of the book that wrote it, from the file's own. Format 1 has none.
+    /// The path leads from this file's folder to its book's source folder. Format 1 has none.
     pub source: Option<PathBuf>,
     pub entries: Vec<Entry>,
-    /// The line of each entry's id, for messages.
+    /// Messages point to these lines, one for each entry's id.
     pub lines: Vec<usize>,
 }
 
-/// Why a snapshot file cannot be used.
 pub enum Unreadable {
-    /// Recording it again would mend it.
+    /// Recording the file again would mend it.
     Damaged { line: usize, reason: String },
-    /// Likewise, and with what each side of the conflict holds.
+    /// The file has a merge conflict, which recording it again would mend.
     Conflicted { line: usize, sides: Vec<SnapshotFile> },
-    /// Recording it again would lose what a later release stored.
+    /// Recording the file again would lose what a later release stored.
     Newer(u32),
-    /// It is some other program's file.
     Foreign,
 }
 
@@ -136,7 +134,6 @@ pub fn parse(bytes: &[u8]) -> Result<SnapshotFile, Unreadable> {
     Ok(SnapshotFile { format, source, entries, lines: lines.map(|(number, _)| number).collect() })
 }
 
-/// The text as one side of its merge conflicts had it.
 fn side(text: &str, is_first: bool) -> String {
     let (mut is_inside, mut is_kept) = (false, true);
     let keeps = |line: &&str| {

@@ -14,7 +14,6 @@ impl Id {
     }
 }
 
-/// Hands out the ids of one chapter, in its order.
 #[derive(Default)]
 pub struct Ids(HashMap<String, usize>);
 
@@ -38,12 +37,11 @@ impl Ids {
     }
 }
 
-/// An id without its rank among identical blocks, which a move can change.
+/// Strips an id's rank among identical blocks, which a move can change.
 pub fn unranked(id: &str) -> &str {
     id.split(" #").next().unwrap_or(id)
 }
 
-/// The kind of block that an id names, or `value`.
 pub fn kind(id: &str) -> &str {
     id.split(' ').next().unwrap_or(id)
 }

@@ -1,6 +1,6 @@
-//! Text in columns and margins. The terminal borrows this, with its own measure of width.
+//! Lays text out in columns and margins. The terminal uses this too, with its own measure of width.
 
-/// How many columns a text takes.
+/// The function measures how many columns a text takes.
 #[derive(Clone, Copy)]
 pub struct Layout(pub fn(&str) -> usize);
 
@@ -31,7 +31,6 @@ impl Layout {
         header.chain(rows.iter().map(line)).collect()
     }
 
-    /// Texts one below another, each with its label in a margin.
     pub fn labelled(self, parts: &[(String, String)]) -> String {
         let margin = parts.iter().map(|(label, _)| self.0(label)).max().unwrap_or(0);
         let part = |(label, text): &(String, String)| {
@@ -50,7 +49,6 @@ impl Layout {
     }
 }
 
-/// `text` with `first` before its first line and `rest` before the others.
 pub fn prefixed(text: &str, first: &str, rest: &str) -> String {
     let prefixes = [first].into_iter().chain(std::iter::repeat(rest));
     let mut prefixed = String::with_capacity(2 * text.len());

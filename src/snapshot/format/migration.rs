@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 
 use super::recording::Recording;
 
-/// The recordings of each entry of a file. A recording that is not even JSON is left out.
+/// Returns the recordings of each entry of a file, leaving out any that is not even JSON.
 pub fn recordings(text: &str) -> Result<Vec<Vec<Recording>>, toml::de::Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 pub type Seed = [u8; 32];
 
-/// The seed for the `nth` process of a client, on a database with `generation` copies behind it.
+/// Derives the seed for a client's `nth` process, on a database copied `generation` times.
 pub fn seed(setting: i64, generation: u32, client: &str, nth: u32) -> Seed {
     Sha256::digest(format!("{setting} {generation} {nth} {client}")).into()
 }
@@ -18,12 +18,12 @@ impl Stream {
         Self(ChaCha8Rng::from_seed(seed))
     }
 
-    /// Another stream, which does not depend on how far this one has come.
+    /// Derives another stream, which does not depend on how far this one has come.
     pub fn named(&self, key: &str) -> Self {
         Self::new(Sha256::new().chain_update(self.0.get_seed()).chain_update(key).finalize().into())
     }
 
-    /// Like SQLite's own, never the smallest integer, on which `abs()` fails.
+    /// Like SQLite's `random()`, this avoids the smallest integer, on which `abs()` fails.
     pub fn integer(&mut self) -> i64 {
         self.0.next_u64().cast_signed().max(-i64::MAX)
     }

@@ -1,4 +1,4 @@
-//! All that a page needs of a run that took Python or a server, for a machine that lacks the program.
+//! Stores a run that took Python or a server, so that a machine without the program can show it.
 //!
 //! A recording is the transcript's own serde form, as JSON. So renaming a field or a variant in
 //! `transcript/` changes the format, unless `#[serde(rename)]` keeps the stored name.
@@ -16,15 +16,13 @@ use crate::transcript::{
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
-    /// The run was the block's variant with this index.
     pub variant: usize,
     pub(super) json: String,
 }
 
-/// Takes the place of a step's text, which the block has anyway, and whose line moves with the prose.
+/// Stands in for a step's text, which the block has anyway, and whose line moves with the prose.
 #[derive(Serialize, Deserialize)]
 struct SourceReference {
-    /// The index is into the steps of the variant's script.
     step: usize,
     /// A part is one turn of a `.repeat`, or some milliseconds of a `.sleep`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -40,7 +38,7 @@ impl Recording {
         serde_json::from_str(&self.json).ok()
     }
 
-    /// `sources` are those of the variant's script.
+    /// `sources` must be the steps of the variant's script.
     pub fn of_run(variant: usize, run: &Run, sources: &[&Source]) -> Result<Self> {
         let mut json = to_value(run)?;
         each_object(&mut json, &mut |object| {
@@ -53,7 +51,7 @@ impl Recording {
         Ok(Self { variant, json: json.to_string() })
     }
 
-    /// `None` if the recording is damaged.
+    /// Returns `None` if the recording is damaged.
     pub fn run(&self, bindings: &Bindings, sources: &[&Source]) -> Option<Run> {
         let mut json = serde_json::from_str(&self.json).ok()?;
         let restore = &mut |object: &mut Map<_, _>| {
@@ -86,7 +84,7 @@ fn each_object(
     }
 }
 
-/// Also leaves out what no page shows, and what could name a path or differ between runs.
+/// Drops defaults, and fields that no page shows or that could name a path or differ between runs.
 fn leave_out_defaults(object: &mut Map<String, Json>) {
     // Each of these types has `#[serde(default)]`, and is known by the names of its fields.
     static DEFAULTS: LazyLock<Json> = LazyLock::new(|| {

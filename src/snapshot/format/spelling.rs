@@ -8,7 +8,6 @@ pub enum Glyph {
     Spelled(String),
 }
 
-/// Control characters, those that reorder text, and those with no width.
 fn is_hidden(character: char) -> bool {
     character.is_control()
         || matches!(character, '\u{200b}' | '\u{2060}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
@@ -45,23 +44,22 @@ fn spell(bytes: &[u8], keep: &str, doubled: &str) -> String {
     text
 }
 
-/// Text that is safe to print, with its tabs and line ends.
+/// Makes text safe to print, and keeps its tabs and line ends.
 pub fn lines(text: impl AsRef<[u8]>) -> String {
     spell(text.as_ref(), "\n\t", "")
 }
 
-/// Text that is safe to print, on one line.
+/// Makes text safe to print on one line.
 pub fn line(text: impl AsRef<[u8]>) -> String {
     spell(text.as_ref(), "", "")
 }
 
-/// Like [`lines`], but no two texts give the same result, and no line ends in a blank that an
-/// editor could strip.
+/// Spells text so that no two texts look alike, and no line ends in a blank for an editor to strip.
 pub fn exact_lines(text: &[u8]) -> String {
     spell(text, "\n\t", "\\").replace(" \n", "\\x20\n").replace("\t\n", "\\t\n")
 }
 
-/// A value with its type plain to see. No two values give the same result.
+/// Writes a value so that its type shows. No two values give the same result.
 pub fn literal(value: &Value) -> String {
     match value {
         Value::Null => "NULL".into(),

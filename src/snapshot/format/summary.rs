@@ -1,5 +1,4 @@
-//! Facts about a block's output that are stored beside its text, so that a change can be described
-//! without reading that text.
+//! Facts stored beside a block's output, so that a change can be described without parsing it.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,7 +13,7 @@ pub struct CutResult {
     digest: String,
 }
 
-/// Covers all that the output shows, but not the SQL that it quotes.
+/// Hashes all that the output shows, but not the SQL that it quotes.
 pub fn digest_of_shown(runs: &[Run]) -> String {
     digest::of_bytes(text::shown_results(runs).as_bytes())
 }

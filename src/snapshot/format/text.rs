@@ -1,5 +1,5 @@
-//! The text that a snapshot holds of a block: every cell with its type, and nothing that differs
-//! between runs. Its words are its own, and stay as they are whatever the page comes to say.
+//! Writes a block's text for a snapshot: every cell with its type, and nothing that differs between
+//! runs. The wording is separate from the page's, so that the page can change without drift.
 
 use super::layout::{Layout, indented, prefixed};
 use super::spelling::{exact_lines, line, lines, literal};
@@ -18,15 +18,15 @@ impl Format {
         Writer { format: self, is_whole: true }.block(runs)
     }
 
-    /// The part of a stored text that can still be compared. Format 1 had a digest of each order
-    /// run whole, which a search that merges states cannot compute.
+    /// Returns the part of a stored text that can still be compared. Format 1 had a digest of each
+    /// order run whole, which a search that merges states cannot compute.
     pub fn comparable(self, stored: &str) -> String {
         let is_kept = |line: &&str| self != Self::One || !line.starts_with("Digest of them all: ");
         stored.split_inclusive('\n').filter(is_kept).collect()
     }
 }
 
-/// The text of a block without its SQL, and without what stands for the rows that are not shown.
+/// Writes a block without its SQL, and without the notes on rows that are not shown.
 pub(super) fn shown_results(runs: &[Run]) -> String {
     Writer { format: Format::default(), is_whole: false }.block(runs)
 }
@@ -194,7 +194,6 @@ impl Writer {
         text
     }
 
-    /// A long value is covered by its start and a digest.
     fn cell(self, value: &Value) -> String {
         const LONGEST: usize = 1000;
         let (text, bytes) = (literal(value), value.as_bytes().unwrap_or_default());
@@ -270,7 +269,6 @@ fn crash(outcome: &CrashOutcome) -> String {
     format!("at row {row}, losing: {}\n", lost.as_deref().unwrap_or("nothing"))
 }
 
-/// For a diagnostic: what led up to an outcome's crash, and what that lost.
 pub fn crash_in_context(crashes: &Crashes, outcome: &CrashOutcome) -> String {
     const CONTEXT: usize = 15;
     let last = outcome.simplest().row;

@@ -1,7 +1,7 @@
-//! Lays boxes out in columns, with what is referred to on the left. A link that passes a column has a
-//! lane of its own there, so that no line runs behind a box.
+//! Lays boxes out in columns, with the targets of links on the left. A link that passes a column
+//! has a lane of its own there, so that no line runs behind a box.
 
-/// More would not fit a page, so neighbouring columns then merge.
+/// More columns would not fit a page, so neighbouring columns then merge.
 const MOST_COLUMNS: usize = 4;
 const GUTTER: i32 = 64;
 const GAP: i32 = 16;
@@ -25,7 +25,7 @@ pub struct Point {
 #[derive(Clone, Copy)]
 pub struct Port {
     pub node: usize,
-    /// From the top of its box.
+    /// The level is measured from the top of the box.
     pub level: i32,
 }
 
@@ -40,7 +40,7 @@ pub struct Drawing {
     pub routes: Vec<Vec<Point>>,
 }
 
-/// Each box's column. A link that would close a cycle runs backwards.
+/// Returns each box's column. A link that would close a cycle runs backwards.
 fn ranks(sizes: &[Size], links: &[Link]) -> Vec<usize> {
     fn visit(
         node: usize,
@@ -69,7 +69,7 @@ fn ranks(sizes: &[Size], links: &[Link]) -> Vec<usize> {
     let columns = depth.min(MOST_COLUMNS);
     let mut loose = Vec::new();
     for node in (0..sizes.len()).filter(|node| others().all(|link| link.from.node != *node)) {
-        // One that refers to nothing stands next to what refers to it.
+        // A box that refers to nothing stands next to the nearest box that refers to it.
         match others().filter(|link| link.to.node == node).map(|link| ranks[link.from.node]).min() {
             Some(nearest) => ranks[node] = nearest.saturating_sub(1),
             None => {
@@ -93,12 +93,12 @@ fn ranks(sizes: &[Size], links: &[Link]) -> Vec<usize> {
     ranks
 }
 
-/// The boxes, and then the lanes.
+/// The layout in progress. Its nodes are the boxes, followed by the lanes.
 struct Grid {
     sizes: Vec<Size>,
     tops: Vec<i32>,
     columns: Vec<Vec<usize>>,
-    /// The parts of links, each between two neighbouring columns.
+    /// A hop is the part of a link between two neighbouring columns.
     hops: Vec<[Port; 2]>,
 }
 
@@ -158,7 +158,6 @@ pub fn arrange(sizes: &[Size], links: &[Link]) -> Drawing {
     let mut ranks = ranks(sizes, links);
     let columns = vec![Vec::new(); ranks.iter().max().map_or(0, |last| last + 1)];
     let mut grid = Grid { sizes: sizes.to_vec(), tops: Vec::new(), columns, hops: Vec::new() };
-    // The ports of each link, from left to right.
     let mut chains = Vec::new();
     for link in links {
         let [left, right] = if ranks[link.to.node] < ranks[link.from.node] {
@@ -256,7 +255,7 @@ proptest::proptest! {
         let points: Vec<_> = middles.chain(drawing.corners.iter().map(|corner| Point { x: corner.x + 1, y: corner.y })).collect();
         for (corner, size) in drawing.corners.iter().zip(&sizes) {
             let is_inside = |point: &&Point| (corner.x + 1..corner.x + size.width).contains(&point.x) && (corner.y..corner.y + size.height).contains(&point.y);
-            // The one is its own corner.
+            // The only point inside a box is its own corner.
             assert_eq!(points.iter().filter(is_inside).count(), 1);
         }
     }

@@ -1,4 +1,4 @@
-//! The result of `.diagram`: a box for each table, and an arrow for each foreign key.
+//! Draws the result of `.diagram`: a box for each table, and an arrow for each foreign key.
 
 mod layout;
 
@@ -12,7 +12,7 @@ use crate::transcript::{Table, Value};
 use layout::{Link, Point, Port, Size};
 
 const LINE: i32 = 18;
-/// Of the font at 12 pixels, rounded up.
+/// A character of the 12-pixel font is this many pixels wide, rounded up.
 const CHARACTER: f32 = 7.3;
 const PADDING: i32 = 8;
 
@@ -23,7 +23,6 @@ struct Entity {
 
 struct Column {
     name: String,
-    /// Its type, and any table that it refers to outside the picture.
     detail: String,
     is_key: bool,
 }
@@ -45,7 +44,7 @@ impl Entity {
     }
 }
 
-/// The middle of a column's line, from the top of its box. The table's name comes first.
+/// Returns how far down its box the middle of a column's line is. `None` means the table's name.
 fn level(column: Option<usize>) -> i32 {
     column.map_or(LINE / 2 + 1, |index| LINE * (index as i32 + 1) + LINE / 2 + 4)
 }
@@ -125,7 +124,7 @@ impl Html<'_> {
             entities.iter().map(described).chain(referring).collect::<Vec<_>>().join(" ");
         let Size { width, height } = drawing.size;
         let picture = html! {
-            // It shrinks a little to fit, and then scrolls.
+            // The picture shrinks a little to fit, and then scrolls.
             svg.sqlite-diagram role="img" aria-label=(alternative) viewBox={ "0 0 " (width) " " (height) }
                 style={ "max-width:" (width) "px;min-width:" (width * 3 / 4) "px" } {
                 @for (index, route) in drawing.routes.iter().enumerate() { (arrow(route, index)) }

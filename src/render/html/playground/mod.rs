@@ -1,4 +1,4 @@
-//! Puts in a page what its playground needs, each thing once. Its script adds the buttons.
+//! Adds what the playground needs to a page, once each. The playground's script adds the buttons.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,7 @@ use crate::guidance::{Criterion, Guidance};
 use crate::render::{View, Words};
 use crate::snapshot::format::digest;
 
-/// SQLite's own WebAssembly build, of the version that we bundle. `page/loading.js` has its hashes.
+/// This WebAssembly build is SQLite's own, of our version. `page/loading.js` has its hashes.
 pub const PUBLIC_SQLITE: &str =
     "https://cdn.jsdelivr.net/npm/@sqlite.org/sqlite-wasm@3.55.0-build1/dist";
 
@@ -36,7 +36,7 @@ const WORKER: &str = concat!(
 );
 
 pub struct Assets {
-    /// Where the browser finds SQLite, until the script that says so is in the page.
+    /// The browser finds SQLite at this address. It becomes `None` once the script is in the page.
     sqlite: Option<String>,
     images: HashSet<String>,
 }
@@ -51,7 +51,7 @@ impl Assets {
         let id = digest::of_bytes(&sandbox.image);
         let markup = html! {
             @if let Some(sqlite) = self.sqlite.take() {
-                // As a module it runs once, however many chapters `print.html` joins.
+                // As a module, the script runs once, however many chapters `print.html` joins.
                 script type="module" src={ "data:text/javascript;base64," (BASE64_STANDARD.encode(SCRIPT)) }
                     data-playground=(json!({ "sqlite": sqlite, "worker": WORKER, "words": words })) {}
             }
