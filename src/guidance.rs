@@ -33,7 +33,7 @@ pub enum Withheld {
 
 #[derive(Serialize, Deserialize)]
 pub struct Reset {
-    pub reason: Reason,
+    pub reason: ResetReason,
     /// There are no pastes if the database is withheld.
     pub pastes: Pastes,
     /// The pastes need a file with this name and these bytes.
@@ -74,7 +74,7 @@ pub fn is_once(command: &str) -> bool {
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Reason {
+pub enum ResetReason {
     Fresh,
     From(String),
     /// Hidden blocks have run.

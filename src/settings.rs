@@ -70,6 +70,7 @@ impl Settings {
     pub fn new(root: &Path, config: &Value) -> Self {
         let folder =
             |setting: &Value, default| normalised(&root.join(setting.as_str().unwrap_or(default)));
+        let source = folder(&config["book"]["src"], "src");
         let run = Config {
             limits: Limits::default(),
             now_ms: DEFAULT_NOW_MS,
@@ -77,17 +78,14 @@ impl Settings {
             programs: BTreeMap::new(),
             rows: DEFAULT_ROWS,
             root: root.into(),
-            readable: [root.into(), folder(&config["book"]["src"], "src")]
-                .iter()
-                .flat_map(|folder: &PathBuf| folder.canonicalize())
-                .collect(),
+            readable: [root, &source].into_iter().flat_map(Path::canonicalize).collect(),
             databases: BTreeMap::new(),
             from: None,
             checkpoints: Checkpoints::Default,
         };
         let mut settings = Self {
             run,
-            source: folder(&config["book"]["src"], "src"),
+            source,
             snapshots: root.join("sql-snapshots"),
             jobs: default_jobs(),
             optional_engines: Vec::new(),

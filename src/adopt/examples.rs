@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::regex;
 
 use super::lines::{self, Line, Role};
-use super::passage::{LeadIn, Passage, Placement};
+use super::passage::{LeadIn, Passage, PassageKind};
 use super::pasted::is_rule;
 use super::tables::Uses;
 use crate::script::lex::is_in;
@@ -149,13 +149,13 @@ pub fn find(text: &str) -> Vec<Example> {
         .into_iter()
         .find_map(|(holds, reason)| holds.then_some(reason));
         let (line, mut lines) = (line_at(element.range.start), located.unwrap_or_default());
-        let (sorted, placement) = if is_transcript(code) {
-            (lines::sort_transcript(&mut lines), Placement::BetweenPrompts)
+        let (sorted, kind) = if is_transcript(code) {
+            (lines::sort_transcript(&mut lines), PassageKind::BetweenPrompts)
         } else {
             lines::sort_script(&mut lines);
-            (None, Placement::BelowStatement)
+            (None, PassageKind::BelowStatement)
         };
-        let mut passages = lines::passages(&lines, line + 1, placement);
+        let mut passages = lines::passages(&lines, line + 1, kind);
         if !is_transcript(code) {
             passages.extend(passage_below(text, &elements[index..], lines.len(), line_at));
         }
@@ -204,18 +204,18 @@ fn passage_below(
         [block, output, ..] => (block, output, None),
         _ => return None,
     };
-    let (placement, pasted) = match &output.kind {
+    let (kind, pasted) = match &output.kind {
         ElementKind::Code(info, code)
             if ["", "text", "txt", "output", "console", "plain", "plaintext", "csv"]
                 .contains(&info.as_deref().unwrap_or_default())
                 && !is_transcript(code)
                 && !code.starts_with("$ ") =>
         {
-            (Placement::Fence, code.clone())
+            (PassageKind::Fence, code.clone())
         }
         ElementKind::Table => {
             let plain = |row| without_marks(row).replace(['`', '\\'], "").replace("**", "") + "\n";
-            (Placement::Table, text[output.range.clone()].lines().map(plain).collect())
+            (PassageKind::Table, text[output.range.clone()].lines().map(plain).collect())
         }
         _ => return None,
     };
@@ -228,7 +228,7 @@ fn passage_below(
         lines: line_count..line_count,
         below: Some(start..output.range.end),
         text: pasted,
-        placement,
+        kind,
         lead_in: between.map(|paragraph| LeadIn {
             line: line_at(paragraph.range.start),
             only_announces: announcement.is_match(&text[paragraph.range.clone()]),

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use regex::{Regex, regex};
 
-use super::passage::{Passage, Placement, starts_statement};
+use super::passage::{Passage, PassageKind, starts_statement};
 use super::pasted::is_rule;
 use crate::script::{lex, statements};
 
@@ -116,7 +116,7 @@ fn ends_statement(text: &str) -> bool {
     statements(&format!("{text}next")).last().is_some_and(|last| last.start == text.len())
 }
 
-pub fn passages(lines: &[Line], first_line: usize, placement: Placement) -> Vec<Passage> {
+pub fn passages(lines: &[Line], first_line: usize, kind: PassageKind) -> Vec<Passage> {
     fn comment(line: &Line) -> &str {
         line.text.trim_start().strip_prefix("--").unwrap_or_default()
     }
@@ -139,19 +139,19 @@ pub fn passages(lines: &[Line], first_line: usize, placement: Placement) -> Vec<
     }
     let passage = |run: Range<usize>| {
         let own = &lines[run.clone()];
-        let (placement, text) = if own[0].role == Role::Output {
-            (placement, own.iter().flat_map(|line| [&line.text, "\n"]).collect())
+        let (kind, text) = if own[0].role == Role::Output {
+            (kind, own.iter().flat_map(|line| [&line.text, "\n"]).collect())
         } else {
             let text: String = own.iter().flat_map(|line| [comment(line), "\n"]).collect();
             let heads_next = is_blank(run.start - 1) && run.end < lines.len() && !is_blank(run.end);
             match label().find(comment(&own[0])) {
-                Some(label) => (Placement::LabelledComment, text[label.end()..].to_owned()),
+                Some(label) => (PassageKind::LabelledComment, text[label.end()..].to_owned()),
                 None if heads_next => return None,
-                None => (Placement::Comment, text),
+                None => (PassageKind::Comment, text),
             }
         };
         let line = first_line + run.start;
-        Some(Passage { line, lines: run, below: None, text, placement, lead_in: None })
+        Some(Passage { line, lines: run, below: None, text, kind, lead_in: None })
     };
     runs.into_iter().filter_map(passage).collect()
 }

@@ -19,12 +19,12 @@ pub struct Passage {
     /// A passage below the block covers these bytes, which include the blank lines before it.
     pub below: Option<Range<usize>>,
     pub text: String,
-    pub placement: Placement,
+    pub kind: PassageKind,
     pub lead_in: Option<LeadIn>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
+pub enum PassageKind {
     BetweenPrompts,
     BelowStatement,
     Comment,
@@ -61,7 +61,7 @@ const OTHER_DATABASE: &str =
 
 impl Passage {
     pub fn is_comment(&self) -> bool {
-        matches!(self.placement, Placement::Comment | Placement::LabelledComment)
+        matches!(self.kind, PassageKind::Comment | PassageKind::LabelledComment)
     }
 
     /// Compares the passage with what `steps` gave. `text` is the passage with includes expanded.
@@ -84,23 +84,23 @@ impl Passage {
         }
         let has_header =
             text.lines().take(2).any(|line| tables.iter().any(|table| is_header_of(table, line)));
-        let evidence = match self.placement {
-            Placement::BetweenPrompts => Evidence::Place,
+        let evidence = match self.kind {
+            PassageKind::BetweenPrompts => Evidence::Place,
             // Comma-separated values may just as well be an input.
-            Placement::Fence if self.lead_in.is_none() && text.contains(',') => Evidence::None,
+            PassageKind::Fence if self.lead_in.is_none() && text.contains(',') => Evidence::None,
             _ => Evidence::Likely,
         };
         let difference =
             grid::compare(text, &tables, evidence).filter(|_| pasted.errors.is_empty());
-        let may_be_output = match self.placement {
-            Placement::BetweenPrompts | Placement::BelowStatement => true,
-            Placement::Comment => difference.is_some() || has_header && text.lines().count() > 1,
-            Placement::LabelledComment => difference.is_some() || !is_prose(text),
-            Placement::Fence => !pasted.errors.is_empty() || steps.iter().any(may_print),
-            Placement::Table => has_header || shares_values(text, &tables),
+        let may_be_output = match self.kind {
+            PassageKind::BetweenPrompts | PassageKind::BelowStatement => true,
+            PassageKind::Comment => difference.is_some() || has_header && text.lines().count() > 1,
+            PassageKind::LabelledComment => difference.is_some() || !is_prose(text),
+            PassageKind::Fence => !pasted.errors.is_empty() || steps.iter().any(may_print),
+            PassageKind::Table => has_header || shares_values(text, &tables),
         };
         let is_surely_output = self.lead_in.as_ref().is_none_or(|lead_in| lead_in.only_announces)
-            && (has_header || !matches!(self.placement, Placement::Comment | Placement::Table))
+            && (has_header || !matches!(self.kind, PassageKind::Comment | PassageKind::Table))
             && !text.lines().any(starts_statement);
         Reading::Doubtful(match difference {
             _ if !may_be_output => return Reading::Unrelated,
@@ -126,7 +126,7 @@ impl Passage {
         let is_all_signs =
             words(text).is_empty() && text.contains(['=', '[', '{']) && !table.printed;
         is_all_signs
-            || self.placement == Placement::Comment && table.rows.is_empty()
+            || self.kind == PassageKind::Comment && table.rows.is_empty()
             || grid::misplaces_values(text, table)
     }
 }

@@ -87,8 +87,8 @@ impl<'a> Rounds<'a> {
     fn judge_each(&mut self, trial: &Trial) -> Result<Conversions> {
         let (links, mut conversions) = (trial.links(), Conversions::new());
         // `likely` and `possible` hold what the examples that stay would have written.
-        // `spoilt` holds what they did write in this trial.
-        let [mut likely, mut possible, mut spoilt] = <[Written; 3]>::default();
+        // `spoiled` holds what they did write in this trial.
+        let [mut likely, mut possible, mut spoiled] = <[Written; 3]>::default();
         let mut last_closed = None;
         for (index, example @ Example { line, uses, .. }) in self.examples.iter().enumerate() {
             // Pasted output may look like code too, as that of `.schema` does.
@@ -111,12 +111,12 @@ impl<'a> Rounds<'a> {
                 match verdict {
                     Verdict::Converted(conversion) => _ = conversions.insert(index, conversion),
                     Verdict::Left(reason) => {
-                        if self.round > PATIENT_ROUNDS || spoilt.needed_by(uses).is_none() {
+                        if self.round > PATIENT_ROUNDS || spoiled.needed_by(uses).is_none() {
                             self.leave(index, &reason);
                             last_closed = Some(*line);
                         }
                         if uses.writes && outcome.as_ref().map_or(true, has_had_effect) {
-                            spoilt.add_widely(uses, *line, &links);
+                            spoiled.add_widely(uses, *line, &links);
                         }
                     }
                 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Remark;
 use super::examples::{Edit, Example};
-use super::passage::{Passage, Placement, Reading};
+use super::passage::{Passage, PassageKind, Reading};
 use super::trial::ExampleRun;
 use crate::mdbook::project::Project;
 use crate::render::text;
@@ -83,7 +83,7 @@ impl Example {
         let steps = &outcome.trace.steps;
         let (mut readings, mut start, mut end) = (Vec::new(), 0, 0);
         for passage in &self.passages {
-            let is_below_block = matches!(passage.placement, Placement::Fence | Placement::Table);
+            let is_below_block = matches!(passage.kind, PassageKind::Fence | PassageKind::Table);
             if is_below_block && start == steps.len() {
                 break;
             }

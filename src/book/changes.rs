@@ -1,6 +1,6 @@
 //! Says how each output differs from what was recorded, wherever and under whichever id that was.
 
-use super::moves::Followed;
+use super::moves::MovedEntry;
 use super::recorded::{Recorded, entry_for};
 use crate::chapter::report::shown_path;
 use crate::chapter::review::Baseline;
@@ -126,7 +126,7 @@ impl<'a> Changes<'a> {
         &mut self,
         item: &'a Item,
         result: &ItemResult,
-        followed: &'a Followed,
+        followed: &'a MovedEntry,
     ) -> Vec<(Finding, Problem)> {
         let from = shown_path(&followed.from);
         let findings = drifts(

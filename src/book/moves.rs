@@ -10,7 +10,7 @@ use crate::snapshot::format::id::unranked;
 use crate::snapshot::{EntryVersion, Orphan, Store, recorded_in};
 
 #[derive(Clone)]
-pub struct Followed {
+pub struct MovedEntry {
     /// There is at least one version. Each side of a merge conflict may have its own.
     pub recorded: Vec<EntryVersion>,
     pub from: PathBuf,
@@ -19,7 +19,7 @@ pub struct Followed {
 /// Each key is a snapshot's path and an id.
 #[derive(Default)]
 pub struct Moves {
-    arrivals: HashMap<(PathBuf, String), Followed>,
+    arrivals: HashMap<(PathBuf, String), MovedEntry>,
     departures: HashSet<(PathBuf, String)>,
 }
 
@@ -43,7 +43,7 @@ impl Moves {
             let mut seen: HashSet<_> = ids.iter().map(|id| id.as_str()).collect();
             for entry in versions.iter().flat_map(|version| version.entries()) {
                 if seen.insert(&entry.id) {
-                    let followed = Followed {
+                    let followed = MovedEntry {
                         recorded: recorded_in(&versions, &entry.id),
                         from: path.clone(),
                     };
@@ -68,7 +68,7 @@ impl Moves {
         moves
     }
 
-    pub fn arrival(&self, snapshot: &Path, id: &str) -> Option<&Followed> {
+    pub fn arrival(&self, snapshot: &Path, id: &str) -> Option<&MovedEntry> {
         self.arrivals.get(&(snapshot.into(), id.into()))
     }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::moves::{Followed, Moves};
+use super::moves::{MovedEntry, Moves};
 use crate::chapter::{Chapter, Finding, ItemResult, Product, Purpose};
 use crate::problem::{Place, Problem};
 use crate::run::Measuring;
@@ -61,7 +61,7 @@ impl<'a> Recorded<'a> {
         own.or_else(|| Some(&self.followed(id)?.recorded[0].entry))
     }
 
-    pub fn followed(&self, id: &Id) -> Option<&Followed> {
+    pub fn followed(&self, id: &Id) -> Option<&MovedEntry> {
         self.moves?.arrival(&self.path, id.as_str())
     }
 

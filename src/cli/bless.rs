@@ -18,7 +18,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let _turn = Project::take_turn(&arguments.selection.folder.root()?);
+    let _turn = Project::lock(&arguments.selection.folder.root()?);
     let (book, processed) = arguments
         .selection
         .process(Purpose::Bless { remeasure: arguments.remeasure }, Wanted::Snapshots)?;

@@ -118,7 +118,7 @@ pub enum Watch {
     Nothing,
     /// A benchmark's case really syncs, and spends no time on rows.
     Cost,
-    /// All that the connection could remember goes into [`Status::given`].
+    /// All that the connection could remember goes into [`Status::observed`].
     Inputs,
     /// Every change to a file goes into [`Status::disk`].
     Disk,
@@ -174,7 +174,7 @@ pub struct Status {
     /// Any of these locks, held by another connection, would explain the latest refusal.
     pub hindered_by: Vec<Locks>,
     /// This covers the pages, sizes and times that were read since the last answer.
-    pub given: Fingerprint,
+    pub observed: Fingerprint,
     /// These events happened since the last answer.
     pub disk: Vec<disk::Event>,
     pub open_files: Vec<String>,

@@ -44,13 +44,13 @@ pub fn without_byte_order_marks(text: &str) -> Cow<'_, str> {
 }
 
 pub fn find(outline: &Outline<'_>, scan: &mut Scan) {
-    let swallowers = report_strays(outline, scan);
+    let unclosed = report_strays(outline, scan);
     for block in &outline.code_blocks {
         let Some((recognition, options)) = block.info.as_deref().and_then(Kind::recognise) else {
             continue;
         };
         let line = outline.line_at(block.range.start);
-        if swallowers.contains(&block.range.start) {
+        if unclosed.contains(&block.range.start) {
             continue;
         }
         if !is_closed(outline, block) {
@@ -76,7 +76,7 @@ fn is_closed(outline: &Outline<'_>, block: &CodeBlock) -> bool {
 /// Reports each of our opening fences that opens nothing, unless it is plainly quoted. Returns the
 /// offsets of the unclosed blocks that swallowed such a fence.
 fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
-    let mut swallowers = Vec::new();
+    let mut unclosed = Vec::new();
     let mut next = 0;
     for line in outline.text.split_inclusive(['\n', '\r']) {
         next += line.len();
@@ -108,11 +108,11 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
                     outer.mark == opener.mark && outer.length <= opener.length
                 });
                 if (is_closed(outline, block) && !would_close)
-                    || swallowers.last() == Some(&block.range.start)
+                    || unclosed.last() == Some(&block.range.start)
                 {
                     continue;
                 }
-                swallowers.push(block.range.start);
+                unclosed.push(block.range.start);
                 place.line = outline.line_at(block.range.start);
                 let title = format!(
                     "this fence is never closed, so the `{}` block below it would not run",
@@ -146,5 +146,5 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
             .help(help),
         );
     }
-    swallowers
+    unclosed
 }

@@ -62,7 +62,7 @@ impl Project {
     }
 
     /// Waits until no other `build` or `bless` is writing this book's files.
-    pub fn take_turn(root: &Path) -> Option<File> {
+    pub fn lock(root: &Path) -> Option<File> {
         File::open(root.join(MANIFEST)).ok().filter(|manifest| manifest.lock().is_ok())
     }
 
@@ -73,7 +73,7 @@ impl Project {
         book.with_preprocessor(InProcess(move |input| {
             let preprocessed = preprocess(input)?;
             // Rendering comes next, and starts by emptying the build folder.
-            turn.borrow_mut().get_or_insert_with(|| Self::take_turn(&root));
+            turn.borrow_mut().get_or_insert_with(|| Self::lock(&root));
             Ok(preprocessed)
         }));
         book.build().map(|()| book.root.join(&book.config.build.build_dir))

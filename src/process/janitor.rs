@@ -12,7 +12,7 @@ pub fn main(root: &Path) -> io::Result<()> {
     if !root.file_name().is_some_and(|name| name.to_string_lossy().starts_with(PREFIX)) {
         return Err(io::Error::other("not a scratch folder"));
     }
-    super::outlive_parent();
+    super::wait_for_parent();
     // Workers are ending at the same moment, and one may still create a file.
     for _ in 0..100 {
         if std::fs::remove_dir_all(root).is_ok() || !root.exists() {

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
-use super::{janitor, os, outlive_parent, start_again};
+use super::{janitor, os, start_again, wait_for_parent};
 
 pub const ROLE: &str = "__keeper";
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +72,7 @@ pub fn main(arguments: &[OsString]) -> io::Result<()> {
     let (group, is_orphan) = (child.id(), Arc::new(AtomicBool::new(false)));
     let orphaned = Arc::clone(&is_orphan);
     std::thread::spawn(move || {
-        outlive_parent();
+        wait_for_parent();
         orphaned.store(true, Ordering::SeqCst);
         stop(group);
     });

@@ -29,7 +29,7 @@ pub fn start_again(role: &str) -> Result<Command> {
 }
 
 /// Returns when this child's parent has ended, or has let go of it.
-pub fn outlive_parent() {
+pub fn wait_for_parent() {
     _ = io::copy(&mut io::stdin(), &mut io::sink());
 }
 
@@ -38,7 +38,7 @@ pub fn join_parent() -> io::Result<Channel> {
     // A worker started by hand fails here, before `die` could kill a group that is not ours.
     let socket = os::socket_to_parent()?;
     std::thread::spawn(|| {
-        outlive_parent();
+        wait_for_parent();
         die()
     });
     Ok(Channel::new(socket))

@@ -16,7 +16,7 @@ use anyhow::Result;
 
 pub use offer::Offers;
 
-use crate::guidance::{Guidance, Pastes, RACE_FILE, Reason, Reset, Withheld};
+use crate::guidance::{Guidance, Pastes, RACE_FILE, Reset, ResetReason, Withheld};
 use crate::run::{BlockRun, Checkpoint, Context};
 use crate::script::{Block, Body, Script, Start, Step, lex};
 use crate::transcript::{Run, Trace};
@@ -32,12 +32,12 @@ pub struct Reader<'a> {
     /// The reader has a file for each of these database names.
     kept: HashSet<String>,
     /// The reader's shell is out of step for this reason, until the page next gives a reset.
-    behind: Option<Reason>,
+    reset_reason: Option<ResetReason>,
     /// The page has withheld a database or a file, so the reader's data is not the chapter's.
-    is_lost: bool,
+    lacks_data: bool,
     has_begun: bool,
     transaction: OpenTransaction,
-    settings: ConnectionSetup<'a>,
+    setup: ConnectionSetup<'a>,
     files_offered: BTreeSet<PathBuf>,
     playground: Playground<'a>,
 }
@@ -64,11 +64,11 @@ impl<'a> Reader<'a> {
             offers,
             wanted: chapter.blocks().filter(is_replayed).filter_map(name).collect(),
             kept: HashSet::new(),
-            behind: config.from.clone().map(Reason::From),
+            reset_reason: config.from.clone().map(ResetReason::From),
             has_begun: false,
-            is_lost: false,
+            lacks_data: false,
             transaction: OpenTransaction::default(),
-            settings: ConnectionSetup::default(),
+            setup: ConnectionSetup::default(),
             files_offered: BTreeSet::new(),
             playground: Playground::default(),
         }
@@ -98,12 +98,12 @@ impl<'a> Reader<'a> {
 
     fn before_script(&mut self, block: &Block, checkpoint: &Checkpoint) -> Result<Guidance> {
         if block.options.start != Start::Current {
-            self.is_lost = false;
-            self.behind = match &block.options.start {
-                Start::From(name) => Some(Reason::From(name.clone())),
-                _ => self.has_begun.then_some(Reason::Fresh),
+            self.lacks_data = false;
+            self.reset_reason = match &block.options.start {
+                Start::From(name) => Some(ResetReason::From(name.clone())),
+                _ => self.has_begun.then_some(ResetReason::Fresh),
             };
-            self.settings.forget();
+            self.setup.forget();
             self.transaction = OpenTransaction::default();
             self.playground = Playground::default();
         }
@@ -112,18 +112,18 @@ impl<'a> Reader<'a> {
             return Ok(guidance);
         }
         self.has_begun = true;
-        let (file, reason) = (argument(&checkpoint.main_file), self.behind.take());
-        let temp = checkpoint.temp_objects.as_ref().filter(|_| reason == Some(Reason::Unseen));
+        let (file, reason) = (argument(&checkpoint.main_file), self.reset_reason.take());
+        let temp = checkpoint.temp_objects.as_ref().filter(|_| reason == Some(ResetReason::Unseen));
         let temp = temp.map_or(Ok(String::new()), published::temp_objects);
         let mut reset = Reset {
-            reason: reason.clone().unwrap_or(Reason::Unseen),
+            reason: reason.clone().unwrap_or(ResetReason::Unseen),
             pastes: Pastes::default(),
             download: None,
         };
-        let mut settings = self.settings.catch_up();
+        let mut settings = self.setup.catch_up();
         if let Some(reason) = &reason {
-            let is_same_file = *reason == Reason::NewConnection;
-            self.settings.undo(&mut reset.pastes);
+            let is_same_file = *reason == ResetReason::NewConnection;
+            self.setup.undo(&mut reset.pastes);
             reset.pastes.push(&format!(".open {}{file}", if is_same_file { "" } else { "--new " }));
             let filled = if self.transaction.has_unseen_write {
                 Err(Withheld::Because(
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
                 }
                 Err(why) => guidance.withheld = Some(why),
             }
-            self.is_lost = guidance.withheld.is_some() || self.is_lost && is_same_file;
+            self.lacks_data = guidance.withheld.is_some() || self.lacks_data && is_same_file;
         }
         settings.iter().for_each(|piece| reset.pastes.push(piece));
         if reason.is_some() {
@@ -166,12 +166,7 @@ impl<'a> Reader<'a> {
     ) -> Result<()> {
         if self.offers.has_playground && is_shown(block) && block.options.engines.len() == 1 {
             let rehearsal = Rehearsal::new(self.context, block, steps, trace);
-            self.playground.prepare(
-                checkpoint,
-                self.settings.statements(),
-                &rehearsal,
-                guidance,
-            )?;
+            self.playground.prepare(checkpoint, self.setup.statements(), &rehearsal, guidance)?;
         }
         self.playground.follow(block, steps);
         guidance.lacks_file = is_shown(block) && self.offers.has_private(&trace.files_read);
@@ -179,7 +174,7 @@ impl<'a> Reader<'a> {
             trace.steps.iter().map(|ran| (Arc::as_ptr(&ran.source), ran)).collect();
         for step in steps {
             if let Some(result) = results.get(&Arc::as_ptr(&step.source)) {
-                self.settings.follow(step, &result.output, is_shown(block));
+                self.setup.follow(step, &result.output, is_shown(block));
                 let is_seen =
                     is_shown(block) && !guidance.lacks_file && !step.source.is_from_file();
                 self.transaction.follow(step, result, is_seen);
@@ -190,14 +185,14 @@ impl<'a> Reader<'a> {
             |step: &Step| step.is_setting() && (self.offers.shares_data || !step.may_bring_data());
         let has_unseen_work = !is_shown(block)
             && !steps.iter().all(|step| step.only_looks() || is_pasted_later(step));
-        self.is_lost |= guidance.lacks_file;
+        self.lacks_data |= guidance.lacks_file;
         if has_unseen_work || guidance.lacks_file && self.offers.shares_data {
-            self.behind = Some(Reason::Unseen);
-            self.settings.reopen();
+            self.reset_reason = Some(ResetReason::Unseen);
+            self.setup.reopen();
         }
         if trace.steps.iter().any(|step| step.ending.is_some()) {
-            self.behind.get_or_insert(Reason::NewConnection);
-            self.settings.forget();
+            self.reset_reason.get_or_insert(ResetReason::NewConnection);
+            self.setup.forget();
             self.playground = Playground::default();
         }
         if is_shown(block) {
@@ -205,8 +200,8 @@ impl<'a> Reader<'a> {
             let published = trace.files_read.iter().filter_map(|file| self.offers.published(file));
             guidance.files.extend(published.filter(|file| self.files_offered.insert(file.clone())));
             // The shell's `.backup` fails in the middle of a write.
-            let is_settled = self.behind.is_none()
-                && !self.is_lost
+            let is_settled = self.reset_reason.is_none()
+                && !self.lacks_data
                 && !trace.steps.last().is_some_and(|step| step.held.in_transaction);
             let name = block.options.name.clone();
             guidance.kept_as =
@@ -226,14 +221,16 @@ impl<'a> Reader<'a> {
         let mut guidance = Guidance::default();
         let (start, mut pastes) = (&block.options.start, Pastes::default());
         pastes.push(&format!(".open --new {RACE_FILE}"));
-        let reason = match (start, &self.behind) {
-            (Start::Fresh, _) => Reason::Fresh,
-            (Start::From(name), _) => Reason::From(name.clone()),
-            (Start::Current, None) if !self.has_begun => Reason::Fresh,
-            (Start::Current, None | Some(Reason::NewConnection)) if self.is_lost => Reason::Unseen,
-            (Start::Current, None | Some(Reason::NewConnection)) => {
+        let reason = match (start, &self.reset_reason) {
+            (Start::Fresh, _) => ResetReason::Fresh,
+            (Start::From(name), _) => ResetReason::From(name.clone()),
+            (Start::Current, None) if !self.has_begun => ResetReason::Fresh,
+            (Start::Current, None | Some(ResetReason::NewConnection)) if self.lacks_data => {
+                ResetReason::Unseen
+            }
+            (Start::Current, None | Some(ResetReason::NewConnection)) => {
                 pastes.push(&format!(".restore {}", argument(&checkpoint.main_file)));
-                Reason::NewConnection
+                ResetReason::NewConnection
             }
             (Start::Current, Some(reason)) => reason.clone(),
         };

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::published::Published;
 use super::{Reader, argument};
-use crate::guidance::{Reason, Reset, Withheld, kept_file};
+use crate::guidance::{Reset, ResetReason, Withheld, kept_file};
 use crate::run::{Checkpoint, Provenance};
 
 const LARGEST_DOWNLOAD: u64 = 1 << 20;
@@ -50,9 +50,9 @@ impl Reader<'_> {
         checkpoint: &Checkpoint,
     ) -> Result<Result<(), Withheld>> {
         let name = match &reset.reason {
-            Reason::Fresh | Reason::NewConnection => return Ok(Ok(())),
-            Reason::From(name) => Some(name.clone()),
-            Reason::Unseen => None,
+            ResetReason::Fresh | ResetReason::NewConnection => return Ok(Ok(())),
+            ResetReason::From(name) => Some(name.clone()),
+            ResetReason::Unseen => None,
         };
         let file = kept_file(name.as_deref().unwrap_or("set-up"));
         if name.as_ref().is_some_and(|name| self.kept.contains(name)) {

@@ -16,7 +16,7 @@ use crate::guidance::{Guidance, Sandbox, Withheld};
 use crate::run::{Checkpoint, Context, Database, Scheduler};
 use crate::script::{Block, Command, Effect, Step, lex};
 use crate::transcript::{Actor, Form, Output, StepResult, Table, Trace};
-use attempt::Stage;
+use attempt::StartingPoint;
 
 const LARGEST_FILE: u64 = 16 << 20;
 const LARGEST_IMAGE: usize = 2 << 20;
@@ -132,8 +132,8 @@ impl<'a> Anchor<'a> {
         Ok(is_utf8.then(|| Self { database, size: bytes.len(), image: image.into(), prelude }))
     }
 
-    fn stage<'s>(&'s self, context: &'s Context<'s>) -> Stage<'s> {
-        Stage { context, database: &self.database, prelude: &self.prelude }
+    fn stage<'s>(&'s self, context: &'s Context<'s>) -> StartingPoint<'s> {
+        StartingPoint { context, database: &self.database, prelude: &self.prelude }
     }
 
     /// Says whether running the prelude commits exactly what `committed` holds.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::likeness::Given;
+use super::likeness::EngineStep;
 use crate::transcript::{Actor, Phase, StepResult, Trace};
 
 /// Identifies a step across variants by its line, its rank on that line, and its actor. An index
@@ -10,7 +10,7 @@ use crate::transcript::{Actor, Phase, StepResult, Trace};
 type Key = (usize, usize, Actor);
 
 #[derive(Clone, Copy)]
-pub enum Entry<'a> {
+pub enum StepEvent<'a> {
     /// The step begins, and has to wait for these clients. A later row has its result.
     Waits(&'a [usize]),
     Gives,
@@ -19,7 +19,7 @@ pub enum Entry<'a> {
 /// One step across all the variants, as it begins or as its wait ends.
 pub struct Row<'a> {
     /// Each variant that has the row gives the step's index, and what happens.
-    pub entries: Vec<Option<(usize, Entry<'a>)>>,
+    pub entries: Vec<Option<(usize, StepEvent<'a>)>>,
     pub ends_wait: bool,
     pub differs: bool,
 }
@@ -55,7 +55,7 @@ pub fn rows<'a>(traces: &[&'a Trace]) -> Vec<Row<'a>> {
             .collect();
         let waiters = waiters.entry(step).or_insert(0);
         *waiters +=
-            present.iter().filter(|(_, (_, entry))| matches!(entry, Entry::Waits(_))).count();
+            present.iter().filter(|(_, (_, entry))| matches!(entry, StepEvent::Waits(_))).count();
         // A variant in which the step never waited already differs in the row where the step began.
         let expected = if ends_wait { *waiters } else { traces.len() };
         let differs =
@@ -65,12 +65,15 @@ pub fn rows<'a>(traces: &[&'a Trace]) -> Vec<Row<'a>> {
     rows
 }
 
-pub fn are_alike(own: (&Trace, (usize, Entry<'_>)), other: (&Trace, (usize, Entry<'_>))) -> bool {
+pub fn are_alike(
+    own: (&Trace, (usize, StepEvent<'_>)),
+    other: (&Trace, (usize, StepEvent<'_>)),
+) -> bool {
     match (own, other) {
-        ((_, (_, Entry::Waits(own))), (_, (_, Entry::Waits(other)))) => own == other,
-        ((own, (index, Entry::Gives)), (other, (other_index, Entry::Gives))) => {
-            Given(own.dialect, &own.steps[index])
-                .is_like(Given(other.dialect, &other.steps[other_index]))
+        ((_, (_, StepEvent::Waits(own))), (_, (_, StepEvent::Waits(other)))) => own == other,
+        ((own, (index, StepEvent::Gives)), (other, (other_index, StepEvent::Gives))) => {
+            EngineStep(own.dialect, &own.steps[index])
+                .is_like(EngineStep(other.dialect, &other.steps[other_index]))
         }
         _ => false,
     }
@@ -78,9 +81,9 @@ pub fn are_alike(own: (&Trace, (usize, Entry<'_>)), other: (&Trace, (usize, Entr
 
 /// Says whether every variant's setup, which the rows leave out, gave the same results.
 pub fn setups_agree(traces: &[&Trace]) -> bool {
-    fn results(trace: &Trace) -> Vec<Given<'_>> {
+    fn results(trace: &Trace) -> Vec<EngineStep<'_>> {
         let steps = trace.steps_of(Actor::Setup).filter(|step| step.has_result());
-        steps.map(|step| Given(trace.dialect, step)).collect()
+        steps.map(|step| EngineStep(trace.dialect, step)).collect()
     }
     traces.windows(2).all(|pair| {
         let (own, other) = (results(pair[0]), results(pair[1]));
@@ -102,7 +105,7 @@ fn keys(trace: &Trace) -> Vec<Key> {
 
 /// Lists each step's beginning, and the end of each wait during which something else happened. The
 /// number is the step's index, and the flag is true at the end of a wait.
-fn events(trace: &Trace) -> Vec<(usize, Entry<'_>, bool)> {
+fn events(trace: &Trace) -> Vec<(usize, StepEvent<'_>, bool)> {
     let (mut blockers, mut resumed) = (BTreeMap::new(), BTreeMap::<usize, Vec<usize>>::new());
     for moment in &trace.moments {
         match (moment.phase, &moment.lanes[moment.client].waits_for, trace.steps[moment.step].wait)
@@ -121,8 +124,12 @@ fn events(trace: &Trace) -> Vec<(usize, Entry<'_>, bool)> {
     {
         let mut ending = resumed.remove(&index).unwrap_or_default().into_iter().peekable();
         let waits = blockers.get(&index).filter(|_| ending.next_if_eq(&index).is_none());
-        events.push((index, waits.map_or(Entry::Gives, |clients| Entry::Waits(clients)), false));
-        events.extend(ending.map(|step| (step, Entry::Gives, true)));
+        events.push((
+            index,
+            waits.map_or(StepEvent::Gives, |clients| StepEvent::Waits(clients)),
+            false,
+        ));
+        events.extend(ending.map(|step| (step, StepEvent::Gives, true)));
     }
     events
 }

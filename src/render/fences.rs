@@ -48,7 +48,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
             for segment in listing::segments(trace, Actor::Main) {
                 match segment {
                     Segment::Code(code) => push(view.shows_source, view.language, &code),
-                    Segment::Own(source) => {
+                    Segment::Command(source) => {
                         push(view.shows_source, TEXT, source.listing.trim_start())
                     }
                     Segment::Result(step) => push(true, TEXT, &text.result(trace, step)),

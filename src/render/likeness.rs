@@ -31,12 +31,12 @@ const SAME_MEANING: [(&str, &str); 18] = [
 ];
 
 #[derive(Clone, Copy)]
-pub struct Given<'a>(pub Dialect, pub &'a StepResult);
+pub struct EngineStep<'a>(pub Dialect, pub &'a StepResult);
 
-impl Given<'_> {
+impl EngineStep<'_> {
     /// Compares every row, shown or not.
-    pub fn is_like(self, Given(other_engine, other): Self) -> bool {
-        let Given(dialect, step) = self;
+    pub fn is_like(self, EngineStep(other_engine, other): Self) -> bool {
+        let EngineStep(dialect, step) = self;
         let is_one_engine = dialect == other_engine;
         let (own, theirs) = (&step.output, &other.output);
         // A server goes on at once and SQLite at its next retry, so their waits differ in length.
@@ -111,8 +111,8 @@ pub fn explorations_agree(own: &Exploration, theirs: &Exploration) -> bool {
 
 /// An outcome is what `finally:` gives, and the errors of each client.
 fn endings_agree(own: &Trace, theirs: &Trace) -> bool {
-    fn finally(trace: &Trace) -> Vec<Given<'_>> {
-        trace.steps_of(Actor::Finally).map(|step| Given(trace.dialect, step)).collect()
+    fn finally(trace: &Trace) -> Vec<EngineStep<'_>> {
+        trace.steps_of(Actor::Finally).map(|step| EngineStep(trace.dialect, step)).collect()
     }
     fn errors(trace: &Trace) -> Vec<((Actor, usize), &Error)> {
         let of_clients = trace.errors().filter(|(step, _)| matches!(step.actor, Actor::Client(_)));

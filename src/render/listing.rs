@@ -9,7 +9,7 @@ pub enum Segment<'a> {
     /// These statements run in a reader's shell, with no output between them.
     Code(String),
     /// The command is one of our own, or must be pasted alone.
-    Own(&'a Source),
+    Command(&'a Source),
     Result(&'a StepResult),
     NotRun(String),
 }
@@ -35,7 +35,7 @@ pub fn group<'a>(
     for (source, step) in steps {
         match segments.last_mut() {
             _ if source.is_from_file() => {}
-            _ if !source.runs_in_shell() => segments.push(Segment::Own(source)),
+            _ if !source.runs_in_shell() => segments.push(Segment::Command(source)),
             Some(Segment::Code(code)) => code.extend([separator, source.shown()]),
             _ => segments.push(Segment::Code(source.shown().trim_start_matches('\n').into())),
         }

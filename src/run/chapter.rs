@@ -111,9 +111,7 @@ impl<'a> ChapterRun<'a> {
         let (items, config) = (&script.items, &context.runner.config);
         let (order, databases) =
             (running_order(items).into_iter(), Databases::new(context, script));
-        let has_unseen_work = config.from.is_some();
-        let checkpointer =
-            Checkpointer { policy: config.checkpoints, has_unseen_work, latest: None };
+        let checkpointer = Checkpointer::new(config.checkpoints, config.from.is_some());
         Self { context, items, order, databases, measuring, records, checkpointer }
     }
 
@@ -196,7 +194,7 @@ impl<'a> ChapterRun<'a> {
         let later = uninterrupted_steps(block, below, config.checkpoints);
         self.checkpointer.before_script(&mut self.databases, variant)?;
         let scheduler = self.databases.live(&Start::Current, engine, &block.place)?;
-        scheduler.remember(block.diffed_tables(index))?;
+        scheduler.keep_baselines(block.diffed_tables(index))?;
         scheduler.rows = options.rows.unwrap_or(config.rows);
         scheduler.compares_engines = options.engines.len() > 1;
         for (index, step) in steps.iter().enumerate() {
@@ -207,7 +205,7 @@ impl<'a> ChapterRun<'a> {
         let trace = scheduler.take_trace();
         scheduler.database.history.provenance.has_hidden_writer |=
             options.hide_sql && steps.iter().any(Step::may_bring_data);
-        self.checkpointer.after_script(variant, &trace);
+        self.checkpointer.after_script(variant, steps, &trace);
         Ok(Ran::on(&scheduler.database, Content::Script(trace)))
     }
 
@@ -217,7 +215,7 @@ impl<'a> ChapterRun<'a> {
         let mut database = self.databases.copy(&block.options.start, engine, &block.place)?;
         if !diffed.is_empty() {
             let mut scheduler = Scheduler::solo(context, database.exact_copy()?);
-            scheduler.remember(diffed)?;
+            scheduler.keep_baselines(diffed)?;
             scheduler.close_all()?;
             database.history.baselines = scheduler.database.history.baselines;
         }

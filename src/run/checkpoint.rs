@@ -1,12 +1,14 @@
 //! Keeps the state in which a block found its database.
 
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use super::Halt;
 use super::database::Database;
 use super::databases::Databases;
 use crate::engine::FileJob;
-use crate::script::{Block, Start, VariantOf};
+use crate::script::{Block, Start, Step, VariantOf};
 use crate::transcript::{Actor, Output, Trace};
 
 /// Copying takes time, so by default a run copies the database only where the SQL on the page does
@@ -30,19 +32,25 @@ pub struct Checkpoint {
     pub main_file: String,
     pub in_transaction: bool,
     /// The copy holds what was committed. It is `None` if no copy was due or possible.
-    pub database: Option<Database>,
+    pub database: Option<Rc<Database>>,
     /// After unseen work, this SQL makes the connection's TEMP objects, which no copy has.
     pub temp_objects: Option<Output>,
 }
 
 pub(super) struct Checkpointer {
-    pub policy: Checkpoints,
+    policy: Checkpoints,
     /// Since the last copy, the chapter's connection has done work that the page does not show.
-    pub has_unseen_work: bool,
+    has_unseen_work: bool,
     pub latest: Option<Checkpoint>,
+    /// The last copy of the chapter's database serves again until a block changes the database.
+    unchanged: Option<Rc<Database>>,
 }
 
 impl Checkpointer {
+    pub fn new(policy: Checkpoints, has_unseen_work: bool) -> Self {
+        Self { policy, has_unseen_work, latest: None, unchanged: None }
+    }
+
     pub fn before_script<'a>(
         &mut self,
         databases: &mut Databases<'a>,
@@ -61,17 +69,29 @@ impl Checkpointer {
         let is_due = follows_unseen
             || self.policy == Checkpoints::Everywhere
             || matches!(options.start, Start::From(_));
-        let copy =
-            (is_due && !options.hide_sql).then(|| databases.copy(&Start::Current, engine, place));
-        let (database, temp_objects) = (copy.and_then(Result::ok), temp.transpose()?);
+        self.unchanged.take_if(|_| options.start != Start::Current);
+        if is_due && !options.hide_sql && self.unchanged.is_none() {
+            self.unchanged = databases.copy(&Start::Current, engine, place).ok().map(Rc::new);
+        }
+        let (database, temp_objects) = (self.unchanged.clone(), temp.transpose()?);
         self.latest =
             Some(Checkpoint { variant: index, main_file, in_transaction, database, temp_objects });
         Ok(())
     }
 
-    pub fn after_script(&mut self, VariantOf { block, engine, .. }: VariantOf<'_>, trace: &Trace) {
-        let is_unseen = block.options.hide_sql || !trace.files_read.is_empty();
-        self.has_unseen_work |= engine.has_files && is_unseen && self.policy.may_follow(block);
+    pub fn after_script(&mut self, variant: VariantOf<'_>, steps: &[Step], trace: &Trace) {
+        let (options, reads_files) = (&variant.block.options, !trace.files_read.is_empty());
+        if !variant.engine.has_files {
+            return;
+        }
+        let is_due_again = self.policy == Checkpoints::Everywhere;
+        self.unchanged.take_if(|_| !is_due_again || !steps.iter().all(Step::only_looks));
+        let is_work =
+            |step: &Step| !step.only_looks() && !step.is_setting() || step.may_bring_data();
+        self.has_unseen_work |= match options.hide_sql {
+            true => options.start != Start::Current || steps.iter().any(is_work),
+            false => reads_files && self.policy != Checkpoints::Default,
+        };
     }
 
     pub fn before_race<'a>(
@@ -86,7 +106,10 @@ impl Checkpointer {
                 variant: index,
                 main_file: own.files()?.main(),
                 in_transaction: false,
-                database: databases.copy(&block.options.start, engine, &block.place).ok(),
+                database: databases
+                    .copy(&block.options.start, engine, &block.place)
+                    .ok()
+                    .map(Rc::new),
                 temp_objects: None,
             });
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::problem::{Detail, Place, Problem};
-use crate::script::{Block, Expectation, Kind, quote_label};
+use crate::script::{Block, DeclaredErrors, Kind, quote_label};
 use crate::snapshot::format::text;
 use crate::transcript::{
     Actor, Code, Content, Contention, CrashOutcome, Crashes, Error, Form, ProgramRun, Run, Skipped,
@@ -185,11 +185,11 @@ fn errors_in(content: &Content) -> Vec<Raised<'_>> {
 
 fn declares(block: &Block, code: &Code) -> bool {
     match &block.options.error {
-        Expectation::NoError => false,
-        Expectation::AnyError => {
+        DeclaredErrors::NoError => false,
+        DeclaredErrors::AnyError => {
             code.can_be_declared() && !code.is_limit() && *code != Code::Assert
         }
-        Expectation::Codes(names) => names.iter().any(|name| code.is_declared_by(name)),
+        DeclaredErrors::Codes(names) => names.iter().any(|name| code.is_declared_by(name)),
     }
 }
 
@@ -197,7 +197,7 @@ fn is_allowed(block: &Block, step: Option<&StepResult>, code: &Code) -> bool {
     // An assertion that could not be evaluated has proved nothing, so only its exact code excuses
     // it. The same goes for corruption.
     if step.is_none_or(|step| matches!(step.source.form, Form::Assert(_))) {
-        return block.options.error != Expectation::AnyError && declares(block, code);
+        return block.options.error != DeclaredErrors::AnyError && declares(block, code);
     }
     declares(block, code) || (block.kind == Kind::Race && code.is_contention())
 }
@@ -217,12 +217,12 @@ fn unmet_expectation(block: &Block, variants: &[Run]) -> Option<Problem> {
         return Some(Problem::new(&block.place, title).focus("error"));
     }
     let is_met = variants.iter().any(|variant| raises(variant, &|code| declares(block, code)));
-    (block.options.error != Expectation::NoError && !is_met).then(|| nothing_raised(block))
+    (block.options.error != DeclaredErrors::NoError && !is_met).then(|| nothing_raised(block))
 }
 
 fn judge_program(block: &Block, run: &ProgramRun, sqlite: &str) -> Vec<Problem> {
     let problem = match &run.error {
-        None if block.options.error != Expectation::NoError => Some(nothing_raised(block)),
+        None if block.options.error != DeclaredErrors::NoError => Some(nothing_raised(block)),
         Some(error) if !declares(block, &error.code) => {
             let place = Place::in_chapter(block.place.line + run.error_line.unwrap_or(0));
             Some(Problem::raised(&place, error).help(advice(error)))

@@ -17,10 +17,7 @@ pub fn run(
     let mut scheduler = Scheduler::new(context, database, &sections.clients, options.rows);
     scheduler.compares_engines = options.engines.len() > 1;
     scheduler.run_all(Actor::Setup, &sections.setup)?;
-    for (client, step) in &sections.turns {
-        scheduler.run(Actor::Client(*client), step)?;
-    }
-    scheduler.close_all()?;
+    scheduler.run_turns(&sections.turns)?;
     scheduler.run_all(Actor::Finally, &sections.finally)?;
     Ok((scheduler.take_trace(), scheduler.database))
 }

@@ -33,7 +33,7 @@ pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
 pub use commands::Vocabulary;
 pub use engine::EngineInfo;
 pub use kind::{Kind, Recognition};
-pub use options::{Expectation, Options, Search, Start};
+pub use options::{DeclaredErrors, Options, Search, Start};
 pub use parser::ParseContext;
 pub use split::statements;
 pub use words::quote_label;

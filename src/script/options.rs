@@ -18,7 +18,7 @@ pub struct Options {
     /// A block always has at least one engine.
     pub engines: Vec<Arc<EngineInfo>>,
     pub start: Start,
-    pub error: Expectation,
+    pub error: DeclaredErrors,
     pub hide_sql: bool,
     pub hide_output: bool,
     pub reveal: bool,
@@ -46,7 +46,7 @@ pub enum Start {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub enum Expectation {
+pub enum DeclaredErrors {
     #[default]
     NoError,
     AnyError,
@@ -141,12 +141,12 @@ impl Options {
             ("name", Some(id)) => self.name = Some(id.into()),
             ("from", Some(id)) => self.start = Start::From(id.into()),
             ("fresh", None) => self.start = Start::Fresh,
-            ("error", None) => self.error = Expectation::AnyError,
+            ("error", None) => self.error = DeclaredErrors::AnyError,
             ("error", Some(codes)) => {
                 let codes = codes
                     .split('|')
                     .map(|name| parse_code(name.trim(), kind, &self.engines, vocabulary, place));
-                self.error = Expectation::Codes(codes.collect::<Result<_, _>>()?);
+                self.error = DeclaredErrors::Codes(codes.collect::<Result<_, _>>()?);
             }
             ("hide", None) => (self.hide_sql, self.hide_output) = (true, true),
             ("hide", Some(part)) if part.eq_ignore_ascii_case("sql") => self.hide_sql = true,

@@ -59,3 +59,12 @@ fn an_exercise_cannot_compare_engines() {
         .run_chapter()
         .fails(&["chapter.md:1:", "one engine"]);
 }
+
+#[test]
+fn a_checkpoint_leaves_the_connection_as_it_was() {
+    let set_up = "PRAGMA foreign_keys = ON; CREATE TABLE p(id INTEGER PRIMARY KEY);\n\
+        CREATE TABLE c(p REFERENCES p); CREATE TEMP TABLE z(a); PRAGMA defer_foreign_keys = ON;";
+    let deferred = "BEGIN; INSERT INTO c VALUES (1); INSERT INTO p VALUES (1); COMMIT;";
+    let book = Book::new(&(block("sql-run hide", set_up) + &block("sql-run", deferred)));
+    assert_has(&book.with("share-data = true").blessed().html(), &["CREATE TEMP TABLE z"]);
+}

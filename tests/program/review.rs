@@ -161,3 +161,15 @@ fn when_one_of_two_identical_blocks_goes_the_other_is_compared_with_it() {
         &["one of several identical blocks is gone", "-              100", "+              300"],
     );
 }
+
+#[test]
+fn an_edit_is_unchanged_only_if_each_result_is() {
+    let (two, one) = ("SELECT 1 AS x UNION ALL SELECT 2;", "SELECT 1 AS x;");
+    for (info, old, new, verdict) in [
+        ("sql-run rows=1", format!("{two}\n{one}"), format!("{one}\n{two}"), "its output differs"),
+        ("sql-race", format!("A: {one}"), format!("Z: .timeout 5\n{one}"), "output unchanged"),
+    ] {
+        let book = Book::new(&block(info, &old)).blessed();
+        assert_has(&book.edit(CHAPTER, &old, &new).run("bless").succeeds().stderr, &[verdict]);
+    }
+}

@@ -53,7 +53,7 @@ pub struct WorkerConnection {
     /// A benchmark's case gets a process of its own.
     is_reusable: bool,
     /// A lone connection updates this location on `.open`, so that later connections follow.
-    leads: Option<Arc<Mutex<Location>>>,
+    shared_location: Option<Arc<Mutex<Location>>>,
     status: Status,
     /// The current job has taken this much real time, over all its retries.
     job_time: Duration,
@@ -66,14 +66,14 @@ impl WorkerConnection {
         profile: Profile,
     ) -> Result<Self> {
         let (is_reusable, location) = (profile.watch != Watch::Cost, lock(place).clone());
-        let leads = profile.is_alone.then(|| Arc::clone(place));
+        let shared_location = profile.is_alone.then(|| Arc::clone(place));
         let mut worker = if is_reusable { workers.pool.take()? } else { workers.pool.start()? };
         worker.queue(&Request::Open(Opening { location, profile, limits: workers.limits }));
         Ok(Self {
             worker,
             workers: Arc::clone(workers),
             is_reusable,
-            leads,
+            shared_location,
             status: Status::default(),
             job_time: Duration::ZERO,
         })
@@ -99,7 +99,9 @@ impl Connection for WorkerConnection {
             return match reply {
                 Ok(Reply::Heartbeat) => continue,
                 Ok(Reply::Opened(file)) => {
-                    self.leads.iter().for_each(|location| lock(location).main.clone_from(&file));
+                    self.shared_location
+                        .iter()
+                        .for_each(|location| lock(location).main.clone_from(&file));
                     continue;
                 }
                 Ok(Reply::Done(output, status)) => {

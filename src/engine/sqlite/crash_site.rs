@@ -41,7 +41,7 @@ impl CrashSite {
     /// Writes `image` to the folder, and recovers the main file and each `changed` database.
     pub fn recover(&mut self, image: Image, changed: &[String]) -> Result<Recovered> {
         self.stage(image).with_context(|| no_room(self.folder.path()))?;
-        self.check_memory();
+        self.check_known();
         let main = self.main.as_str();
         // A commit in WAL mode changes only the log.
         let others = changed.iter().map(|name| name.strip_suffix("-wal").unwrap_or(name));
@@ -61,7 +61,7 @@ impl CrashSite {
                     _ => {}
                 }
             }
-            self.check_memory();
+            self.check_known();
         }
         // SQLite ignores a journal that is empty or starts with a zero, and leaves it in place.
         let is_read = |(name, bytes): &(&String, &Bytes)| {
@@ -107,7 +107,7 @@ impl CrashSite {
     }
 
     /// A mistake in `known` would be a false proof, so debug builds check it against the files.
-    fn check_memory(&self) {
+    fn check_known(&self) {
         let real = || files::read_image(self.folder.path()).expect("the folder can be read");
         debug_assert_eq!(disk::fingerprint_of(&self.known), disk::fingerprint_of(&real()));
     }

@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::locks::WAL_INDEX_HEADER;
-use super::originals::{self, JOURNAL_SUFFIXES, make_placeholder, original_of};
+use super::originals::{self, JOURNAL_SUFFIXES, contents, make_placeholder, original_of};
 use crate::engine::disk::{Bytes, Image};
 use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::DATABASE_HEADER;
@@ -32,10 +32,6 @@ pub fn copy_live(source: &Path, target: &Path) -> Result<Vec<String>> {
         .filter(|database| names.iter().any(|name| name == database))
         .map(String::from)
         .collect())
-}
-
-fn contents(file: PathBuf) -> PathBuf {
-    original_of(&file).unwrap_or(file)
 }
 
 /// Fills `target` with placeholders for the databases of `source`, which must never change again.

@@ -106,3 +106,7 @@ pub fn is_journal(name: &str) -> bool {
     });
     is_super_journal || JOURNAL_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
+
+pub fn contents(file: PathBuf) -> PathBuf {
+    original_of(&file).unwrap_or(file)
+}

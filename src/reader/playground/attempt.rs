@@ -26,7 +26,7 @@ const COLUMNS: &str = "
     JOIN pragma_table_xinfo(s.name, 'main') AS c ON c.hidden <> 1
     WHERE s.type IN ('table', 'view') AND s.name NOT GLOB 'sqlite_*'";
 
-pub struct Stage<'s> {
+pub struct StartingPoint<'s> {
     pub context: &'s Context<'s>,
     pub database: &'s Database,
     pub prelude: &'s [&'s Step],
@@ -49,7 +49,7 @@ pub struct TableDigests {
 
 pub struct Attempt<'s>(Scheduler<'s>);
 
-impl<'s> Stage<'s> {
+impl<'s> StartingPoint<'s> {
     pub fn attempt(&self, occasion: u32) -> Result<Attempt<'s>> {
         self.connect(occasion).map(Attempt)
     }

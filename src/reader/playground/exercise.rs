@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::attempt::{Stage, TableDigests};
+use super::attempt::{StartingPoint, TableDigests};
 use super::ties;
 use crate::guidance::{Criterion, Exercise, TableColumn};
 use crate::script::lex;
@@ -13,7 +13,7 @@ use crate::transcript::StepResult;
 
 type Tables = BTreeMap<String, TableDigests>;
 
-pub fn prepare(stage: &Stage<'_>, answer: &[&StepResult]) -> Result<Exercise> {
+pub fn prepare(stage: &StartingPoint<'_>, answer: &[&StepResult]) -> Result<Exercise> {
     let statements: Vec<_> = answer.iter().map(|step| step.source.text.clone()).collect();
     let mut given = Digester::default();
     given.answers(answer.iter().copied());
@@ -38,7 +38,10 @@ struct WrittenTables {
 }
 
 /// Returns `None` if the statements change no table, or only what time or chance decides.
-fn written_tables(stage: &Stage<'_>, statements: &[String]) -> Result<Option<WrittenTables>> {
+fn written_tables(
+    stage: &StartingPoint<'_>,
+    statements: &[String],
+) -> Result<Option<WrittenTables>> {
     if statements.iter().all(|sql| lex::only_reads(sql)) {
         return Ok(None);
     }

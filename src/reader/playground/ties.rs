@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::attempt::{AttemptResult, Stage};
+use super::attempt::{AttemptResult, StartingPoint};
 use crate::guidance::Criterion;
 use crate::problem::{Place, Problem};
 use crate::script::lex;
@@ -23,7 +23,7 @@ pub fn every_column(count: usize, way: &str) -> String {
 }
 
 pub fn cut_by_limits(
-    stage: &Stage<'_>,
+    stage: &StartingPoint<'_>,
     answer: &[&StepResult],
     criterion: &Criterion,
 ) -> Result<Vec<Problem>> {

@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::result::icon;
 use super::{Copying, Html, pieces};
-use crate::render::comparison::{self, Entry, Row, are_alike};
-use crate::render::{escape, listing};
+use crate::render::comparison::{self, Row, StepEvent, are_alike};
+use crate::render::escape;
 use crate::transcript::{Actor, Content, Dialect, Run, Source, StepResult, Trace, describe};
 
 const MOST_OPEN: usize = 2;
@@ -14,7 +14,7 @@ struct SharedResult<'a> {
     variants: Vec<usize>,
     markup: Markup,
     /// The example comes from the first variant, and is `None` if the step did not run there.
-    example: Option<(&'a Trace, (usize, Entry<'a>))>,
+    example: Option<(&'a Trace, (usize, StepEvent<'a>))>,
 }
 
 #[derive(Clone, Copy)]
@@ -139,7 +139,7 @@ impl<'a> Comparison<'a> {
                 }
                 div.sqlite-said {
                     @if last.ends_wait {
-                        @if page.shows_source { div.sqlite-resumed { (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) } } }
+                        (page.resumed(&step.source))
                     } @else if self.has_one_text(last) {
                         (page.segments(trace, pieces::segments(&sources, false)))
                     } @else {
@@ -172,10 +172,10 @@ impl<'a> Comparison<'a> {
         let mut answers: Vec<SharedResult<'a>> = Vec::new();
         for (variant, (entry, trace)) in row.entries.iter().zip(self.traces).enumerate() {
             let markup = match entry.map(|(index, entry)| (&trace.steps[index], entry)) {
-                Some((_, Entry::Waits(blockers))) => {
+                Some((_, StepEvent::Waits(blockers))) => {
                     html! { div.sqlite-result { (page.waiting(trace, blockers)) } }
                 }
-                Some((step, Entry::Gives)) if step.has_result() => page.result(trace, step),
+                Some((step, StepEvent::Gives)) if step.has_result() => page.result(trace, step),
                 Some(_) => html! { div.sqlite-result.sqlite-note { (words.succeeds) } },
                 None if row.ends_wait => continue,
                 None => html! { div.sqlite-result.sqlite-note { (words.not_run_here) } },

@@ -42,7 +42,7 @@ impl Html<'_> {
                     @for (index, row) in crashes.rows.iter().enumerate() {
                         @if !left_out.contains(&index) {
                             @if index == 1 || (index > 1 && row.step != crashes.rows[index - 1].step) {
-                                tr { th.sqlite-doer scope="rowgroup" colspan=(width + 2) { (self.doer(crashes, row)) } }
+                                tr { th.sqlite-doer scope="rowgroup" colspan=(width + 2) { (self.step_heading(crashes, row)) } }
                             }
                             (self.disk_row(aftermaths, index, &files))
                         } @else if index == left_out.start {
@@ -54,7 +54,7 @@ impl Html<'_> {
         }
     }
 
-    fn doer(self, crashes: &Crashes, row: &DiskRow) -> Markup {
+    fn step_heading(self, crashes: &Crashes, row: &DiskRow) -> Markup {
         let Some(step) = row.step.map(|step| &crashes.run.steps[step]) else {
             return html! { (self.words.closing) };
         };

@@ -5,13 +5,13 @@ use maud::{Markup, html};
 
 use super::Html;
 use super::compare::title;
-use crate::guidance::{RACE_FILE, Reason, Reset, Withheld, kept_file};
+use crate::guidance::{RACE_FILE, Reset, ResetReason, Withheld, kept_file};
 use crate::render::words::fill;
 use crate::render::{View, escape};
 use crate::transcript::{Actor, Content, Dialect, Run, Trace};
 
 impl Html<'_> {
-    pub(super) fn aid(self, what: &str, content: Markup) -> Markup {
+    pub(super) fn shell_hint(self, what: &str, content: Markup) -> Markup {
         html! {
             details.sqlite-aid {
                 summary {
@@ -44,12 +44,12 @@ impl Html<'_> {
 
     fn reset(self, reset: &Reset, view: &View<'_>) -> Markup {
         let what = match &reset.reason {
-            Reason::Fresh => self.words.starts_empty.into(),
-            Reason::From(name) => fill(self.words.starts_from, &[name]),
-            Reason::Unseen => self.words.starts_unseen.into(),
-            Reason::NewConnection => self.words.starts_anew.into(),
+            ResetReason::Fresh => self.words.starts_empty.into(),
+            ResetReason::From(name) => fill(self.words.starts_from, &[name]),
+            ResetReason::Unseen => self.words.starts_unseen.into(),
+            ResetReason::NewConnection => self.words.starts_anew.into(),
         };
-        self.aid(
+        self.shell_hint(
             &what,
             html! { (self.downloads(view)) (self.on(Dialect::Sqlite).pastes(&reset.pastes.pieces)) },
         )
@@ -58,7 +58,7 @@ impl Html<'_> {
     pub(super) fn after_script(self, view: &View<'_>) -> Markup {
         html! {
             @if let Some(name) = &view.guidance.kept_as {
-                (self.aid(&fill(self.words.keeps, &[name]), self.on(Dialect::Sqlite).code(&format!(".backup {}", kept_file(name)), "sql")))
+                (self.shell_hint(&fill(self.words.keeps, &[name]), self.on(Dialect::Sqlite).code(&format!(".backup {}", kept_file(name)), "sql")))
             }
         }
     }

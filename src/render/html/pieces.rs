@@ -33,7 +33,7 @@ pub fn segments<'a>(
                 .iter()
                 .map(|(source, step)| (*source, step.filter(|_| shows_results)));
             segments.extend(listing::group(piece).into_iter().map(|segment| match segment {
-                Segment::Code(_) if is_command(source) => Segment::Own(source),
+                Segment::Code(_) if is_command(source) => Segment::Command(source),
                 other => other,
             }));
             start = index + 1;

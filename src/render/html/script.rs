@@ -27,7 +27,7 @@ impl Html<'_> {
             @for segment in segments {
                 @match segment {
                     Segment::Code(code) => (self.code(&code, "sql")),
-                    Segment::Own(source) => (self.source(source)),
+                    Segment::Command(source) => (self.source(source)),
                     Segment::Result(step) => (self.output(self.result(trace, step))),
                     Segment::NotRun(code) => (self.not_run(&code)),
                 }
@@ -123,7 +123,7 @@ impl Html<'_> {
     /// Offers text to paste in place of a step that would not work in the shell.
     fn stand_in(self, source: &Source) -> Markup {
         let is_pasted = matches!(self.copying, Copying::InOrder | Copying::ByHand);
-        html! { @if self.shows_source && is_pasted && !source.pastes.is_empty() { (self.aid("", self.pastes(&source.pastes))) } }
+        html! { @if self.shows_source && is_pasted && !source.pastes.is_empty() { (self.shell_hint("", self.pastes(&source.pastes))) } }
     }
 
     pub(super) fn not_run(self, code: &str) -> Markup {

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::result::icon;
 use super::{Copying, Html};
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Dialect, Held, Lock, Moment, Phase, StepResult, Trace};
+use crate::transcript::{Actor, Dialect, Held, Lock, Moment, Phase, Source, StepResult, Trace};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rail {
@@ -133,11 +133,7 @@ impl Html<'_> {
                 (who(trace, *client))
                 @match phase {
                     Phase::Ran | Phase::Blocked => (self.source(&step.source)),
-                    Phase::Advanced | Phase::Resumed => @if self.shows_source {
-                        div.sqlite-resumed {
-                            (icon("↳")) samp { (escape::line(listing::reminder(&step.source))) }
-                        }
-                    },
+                    Phase::Advanced | Phase::Resumed => (self.resumed(&step.source)),
                 }
                 @if let Some(blockers) = &lane.waits_for {
                     (self.waiting(trace, blockers)) " "
@@ -150,6 +146,11 @@ impl Html<'_> {
                 }
             }
         }
+    }
+
+    pub(super) fn resumed(self, source: &Source) -> Markup {
+        let reminder = escape::line(listing::reminder(source));
+        html! { @if self.shows_source { div.sqlite-resumed { (icon("↳")) samp { (reminder) } } } }
     }
 
     pub(super) fn waiting(self, trace: &Trace, blockers: &[usize]) -> Markup {

@@ -56,7 +56,7 @@ impl Text<'_> {
     fn script(&self, trace: &Trace, actor: Actor) -> String {
         let segment = |segment: Segment<'_>| match segment {
             Segment::Code(code) => self.source(&code),
-            Segment::Own(source) => self.source(&source.listing),
+            Segment::Command(source) => self.source(&source.listing),
             Segment::Result(step) => indented(&self.result(trace, step)),
             Segment::NotRun(code) => self.not_run(&code),
         };

@@ -18,12 +18,12 @@ pub struct Commits {
     /// Each flag says whether that event of the log is a change, a sync, or a commit that counts.
     pub keeps: Vec<bool>,
     /// A rest is a moment at which the run had finished writing. The first is the start.
-    rests: Vec<Rest>,
+    rests: Vec<QuietPoint>,
     /// The databases held these contents at the rests with these indexes, in ascending order.
     rests_with: HashMap<Contents, Vec<usize>>,
 }
 
-struct Rest {
+struct QuietPoint {
     /// This many of the kept events come before the rest.
     point: usize,
     /// This is the index of the latest rest that a commit made, whether or not that commit counts.
@@ -57,7 +57,7 @@ impl Commits {
                 last_commit = index;
             }
             dropped += usize::from(index > 0 && !commits.keeps[point - 1]);
-            commits.rests.push(Rest { point: point - dropped, last_commit });
+            commits.rests.push(QuietPoint { point: point - dropped, last_commit });
             after
                 .into_iter()
                 .for_each(|contents| commits.rests_with.entry(contents).or_default().push(index));

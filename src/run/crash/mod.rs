@@ -54,10 +54,7 @@ pub fn run(
     let mut start = scheduler.database.files()?.image()?;
     (0..sections.clients.len())
         .for_each(|client| scheduler.client(Actor::Client(client)).watch = Watch::Disk);
-    for (client, step) in &sections.turns {
-        scheduler.run(Actor::Client(*client), step)?;
-    }
-    scheduler.close_all()?;
+    scheduler.run_turns(&sections.turns)?;
     let run = scheduler.take_trace();
     if run.errors().any(|(_, error)| error.code.stops_search()) {
         return Err(Halt::Problems(judge::stopped_exploring(&run)));

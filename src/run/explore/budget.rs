@@ -20,7 +20,7 @@ pub struct Budget {
     /// The clients can stand in their scripts in this many ways.
     pub positions: usize,
     /// The clients are our own processes, so pinning them to a core can help.
-    pub is_local: bool,
+    pub can_pin: bool,
 }
 
 impl Budget {
@@ -61,7 +61,7 @@ impl Budget {
         let positions = lengths
             .iter()
             .fold(1_usize, |product, length| product.saturating_mul(*length as usize + 1));
-        let budget = Self { states, positions, is_local: merges };
+        let budget = Self { states, positions, can_pin: merges };
         if positions > states { Err(budget.exceeded(block)) } else { Ok(budget) }
     }
 

@@ -35,12 +35,12 @@ pub fn run(
     let mut scheduler = Scheduler::new(context, database, &sections.clients, block.options.rows);
     scheduler.run_all(Actor::Setup, &sections.setup)?;
     let setup = scheduler.take_trace();
-    let programs =
+    let scripts =
         (0..sections.clients.len()).map(|client| sections.steps_of(client).collect()).collect();
     let race = Race {
         context,
         sections,
-        programs,
+        scripts,
         start: scheduler.database,
         rows: block.options.rows,
         timing,

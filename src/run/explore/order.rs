@@ -26,32 +26,33 @@ pub struct ScriptPosition {
 
 pub struct Order<'a> {
     pub scheduler: Scheduler<'a>,
-    programs: &'a [Vec<&'a Step>],
-    pub progress: Vec<ScriptPosition>,
+    scripts: &'a [Vec<&'a Step>],
+    pub positions: Vec<ScriptPosition>,
     timing: Timing,
 }
 
 impl<'a> Order<'a> {
-    pub fn new(scheduler: Scheduler<'a>, programs: &'a [Vec<&'a Step>], timing: Timing) -> Self {
+    pub fn new(scheduler: Scheduler<'a>, scripts: &'a [Vec<&'a Step>], timing: Timing) -> Self {
         Self {
             timing,
             scheduler,
-            programs,
-            progress: vec![ScriptPosition::default(); programs.len()],
+            scripts,
+            positions: vec![ScriptPosition::default(); scripts.len()],
         }
     }
 
     pub fn steps_left(&self, client: usize) -> &'a [&'a Step] {
-        &self.programs[client][self.progress[client].next..]
+        &self.scripts[client][self.positions[client].next..]
     }
 
     /// Returns the possible moves. While there are none but some clients wait, the clock runs.
     pub fn moves(&mut self) -> Result<Vec<Move>> {
         loop {
             let (mut moves, mut some_wait) = (Vec::new(), false);
-            for client in 0..self.programs.len() {
+            for client in 0..self.scripts.len() {
                 // A `.repeat` ends at its first error.
-                if self.progress[client].turns_begun > 0 && self.scheduler.has_just_failed(client) {
+                if self.positions[client].turns_begun > 0 && self.scheduler.has_just_failed(client)
+                {
                     self.advance(client);
                 }
                 let (steps, state) = (self.steps_left(client), &self.scheduler.clients()[client]);
@@ -78,7 +79,7 @@ impl<'a> Order<'a> {
         let choice = self.steps_left(client).iter().find(|step| step.is_choice())?;
         let Action::Sleep(ms) = choice.action else { return None };
         let since = self.scheduler.clients()[client].idle_since;
-        Some(self.progress[client].alarm.unwrap_or(since + Duration::from_millis(ms)))
+        Some(self.positions[client].alarm.unwrap_or(since + Duration::from_millis(ms)))
     }
 
     /// Runs the client's next choice. Settings ride along with the choice that follows them.
@@ -89,13 +90,13 @@ impl<'a> Order<'a> {
         }
         let (actor, alarm) = (Actor::Client(client), self.alarm(client));
         for step in self.steps_left(client) {
-            let progress = &mut self.progress[client];
-            let is_over = if let Some(turn) = step.turn(progress.turns_begun + 1) {
-                progress.turns_begun += 1;
+            let position = &mut self.positions[client];
+            let is_over = if let Some(turn) = step.turn(position.turns_begun + 1) {
+                position.turns_begun += 1;
                 self.scheduler.run(actor, &turn)?;
-                step.turns() == Some(progress.turns_begun)
+                step.turns() == Some(position.turns_begun)
             } else if let Some(alarm) = alarm.filter(|_| step.is_choice()) {
-                progress.alarm = Some(alarm);
+                position.alarm = Some(alarm);
                 self.scheduler.sleep_towards(actor, step, alarm)?
             } else {
                 self.scheduler.run(actor, step)?;
@@ -112,12 +113,12 @@ impl<'a> Order<'a> {
     }
 
     fn advance(&mut self, client: usize) {
-        self.progress[client] =
-            ScriptPosition { next: self.progress[client].next + 1, ..ScriptPosition::default() };
+        self.positions[client] =
+            ScriptPosition { next: self.positions[client].next + 1, ..ScriptPosition::default() };
     }
 
     pub fn finish(mut self) -> Result<Scheduler<'a>> {
-        for client in 0..self.programs.len() {
+        for client in 0..self.scripts.len() {
             for step in self.steps_left(client) {
                 self.scheduler.run(Actor::Client(client), step)?;
             }

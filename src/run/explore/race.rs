@@ -18,7 +18,7 @@ use crate::transcript::{Actor, Timing, Trace};
 pub struct Race<'a> {
     pub context: &'a Context<'a>,
     pub sections: &'a Sections,
-    pub programs: Vec<Vec<&'a Step>>,
+    pub scripts: Vec<Vec<&'a Step>>,
     pub start: Database,
     pub rows: Option<usize>,
     pub timing: Timing,
@@ -46,10 +46,10 @@ impl Race<'_> {
         let database = self.start.exact_copy()?;
         let mut scheduler =
             Scheduler::new(self.context, database, &self.sections.clients, self.rows);
-        for client in 0..self.programs.len() {
+        for client in 0..self.scripts.len() {
             scheduler.client(Actor::Client(client)).watch = Watch::Inputs;
         }
-        let mut order = Order::new(scheduler, &self.programs, self.timing);
+        let mut order = Order::new(scheduler, &self.scripts, self.timing);
         let mut moves = order.moves()?;
         for edge in path {
             let first = order.scheduler.trace().moments.len();

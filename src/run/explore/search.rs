@@ -63,7 +63,7 @@ impl Explorer<'_> {
         scope.spawn(move |scope| {
             let Some(made) = self.claim(node) else { return };
             let walk = || self.walk(scope, node, made);
-            if let Err(stop) = if self.budget.is_local && self.budget.positions >= FEWEST_PINNED {
+            if let Err(stop) = if self.budget.can_pin && self.budget.positions >= FEWEST_PINNED {
                 pin::during(walk)
             } else {
                 walk()

@@ -23,7 +23,7 @@ pub fn key(order: &Order<'_>) -> Result<Option<Fingerprint>> {
     let files = files.fingerprint()?;
     let now = database.history.clock;
     let of_client = |(index, client): (usize, &crate::run::scheduler::Client)| {
-        let progress = &order.progress[index];
+        let progress = &order.positions[index];
         let has_ended = order.steps_left(index).is_empty() && client.waiting.is_none();
         // With no step left and nothing held, what the client remembers can never come out.
         let memory = (!has_ended || client.held() != Held::default()).then_some(client.memory);

@@ -32,7 +32,7 @@ impl Scheduler<'_> {
     }
 
     /// Notes the rows of these tables as a block begins. A table that is not there yet has no rows.
-    pub fn remember(&mut self, tables: Vec<String>) -> Result<()> {
+    pub fn keep_baselines(&mut self, tables: Vec<String>) -> Result<()> {
         let mut baselines = HashMap::new();
         for table in tables {
             let output = self.ask(Job::of(Command::Diff(table.clone()), 0))?;

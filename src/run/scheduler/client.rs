@@ -53,7 +53,7 @@ impl Client {
     }
 
     /// Returns the connection, opening it if need be, and counts `jobs` more jobs as unanswered.
-    pub fn expecting(
+    pub fn connection_for(
         &mut self,
         jobs: usize,
         context: &Context<'_>,
@@ -110,8 +110,11 @@ impl Client {
             if let Answer::Done(output) = &answer {
                 answered.answer(output);
             }
-            self.memory =
-                fingerprint::of((self.memory, self.connected().status().given, answered.finish()));
+            self.memory = fingerprint::of((
+                self.memory,
+                self.connected().status().observed,
+                answered.finish(),
+            ));
         }
         if let Some(connection) =
             self.connection.as_ref().filter(|_| !matches!(answer, Answer::Lost(_)))

@@ -182,6 +182,12 @@ impl<'r> Scheduler<'r> {
         self.close_all()
     }
 
+    /// Begins the steps of a race's clients in the order written, and then closes every connection.
+    pub fn run_turns(&mut self, turns: &[(usize, Step)]) -> Result<()> {
+        turns.iter().try_for_each(|(client, step)| self.run(Actor::Client(*client), step))?;
+        self.close_all()
+    }
+
     pub fn ask(&mut self, job: Job) -> Result<Output> {
         self.submit(self.index(Actor::Main), vec![job])?;
         self.await_answer()
@@ -190,7 +196,7 @@ impl<'r> Scheduler<'r> {
     pub fn ask_files(&mut self, job: FileJob) -> Result<Output> {
         let (client, now_ms) = (self.index(Actor::Main), self.now_ms());
         self.clients[client]
-            .expecting(1, self.context, &self.database)?
+            .connection_for(1, self.context, &self.database)?
             .submit_file_job(job, now_ms)?;
         self.await_answer()
     }
@@ -230,7 +236,7 @@ impl<'r> Scheduler<'r> {
     fn submit(&mut self, client: usize, jobs: Vec<Job>) -> Result<()> {
         let now_ms = self.now_ms();
         self.clients[client]
-            .expecting(jobs.len(), self.context, &self.database)?
+            .connection_for(jobs.len(), self.context, &self.database)?
             .submit(jobs, now_ms);
         Ok(())
     }

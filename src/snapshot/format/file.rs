@@ -81,9 +81,15 @@ pub struct SnapshotFile {
 
 pub enum Unreadable {
     /// Recording the file again would mend it.
-    Damaged { line: usize, reason: String },
+    Damaged {
+        line: usize,
+        reason: String,
+    },
     /// The file has a merge conflict, which recording it again would mend.
-    Conflicted { line: usize, sides: Vec<SnapshotFile> },
+    Conflicted {
+        line: usize,
+        sides: Vec<SnapshotFile>,
+    },
     /// Recording the file again would lose what a later release stored.
     Newer(u32),
     Foreign,

@@ -104,9 +104,12 @@ impl Writer {
                 None => self.result(trace, step),
             };
             notes.extend(trace.held_before(index).map(|_| note(&held(trace, &lane.held))));
-            let heading =
-                if self.is_whole { heading(&step.source, moment.phase) } else { ">\n".into() };
-            parts.push((label(step.actor), heading + &indented(&notes)));
+            parts.push(match self.is_whole {
+                true => {
+                    (label(step.actor), heading(&step.source, moment.phase) + &indented(&notes))
+                }
+                false => (moment.client.to_string(), notes),
+            });
         }
         let clients = (0..trace.clients.len()).map(Actor::Client);
         parts.extend(clients.map(|actor| (label(actor), not_run(trace, actor))));
@@ -213,7 +216,7 @@ impl Writer {
             .collect();
         let mut text = LAYOUT.grid(Some(header), rows, |column| table.is_numeric(column));
         match &table.more_digest {
-            Some(_) if !self.is_whole => {}
+            Some(_) if !self.is_whole => text += &note("and more"),
             Some(digest) => {
                 text += &note(&format!(
                     "and {}, with the digest {digest}",

@@ -104,7 +104,7 @@ unsafe extern "C" fn read(
     {
         return ffi::SQLITE_IOERR_READ;
     }
-    state.give_about(handle.addr(), || ("read", offset, fingerprint::of_bytes(bytes)));
+    state.observe_file(handle.addr(), || ("read", offset, fingerprint::of_bytes(bytes)));
     code
 }
 
@@ -114,7 +114,7 @@ unsafe extern "C" fn file_size(handle: *mut sqlite3_file, size: *mut i64) -> c_i
     // A journal's size only decides how much is read, and reads are recorded anyway.
     if code == SQLITE_OK && state.holding(handle.addr()).is_some() {
         // SAFETY: the default VFS has just written it.
-        state.give_about(handle.addr(), || ("size", unsafe { *size }));
+        state.observe_file(handle.addr(), || ("size", unsafe { *size }));
     }
     code
 }
@@ -184,7 +184,7 @@ unsafe extern "C" fn write(
         bytes: written.into(),
     });
     // The offset shows whether a log was begun anew.
-    vfs_state().give_about(handle.addr(), || ("write", offset));
+    vfs_state().observe_file(handle.addr(), || ("write", offset));
     noting_full_disk(real!(handle.xWrite(bytes, length, offset)))
 }
 

@@ -35,7 +35,7 @@ impl VfsState {
         }
         for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
             let copy = format!("{name}{suffix}");
-            let file = originals::original_of(copy.as_ref()).unwrap_or_else(|| copy.clone().into());
+            let file = originals::contents(copy.clone().into());
             self.log(|_| Some(Event::Found(copy, fs::read(file).ok()?)));
         }
         Some(name)
@@ -67,12 +67,12 @@ impl VfsState {
             return read(&self.author, &original, &self.limits);
         }
         self.refuse_open(&name)?;
-        let file = originals::original_of(name.as_ref()).unwrap_or_else(|| name.into());
+        let file = originals::contents(name.into());
         if file.metadata()?.len() > self.limits.memory_bytes() {
             return Err(io::Error::other(self.limits.memory_error().message));
         }
         let bytes = fs::read(file)?;
-        self.give(|| (path, crate::fingerprint::of_bytes(&bytes)));
+        self.observe(|| (path, crate::fingerprint::of_bytes(&bytes)));
         if is_text {
             refuse_database(&bytes)?;
         }

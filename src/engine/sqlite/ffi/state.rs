@@ -58,7 +58,7 @@ pub struct VfsState {
     pub now_ms: i64,
     pub watch: Watch,
     pub disk: DiskLog,
-    pub(super) given: Vec<Fingerprint>,
+    pub(super) observed: Vec<Fingerprint>,
     /// Every list of open files is keyed by the address of the `sqlite3_file`.
     pub(super) names: Vec<(usize, String)>,
     /// `.once` or `.output` has this file open, outside SQLite.
@@ -105,13 +105,13 @@ impl VfsState {
         }
         let holds = holdings().map(Holding::locks).collect();
         // Nobody else runs between two answers, so order and repetition carry no information.
-        self.given.sort_unstable();
-        self.given.dedup();
+        self.observed.sort_unstable();
+        self.observed.dedup();
         Status {
-            given: if self.given.is_empty() {
+            observed: if self.observed.is_empty() {
                 0
             } else {
-                fingerprint::of(std::mem::take(&mut self.given))
+                fingerprint::of(std::mem::take(&mut self.observed))
             },
             held,
             holds,
@@ -130,18 +130,18 @@ impl VfsState {
     }
 
     /// Records something that the process has learnt, and so may remember.
-    pub(super) fn give<T: Hash>(&mut self, what: impl FnOnce() -> T) {
+    pub(super) fn observe<T: Hash>(&mut self, what: impl FnOnce() -> T) {
         if self.watch == Watch::Inputs {
-            self.given.push(fingerprint::of(what()));
+            self.observed.push(fingerprint::of(what()));
         }
     }
 
     /// Records something learnt from an open file. A temporary file tells the process nothing new.
-    pub(super) fn give_about<T: Hash>(&mut self, file: usize, what: impl FnOnce() -> T) {
+    pub(super) fn observe_file<T: Hash>(&mut self, file: usize, what: impl FnOnce() -> T) {
         if self.watch == Watch::Inputs
             && let Some(name) = self.name_of(file)
         {
-            self.given.push(fingerprint::of((name, what())));
+            self.observed.push(fingerprint::of((name, what())));
         }
     }
 

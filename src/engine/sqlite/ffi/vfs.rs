@@ -175,7 +175,7 @@ extern "C" fn sleep(_: *mut sqlite3_vfs, microseconds: c_int) -> c_int {
 unsafe extern "C" fn current_time(_: *mut sqlite3_vfs, julian_ms: *mut i64) -> c_int {
     const UNIX_EPOCH_JULIAN_MS: i64 = 210_866_760_000_000;
     let now_ms = vfs_state().now_ms;
-    vfs_state().give(|| now_ms);
+    vfs_state().observe(|| now_ms);
     // SAFETY: `julian_ms` is writable.
     unsafe { *julian_ms = UNIX_EPOCH_JULIAN_MS.saturating_add(now_ms) };
     ffi::SQLITE_OK

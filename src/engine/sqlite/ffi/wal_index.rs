@@ -53,7 +53,7 @@ pub unsafe extern "C" fn shm_lock(
         }),
         _ => {}
     }
-    give_header(
+    observe_header(
         handle,
         asked.reads() && code == SQLITE_OK && flags & ffi::SQLITE_SHM_LOCK != 0,
         (mask, code),
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn shm_lock(
 
 /// Records what SQLite may read from the mapped index. A reader keeps its snapshot's header and how
 /// much is checkpointed. A checkpointer also uses the read marks and the locks that it gets.
-fn give_header(handle: *mut sqlite3_file, takes_snapshot: bool, attempt: (u8, c_int)) {
+fn observe_header(handle: *mut sqlite3_file, takes_snapshot: bool, attempt: (u8, c_int)) {
     let mut state = vfs_state();
     let checkpoints = state
         .holding(handle.addr())
@@ -77,10 +77,10 @@ fn give_header(handle: *mut sqlite3_file, takes_snapshot: bool, attempt: (u8, c_
         std::ptr::with_exposed_provenance::<[u8; WAL_INDEX_HEADER]>(start).read_volatile()
     };
     if checkpoints {
-        state.give_about(handle.addr(), || (header(), attempt));
+        state.observe_file(handle.addr(), || (header(), attempt));
     } else if takes_snapshot {
         const UP_TO_READ_MARKS: usize = 100;
-        state.give_about(handle.addr(), || header()[..UP_TO_READ_MARKS].to_vec());
+        state.observe_file(handle.addr(), || header()[..UP_TO_READ_MARKS].to_vec());
     }
 }
 

@@ -12,7 +12,7 @@ use crate::transcript::{Code, Error, ErrorClass, Output, Table, Value};
 impl Session {
     pub fn assert(&self, expression: &str) -> Result<(), Error> {
         let claim = Claim::new(expression);
-        let prepared = self.parameters.prepare_bound(&self.connection, &claim.query());
+        let prepared = self.parameters.prepare_strictly(&self.connection, &claim.query());
         let mut statement = prepared.map_err(|failure| {
             match failure.message.starts_with("table claimed has ") {
                 true => Failure::new(ONE_COLUMN),
@@ -49,7 +49,7 @@ impl Session {
                 format!("\n) LIMIT 2) GROUP BY NULL HAVING {guard}"),
             ]
         });
-        let _dice = self.random.lend(&guarded);
+        let _own_stream = self.random.lend(&guarded);
         let mut statement =
             self.parameters.prepare(&self.connection, &Claim::new(&guarded).query())?;
         let blame = |failure: Failure| {
@@ -68,12 +68,12 @@ impl Session {
     pub fn value(&self, sql: &str, output: &mut Output) -> Result<(), Error> {
         let refuse = |reason: &str| Error::from(Failure::new(reason));
         let writes = || refuse("a value in prose must come from a query that only reads");
-        let _dice = self.random.lend(sql);
+        let _own_stream = self.random.lend(sql);
         let scope = self.guard.only_reading();
         let blame = |error: Error| if scope.has_refused() { writes() } else { error };
         let mut statement = self
             .parameters
-            .prepare_bound(&self.connection, sql)
+            .prepare_strictly(&self.connection, sql)
             .map_err(|failure| blame(failure.into()))?;
         // SQLite counts even a bare `PRAGMA journal_mode` as a write, so the guard judges pragmas.
         if !statement.is_read_only() && !lex::is_pragma(sql) {

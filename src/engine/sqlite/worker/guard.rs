@@ -38,7 +38,7 @@ impl Guard {
     }
 
     /// Says whether SQL has tried to load code or leave its folder since the last call.
-    pub fn take_refusal(&self) -> bool {
+    pub fn take_escape_attempt(&self) -> bool {
         self.0.has_confined.swap(false, Relaxed)
     }
 

@@ -43,7 +43,7 @@ pub fn perform_on_files(session: &mut Session, job: &FileJob) -> Output {
 
 fn conclude(session: &Session, result: Result<(), Error>, mut output: Output) -> Output {
     session.log_return();
-    let (trouble, was_refused) = (vfs_state().trouble.take(), session.guard.take_refusal());
+    let (trouble, was_refused) = (vfs_state().trouble.take(), session.guard.take_escape_attempt());
     output.error = match (result, trouble) {
         (_, Some(trouble)) => Some(trouble.into_error(&session.limits)),
         (Ok(()), None) => None,

@@ -39,7 +39,7 @@ impl Parameters {
     }
 
     /// Refuses an unset parameter, so that a misspelt name in a claim cannot pass for NULL.
-    pub fn prepare_bound<'c>(
+    pub fn prepare_strictly<'c>(
         &self,
         connection: &'c Connection,
         sql: &str,

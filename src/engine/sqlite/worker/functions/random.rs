@@ -1,7 +1,7 @@
 //! `random()` and `randomblob()` from a seeded stream. SQLite's own generator also serves its
 //! journals, so any extra write would shift it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, Result, ffi};
@@ -20,7 +20,7 @@ impl Random {
     }
 
     fn stream(&self) -> MutexGuard<'_, Stream> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::process::lock(&self.0)
     }
 
     /// Switches to the stream named `key` until the loan is dropped, so that a value in prose never

@@ -236,7 +236,7 @@ pub fn with_settings(session: &Session) -> Result<Vec<u8>, Error> {
         }
         Ok(text.into())
     };
-    let dump = Dump { patterns: Vec::new(), data_only: false, nosys: false, preserve_rowids: true };
+    let dump = Dump { preserve_rowids: true, ..Dump::default() };
     Ok([
         unusual([("page_size", "4096"), ("encoding", "UTF-8"), ("auto_vacuum", "0")])?,
         dump.write(&session.connection, &session.limits)?,
@@ -260,6 +260,16 @@ pub fn temp_objects(Session { connection, limits, .. }: &Session) -> Result<Vec<
     if !connection.is_autocommit() {
         return Err(Failure::new("a transaction is open").into());
     }
+    // The queries below would end this setting, as any transaction does.
+    let defers = strings(connection, "PRAGMA defer_foreign_keys", &[])?.concat() == ["1"];
+    let text = dump_temp(connection, limits);
+    if defers {
+        strings(connection, "PRAGMA defer_foreign_keys = ON", &[])?;
+    }
+    text
+}
+
+fn dump_temp(connection: &Connection, limits: &Limits) -> Result<Vec<u8>, Error> {
     let objects = "SELECT type, name, sql FROM sqlite_temp_schema
         WHERE sql NOT NULL AND name NOT GLOB 'sqlite_*' ORDER BY type <> 'table', rowid";
     let (dump, mut text) = (Dump { preserve_rowids: true, ..Dump::default() }, Vec::new());
