@@ -19,6 +19,8 @@ use crate::run::{Checkpoints, Config, Recipe};
 
 const OURS: &[&str] = &[
     "from",
+    "engine",
+    "superuser",
     "postgres",
     "mysql",
     "optional-engines",
@@ -81,6 +83,8 @@ impl Settings {
             readable: [root, &source].into_iter().flat_map(Path::canonicalize).collect(),
             databases: BTreeMap::new(),
             from: None,
+            engine: None,
+            is_superuser: false,
             checkpoints: Checkpoints::Default,
         };
         let mut settings = Self {
@@ -140,6 +144,17 @@ impl Settings {
                 "name one, as in `databases.shop = \"shop.db\"` with `from = \"shop\"`".into()
             };
             settings.problems.push(problem.help(help));
+        }
+        let first = settings.run.from.as_ref().and_then(|name| settings.run.databases.get(name));
+        if let Some(file) = first.and_then(|recipe| recipe.database.as_ref())
+            && let Some(engine) = settings.run.engine.as_ref().filter(|engine| *engine != "sqlite")
+        {
+            let title =
+                format!("chapters on `{engine}` cannot start from `{file}`, a file of SQLite's");
+            settings.problems.push(
+                Problem::new(&place_of(root, &["from"]), title)
+                    .help("name a script, whose name ends in `.sql`"),
+            );
         }
         let dangers = [
             (settings.source.clone(), "source folder, where mdBook would publish them"),
@@ -240,6 +255,14 @@ impl Settings {
             }
             "share-data" => self.shares_data = value.as_bool().ok_or("`true` or `false`")?,
             "from" => self.run.from = Some(text()?.into()),
+            "engine" => {
+                let name = value.as_str().map(str::to_ascii_lowercase);
+                let is_known =
+                    |name: &String| name == "sqlite" || server_settings().contains(&name.as_str());
+                self.run.engine =
+                    Some(name.filter(is_known).ok_or("\"sqlite\", \"postgres\" or \"mysql\"")?);
+            }
+            "superuser" => self.run.is_superuser = value.as_bool().ok_or("`true` or `false`")?,
             "databases" => {
                 for (name, files) in
                     value.as_object().ok_or("a table, as in `databases.shop = \"shop.db\"`")?

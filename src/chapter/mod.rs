@@ -81,7 +81,8 @@ impl<'a> Chapter<'a> {
         offers: Option<&Offers>,
         recall: impl Fn(&Id) -> Option<&'e Entry>,
     ) -> Result<ChapterResult> {
-        let context = Context::new(runner, self.inputs.clone());
+        let mut context = Context::new(runner, self.inputs.clone());
+        context.reads_diagnostics = self.script.reads_diagnostics();
         let records = |id: &Id| recall(id)?.measured.clone();
         let mut run = ChapterRun::new(&context, &self.script, measuring, &records);
         let mut reader = offers.map(|offers| Reader::new(&context, offers, &self.script));

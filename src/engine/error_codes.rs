@@ -21,6 +21,8 @@ const POSTGRES: &[Known] = &[
     ("25006", "read_only_sql_transaction", Other),
     ("25P01", "no_active_sql_transaction", Other),
     ("25P02", "in_failed_sql_transaction", Other),
+    ("25P03", "idle_in_transaction_session_timeout", Other),
+    ("25P04", "transaction_timeout", Other),
     ("40001", "serialization_failure", Conflict),
     ("40P01", "deadlock_detected", Conflict),
     ("42501", "insufficient_privilege", Other),
@@ -33,6 +35,8 @@ const POSTGRES: &[Known] = &[
     ("42P07", "duplicate_table", Other),
     ("55P03", "lock_not_available", Lock),
     ("57014", "query_canceled", Other),
+    ("57P01", "admin_shutdown", Other),
+    ("57P05", "idle_session_timeout", Other),
     ("P0001", "raise_exception", Other),
 ];
 
@@ -43,6 +47,7 @@ const MYSQL: &[Known] = &[
     ("1055", "ER_WRONG_FIELD_WITH_GROUP", Other),
     ("1062", "ER_DUP_ENTRY", Other),
     ("1064", "ER_PARSE_ERROR", Other),
+    ("1142", "ER_TABLEACCESS_DENIED_ERROR", Other),
     ("1146", "ER_NO_SUCH_TABLE", Other),
     ("1205", "ER_LOCK_WAIT_TIMEOUT", Lock),
     ("1213", "ER_LOCK_DEADLOCK", Conflict),
@@ -53,8 +58,10 @@ const MYSQL: &[Known] = &[
     ("1451", "ER_ROW_IS_REFERENCED_2", Other),
     ("1452", "ER_NO_REFERENCED_ROW_2", Other),
     ("1644", "ER_SIGNAL_EXCEPTION", Other),
+    ("2013", "CR_SERVER_LOST", Other),
     ("3572", "ER_LOCK_NOWAIT", Lock),
     ("3819", "ER_CHECK_CONSTRAINT_VIOLATED", Other),
+    ("4031", "ER_CLIENT_INTERACTION_TIMEOUT", Other),
 ];
 
 pub fn known(dialect: Dialect) -> &'static [Known] {

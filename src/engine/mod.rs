@@ -2,6 +2,8 @@
 
 pub mod disk;
 mod error_codes;
+mod import;
+mod listing;
 mod on_demand;
 pub mod program;
 pub mod registry;
@@ -56,6 +58,10 @@ pub trait Storage: Send + Sync {
 
     fn reports_locks(&self) -> bool;
 
+    fn waiters(&self) -> Waiters {
+        Waiters::Retry
+    }
+
     fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>>;
 
     /// Copies what is committed, even while a transaction is open.
@@ -64,6 +70,11 @@ pub trait Storage: Send + Sync {
     /// Makes a copy that no connection could tell apart. No connection may be open.
     fn exact_copy(&self) -> Result<Box<dyn Storage>>;
 
+    /// Gives up whatever only a database in use needs, such as a server. No connection may be open.
+    fn set_aside(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Lets real time pass along with virtual time, if the engine's clock is real.
     fn sleep(&self, _real_time_left: Duration) {}
 
@@ -71,6 +82,16 @@ pub trait Storage: Send + Sync {
     fn files(&self) -> Option<&Files> {
         None
     }
+}
+
+/// How several waiters go on when one step frees them all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waiters {
+    /// Each retries when the virtual clock says so.
+    Retry,
+    /// The first to wait goes first, unless the step ends a session or is a timeout.
+    GoInTurn,
+    Compete,
 }
 
 /// A client's link to a database. Dropping it acts like SIGKILL, and frees its locks at once.
@@ -102,10 +123,14 @@ pub trait Connection: Send {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Profile {
+    /// A race's client has a name.
+    pub client: String,
     pub seed: Seed,
     pub watch: Watch,
     /// No other connection is open while this one is.
     pub is_alone: bool,
+    /// The chapter asks MySQL about its last statement, so no query of ours may come between.
+    pub reads_diagnostics: bool,
     /// These parameters are bound from the start. Each name includes its prefix.
     pub parameters: Vec<(String, Value)>,
     pub inputs: Arc<Inputs>,
@@ -132,6 +157,7 @@ pub enum Job {
         command: Arc<Command>,
         rows: usize,
         shares_line: bool,
+        is_from_file: bool,
         /// The result will be compared with another engine's.
         compares_engines: bool,
     },
@@ -154,7 +180,8 @@ pub enum FileJob {
 
 impl Job {
     pub fn of(command: Command, rows: usize) -> Self {
-        Self::Step { command: Arc::new(command), rows, shares_line: false, compares_engines: false }
+        let (shares_line, is_from_file, compares_engines) = Default::default();
+        Self::Step { command: Arc::new(command), rows, shares_line, is_from_file, compares_engines }
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+use super::server;
 use super::{Engine, Storage, Unavailable};
 use crate::limits::Limits;
 use crate::transcript::{Dialect, Program};
@@ -14,7 +16,10 @@ pub struct OnDemand {
     pub usual_program: &'static str,
     /// The server is off if `book.toml` gives no path.
     pub path: Option<PathBuf>,
+    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(dead_code))]
     pub limits: Limits,
+    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(dead_code))]
+    pub is_superuser: bool,
     pub started: OnceLock<Result<Box<dyn Engine>, String>>,
 }
 
@@ -36,10 +41,7 @@ impl Engine for OnDemand {
         let failure = |error| format!("cannot use {product}: {error:#}");
         match self.started.get_or_init(|| self.start(&path).map_err(failure)) {
             Err(reason) => Err(Unavailable::Failed(reason.clone())),
-            Ok(server) => server.empty().map_err(|reason| match reason {
-                Unavailable::Fatal(error) => Unavailable::Failed(failure(error)),
-                other => other,
-            }),
+            Ok(server) => server.empty(),
         }
     }
 }
@@ -47,14 +49,17 @@ impl Engine for OnDemand {
 impl OnDemand {
     #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(unused_variables))]
     fn start(&self, path: &Path) -> Result<Box<dyn Engine>> {
-        let limits = self.limits;
+        #[cfg(any(feature = "postgres", feature = "mysql"))]
+        let rules = server::Rules { limits: self.limits, is_superuser: self.is_superuser };
         match self.dialect {
             #[cfg(feature = "postgres")]
             Dialect::Postgres => {
-                Ok(super::server::engine(super::server::postgres::start(path)?, limits))
+                Ok(server::engine(server::postgres::install(path, rules)?, rules.limits))
             }
             #[cfg(feature = "mysql")]
-            Dialect::Mysql => Ok(super::server::engine(super::server::mysql::start(path)?, limits)),
+            Dialect::Mysql => {
+                Ok(server::engine(server::mysql::install(path, rules)?, rules.limits))
+            }
             other => {
                 anyhow::bail!("this mdbook-sqlite was built without its `{}` feature", other.name())
             }

@@ -21,10 +21,14 @@ pub fn server_settings() -> [&'static str; SERVERS.len()] {
     SERVERS.map(|(dialect, _)| dialect.name())
 }
 
-pub struct Catalog(Vec<Arc<EngineInfo>>);
+pub struct Catalog {
+    engines: Vec<Arc<EngineInfo>>,
+    default: usize,
+}
 
 impl Catalog {
-    pub fn new() -> Self {
+    /// Blocks run on the `default` engine unless they name one, or else on SQLite.
+    pub fn new(default: Option<&str>) -> Self {
         let engine = |dialect: Dialect, program: Option<Program>| {
             let is_bundled = program.is_none();
             Arc::new(EngineInfo {
@@ -37,7 +41,9 @@ impl Catalog {
             })
         };
         let servers = SERVERS.map(|(dialect, _)| engine(dialect, Some(program_of(dialect))));
-        Self([engine(Dialect::Sqlite, None)].into_iter().chain(servers).collect())
+        let engines: Vec<_> = [engine(Dialect::Sqlite, None)].into_iter().chain(servers).collect();
+        let default = engines.iter().position(|engine| Some(engine.name.as_str()) == default);
+        Self { engines, default: default.unwrap_or(0) }
     }
 }
 
@@ -47,7 +53,11 @@ impl Vocabulary for Catalog {
     }
 
     fn engines(&self) -> &[Arc<EngineInfo>] {
-        &self.0
+        &self.engines
+    }
+
+    fn default_engine(&self) -> &Arc<EngineInfo> {
+        &self.engines[self.default]
     }
 
     fn error_codes(&self, dialect: Dialect) -> Vec<&'static str> {
@@ -76,7 +86,12 @@ pub struct Engines {
 
 impl Engines {
     /// `programs` maps each setting of `book.toml` to the path that it gives.
-    pub fn new(programs: &BTreeMap<String, PathBuf>, limits: Limits) -> Result<Self> {
+    pub fn new(
+        catalog: Catalog,
+        programs: &BTreeMap<String, PathBuf>,
+        limits: Limits,
+        is_superuser: bool,
+    ) -> Result<Self> {
         /// Each chapter that is running has a database, and perhaps a copy or two.
         const DATABASES_AT_ONCE: u64 = 12;
         let scratch = Scratch::temporary(DATABASES_AT_ONCE * limits.disk_bytes())?;
@@ -84,11 +99,17 @@ impl Engines {
         by_name.insert(Dialect::Sqlite.name().into(), Box::new(Sqlite::new(limits, scratch)));
         for (dialect, usual_program) in SERVERS {
             let path = programs.get(dialect.name()).cloned();
-            let server =
-                OnDemand { dialect, usual_program, path, limits, started: OnceLock::new() };
+            let server = OnDemand {
+                dialect,
+                usual_program,
+                path,
+                limits,
+                is_superuser,
+                started: OnceLock::new(),
+            };
             by_name.insert(dialect.name().into(), Box::new(server));
         }
-        Ok(Self { catalog: Catalog::new(), by_name, programs: programs.clone() })
+        Ok(Self { catalog, by_name, programs: programs.clone() })
     }
 
     pub fn empty(&self, engine: &EngineInfo) -> Result<Box<dyn Storage>, Unavailable> {

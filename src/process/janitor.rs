@@ -1,5 +1,6 @@
 //! The process that removes a scratch folder once its parent has ended.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -13,6 +14,8 @@ pub fn main(root: &Path) -> io::Result<()> {
         return Err(io::Error::other("not a scratch folder"));
     }
     super::wait_for_parent();
+    // A keeper shares this lock until its server has ended, which needs the folder to end cleanly.
+    let _lock = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
     // Workers are ending at the same moment, and one may still create a file.
     for _ in 0..100 {
         if std::fs::remove_dir_all(root).is_ok() || !root.exists() {

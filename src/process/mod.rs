@@ -12,6 +12,8 @@ pub mod os;
 pub mod pin;
 pub mod pool;
 pub mod scratch;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+pub mod usage;
 
 use std::io;
 use std::process::{Command, Stdio};

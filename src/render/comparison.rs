@@ -82,7 +82,7 @@ pub fn are_alike(
 /// Says whether every variant's setup, which the rows leave out, gave the same results.
 pub fn setups_agree(traces: &[&Trace]) -> bool {
     fn results(trace: &Trace) -> Vec<EngineStep<'_>> {
-        let steps = trace.steps_of(Actor::Setup).filter(|step| step.has_result());
+        let steps = trace.steps_of(Actor::Setup).filter(|step| step.has_more_than_summary());
         steps.map(|step| EngineStep(trace.dialect, step)).collect()
     }
     traces.windows(2).all(|pair| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::transcript::{
-    self, CaseResult, Cost, Fate, Lock, Output, PlanNode, ProgramRun, Trace, Value,
+    self, CaseResult, Cost, Fate, Lock, Output, PlanNode, ProgramRun, Table, Trace, Value,
 };
 
 #[derive(Serialize)]
@@ -111,6 +111,9 @@ struct StepObject<'a> {
     columns: &'a [String],
     rows: Vec<Vec<Option<String>>>,
     more_rows: u64,
+    more_results: Vec<Rows<'a>>,
+    tag: Option<&'a str>,
+    changed: Option<u64>,
     text: Option<String>,
     error: Option<Error<'a>>,
     waited_ms: u64,
@@ -126,6 +129,21 @@ struct StepObject<'a> {
 struct Error<'a> {
     code: &'a str,
     message: &'a str,
+    detail: Option<&'a str>,
+    hint: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Rows<'a> {
+    columns: &'a [String],
+    rows: Vec<Vec<Option<String>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    more_rows: Option<u64>,
+}
+
+fn rows(table: &Table) -> Rows<'_> {
+    let rows = table.rows.iter().map(|row| row.iter().map(Value::to_text).collect()).collect();
+    Rows { columns: &table.columns, rows, more_rows: Some(table.more).filter(|more| *more > 0) }
 }
 
 #[derive(Serialize)]
@@ -195,13 +213,16 @@ fn steps(trace: &Trace) -> Steps<'_> {
 
 fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a> {
     let (output, table) = (&step.output, step.output.table.as_ref());
-    let rows = table.into_iter().flat_map(|table| &table.rows);
+
     StepObject {
         client: trace.label(step.actor),
         sql: &step.source.text,
         columns: table.map_or(&[], |table| &table.columns),
-        rows: rows.map(|row| row.iter().map(Value::to_text).collect()).collect(),
+        rows: table.map(|table| rows(table).rows).unwrap_or_default(),
         more_rows: table.map_or(0, |table| table.more),
+        more_results: output.reply.more_results.iter().map(rows).collect(),
+        tag: output.reply.tag.as_deref(),
+        changed: output.reply.changed,
         text: text(output),
         error: output.error.as_ref().map(error),
         waited_ms: step.wait.map_or(0, |wait| wait.ms),
@@ -218,12 +239,21 @@ fn step<'a>(trace: &'a Trace, step: &'a transcript::StepResult) -> StepObject<'a
 /// A text mode that had no rows to print gives the empty text, not null.
 fn text(output: &Output) -> Option<String> {
     let plan = if output.plan.is_empty() { String::new() } else { PlanNode::draw(&output.plan) };
-    let text = plan + &String::from_utf8_lossy(&output.text);
+    let text = plan
+        + &output.reply.preface()
+        + &String::from_utf8_lossy(&output.text)
+        + &output.reply.remarks();
     (!text.is_empty() || output.table.as_ref().is_some_and(|table| table.printed)).then_some(text)
 }
 
 fn error(error: &transcript::Error) -> Error<'_> {
-    Error { code: error.code.name(), message: &error.message }
+    let explanation = error.explanation.as_deref();
+    Error {
+        code: error.code.name(),
+        message: &error.message,
+        detail: explanation.and_then(|own| own.detail.as_deref()),
+        hint: explanation.and_then(|own| own.suggestion.as_deref()),
+    }
 }
 
 /// Presents a program's run as one step, with the same fields as any other step.

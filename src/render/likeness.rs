@@ -1,7 +1,7 @@
 //! Decides whether two variants give the same results, apart from each engine's own spelling.
 
 use crate::transcript::{
-    Actor, Contention, Dialect, Error, Exploration, Outcome, StepResult, Table, Trace, Value,
+    Actor, Contention, Dialect, Error, Exploration, Outcome, Reply, StepResult, Table, Trace, Value,
 };
 
 /// The codes in each row mean the same on SQLite, PostgreSQL and MySQL. Where SQLite has no code of
@@ -47,7 +47,10 @@ impl EngineStep<'_> {
         };
         let fate =
             |step: &StepResult| (step.contention, waited(step), step.ending, step.output.cost);
-        both(&own.table, &theirs.table, |own, theirs| tables_agree(own, theirs, is_one_engine))
+        let [own_tables, their_tables] =
+            [own, theirs].map(|output| Vec::from_iter(output.tables()));
+        each(&own_tables, &their_tables, |own, theirs| tables_agree(own, theirs, is_one_engine))
+            && replies_agree(&own.reply, &theirs.reply, is_one_engine)
             && both(&own.parameter, &theirs.parameter, |own, theirs| {
                 values_agree(&own.1, &theirs.1, is_one_engine)
             })
@@ -69,6 +72,18 @@ fn both<T>(own: &Option<T>, theirs: &Option<T>, agree: impl Fn(&T, &T) -> bool) 
 
 fn each<T>(own: &[T], theirs: &[T], agree: impl Fn(&T, &T) -> bool) -> bool {
     own.len() == theirs.len() && own.iter().zip(theirs).all(|(own, theirs)| agree(own, theirs))
+}
+
+/// Engines word their messages differently, and SQLite gives no count.
+fn replies_agree(own: &Reply, theirs: &Reply, is_one_engine: bool) -> bool {
+    let rolls_back = |reply: &Reply| reply.summary.is_some() && reply.count().is_none();
+    match is_one_engine {
+        true => (&own.summary, &own.messages) == (&theirs.summary, &theirs.messages),
+        false => {
+            rolls_back(own) == rolls_back(theirs)
+                && own.count().zip(theirs.count()).is_none_or(|(own, theirs)| own == theirs)
+        }
+    }
 }
 
 /// A server gives only the text of a value, so types count only within one engine.

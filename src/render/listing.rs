@@ -108,7 +108,7 @@ fn start_of(text: &[u8], length: usize) -> &[u8] {
 pub fn gist(trace: &Trace) -> Option<String> {
     const LONGEST: usize = 60;
     let mut cells = Vec::new();
-    for table in trace.steps_of(Actor::Finally).filter_map(|step| step.output.table.as_ref()) {
+    for table in trace.steps_of(Actor::Finally).flat_map(|step| step.output.tables()) {
         let ([row], 0) = (table.rows.as_slice(), table.more) else { return None };
         cells.extend(
             table.columns.iter().zip(row).map(|(name, value)| {
@@ -123,8 +123,9 @@ pub fn gist(trace: &Trace) -> Option<String> {
 pub fn is_summed_up(trace: &Trace) -> bool {
     let is_covered = |step: &StepResult| {
         let output = &step.output;
-        output.table.is_some()
-            || output.text.is_empty() && output.plan.is_empty() && output.parameter.is_none()
+        let has_only_table = output.table.is_some()
+            || output.text.is_empty() && output.plan.is_empty() && output.parameter.is_none();
+        has_only_table && output.reply.summary.is_none() && output.reply.messages.is_empty()
     };
     gist(trace).is_some() && trace.steps_of(Actor::Finally).all(is_covered)
 }

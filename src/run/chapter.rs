@@ -11,7 +11,7 @@ use super::databases::Databases;
 use super::lookahead::uninterrupted_steps;
 use super::scheduler::Scheduler;
 use super::{Context, Halt, crash, explore, race};
-use crate::engine::Job;
+use crate::engine::{Job, Waiters};
 use crate::problem::Problem;
 use crate::script::{Block, Body, Item, Query, Script, Search, Sections, Start, Step, VariantOf};
 use crate::snapshot::Id;
@@ -137,7 +137,9 @@ impl<'a> ChapterRun<'a> {
                     Ok(_) if is_script => {
                         self.databases.copy(&Start::Current, engine, &block.place).map_err(note)
                     }
-                    Ok(ran) => ran.left.take().ok_or(NotRun::Broken),
+                    Ok(ran) => ran.left.take().ok_or(NotRun::Broken).and_then(|left| {
+                        left.storage.set_aside().map(|()| left).map_err(|error| note(error.into()))
+                    }),
                     Err(reason) => Err(reason.clone()),
                 };
                 self.databases.save(name, engine, left);
@@ -229,7 +231,13 @@ impl<'a> ChapterRun<'a> {
                 Content::Crash(crash::run(context, block, sections, disaster, database)?.into())
             }
             None => {
+                let is_checked = self.measuring.is_for_the_record()
+                    && database.storage.waiters() != Waiters::Retry;
+                let start = is_checked.then(|| database.committed_copy()).transpose()?;
                 let (trace, database) = race::run(context, sections, database, &block.options)?;
+                if let Some(start) = start.filter(|_| trace.contested) {
+                    race::check_repeats(context, block, sections, start, &trace)?;
+                }
                 return Ok(Ran::leaving(database, Content::Race(trace), block.options.hide_sql));
             }
         };

@@ -71,7 +71,15 @@ impl Checkpointer {
             || matches!(options.start, Start::From(_));
         self.unchanged.take_if(|_| options.start != Start::Current);
         if is_due && !options.hide_sql && self.unchanged.is_none() {
-            self.unchanged = databases.copy(&Start::Current, engine, place).ok().map(Rc::new);
+            // Only the playground needs a copy that is exactly as far on as the chapter's database.
+            let saved = match &options.start {
+                Start::From(name) if self.policy != Checkpoints::Everywhere => {
+                    databases.saved(name, engine).ok()
+                }
+                _ => None,
+            };
+            self.unchanged =
+                saved.or_else(|| databases.copy(&Start::Current, engine, place).ok().map(Rc::new));
         }
         let (database, temp_objects) = (self.unchanged.clone(), temp.transpose()?);
         self.latest =

@@ -1,6 +1,7 @@
 //! Keeps track of which database each item of a chapter gets.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -18,7 +19,7 @@ pub struct Databases<'a> {
     live: BTreeMap<&'a str, Result<Scheduler<'a>, NotRun>>,
     /// This many items have yet to start from each name. No other database is kept.
     uses_left: HashMap<&'a str, usize>,
-    saved: HashMap<&'a str, BTreeMap<&'a str, Result<Database, NotRun>>>,
+    saved: HashMap<&'a str, BTreeMap<&'a str, Result<Rc<Database>, NotRun>>>,
 }
 
 impl<'a> Databases<'a> {
@@ -42,7 +43,16 @@ impl<'a> Databases<'a> {
         engine: &'a EngineInfo,
         database: Result<Database, NotRun>,
     ) {
-        self.saved.entry(name).or_default().insert(&engine.name, database);
+        self.saved.entry(name).or_default().insert(&engine.name, database.map(Rc::new));
+    }
+
+    /// Returns the database that a named block left, which nothing ever changes.
+    pub fn saved(&self, name: &str, engine: &EngineInfo) -> Result<Rc<Database>, NotRun> {
+        self.saved
+            .get(name)
+            .and_then(|saved| saved.get(&*engine.name))
+            .ok_or(NotRun::Broken)?
+            .clone()
     }
 
     pub fn release(&mut self, name: &str) {
@@ -62,7 +72,7 @@ impl<'a> Databases<'a> {
     ) -> Result<Database, Halt> {
         match start {
             Start::Fresh => self.context.runner.empty(engine, place),
-            Start::From(name) => self.copy_of_saved(name, engine),
+            Start::From(name) => self.copy_of_saved(name, engine, place),
             Start::Current => self.copy_of_live(engine, place),
         }
     }
@@ -77,7 +87,7 @@ impl<'a> Databases<'a> {
         let name = engine.name.as_str();
         if *start != Start::Current || !self.live.contains_key(name) {
             self.close(name)?;
-            let default = self.context.runner.config.from.clone().filter(|_| engine.has_files);
+            let default = self.context.runner.config.first_database(engine).cloned();
             let first = default.map_or(Start::Fresh, Start::From);
             let database =
                 self.copy(if *start == Start::Current { &first } else { start }, engine, place);
@@ -96,16 +106,16 @@ impl<'a> Databases<'a> {
         self.live.values_mut().flatten().try_for_each(Scheduler::close_all)
     }
 
-    fn copy_of_saved(&self, name: &str, engine: &'a EngineInfo) -> Result<Database, Halt> {
-        if let Some(sample) = self.context.sample(name, engine) {
+    fn copy_of_saved(
+        &self,
+        name: &str,
+        engine: &'a EngineInfo,
+        place: &Place,
+    ) -> Result<Database, Halt> {
+        if let Some(sample) = self.context.sample(name, engine, place) {
             return sample;
         }
-        let saved = self
-            .saved
-            .get(name)
-            .and_then(|saved| saved.get(&*engine.name))
-            .ok_or(NotRun::Broken)?;
-        Ok(saved.as_ref().map_err(NotRun::clone)?.committed_copy()?)
+        Ok(self.saved(name, engine)?.committed_copy()?)
     }
 
     fn copy_of_live(&mut self, engine: &'a EngineInfo, place: &Place) -> Result<Database, Halt> {

@@ -57,6 +57,9 @@ fn undeclared<'a>(
     problems
 }
 
+const WHY_RUNS_DIFFER: &str = "a server may choose among waiters that one step frees, and its times, ids and \
+    random numbers never repeat; let only one client wait at a time, and show no such value";
+
 /// Reports that `replay` differed from its order's first run. The errors in `found` still count.
 pub fn unrepeatable(block: &Block, found: &[Trace], replay: &Trace) -> Vec<Problem> {
     let errors = found.iter().flat_map(|trace| raised_in(trace, Some(Scenario::Order(trace))));
@@ -65,12 +68,21 @@ pub fn unrepeatable(block: &Block, found: &[Trace], replay: &Trace) -> Vec<Probl
         "one order gave two different results on {}, so this race proves nothing about every order",
         replay.dialect.product()
     );
-    let problem = Problem::new(&block.place, title).focus("explore").detail(as_script(replay)).help(
-        "a server chooses freely among waiters that one step frees, and its times, ids and random \
-         numbers never repeat; let only one client wait at a time, and show no such value",
-    );
-    problems.push(problem.accidental());
+    let problem = Problem::new(&block.place, title).focus("explore").detail(as_script(replay));
+    problems.push(problem.help(WHY_RUNS_DIFFER).accidental());
     problems
+}
+
+/// Reports the first step at which two runs of a plain race part, if they do.
+pub fn parting(first: &Trace, again: &Trace) -> Option<Problem> {
+    let fate = |step: &'_ StepResult| (step.output.clone(), step.wait, step.contention);
+    let (step, _) =
+        first.steps.iter().zip(&again.steps).find(|(own, other)| fate(own) != fate(other))?;
+    let title = format!(
+        "this step does not give the same result each time that the race runs on {}",
+        first.dialect.product()
+    );
+    Some(Problem::new(&step.source.place, title).help(WHY_RUNS_DIFFER).accidental())
 }
 
 /// A check that `.bail` or `.quit` keeps from running proves nothing. A client's check may be
@@ -252,10 +264,11 @@ fn in_variant(bindings: &[(String, String)]) -> String {
     if bindings.is_empty() { String::new() } else { format!(", with {}", describe(bindings)) }
 }
 
-pub fn advice(Error { code, hint, .. }: &Error) -> String {
-    if let Some(hint) = hint {
-        return hint.clone();
-    }
+pub fn advice(error: &Error) -> String {
+    error.explanation_lines() + &error.hint.clone().unwrap_or_else(|| usual_advice(&error.code))
+}
+
+fn usual_advice(code: &Code) -> String {
     match code {
         Code::Machine => "the machine is at fault, not the book: mend that (scratch files \
              follow `TMPDIR`) and run again"

@@ -29,11 +29,12 @@ pub use progress::Progress;
 pub use samples::Recipe;
 pub use scheduler::Scheduler;
 
+use crate::engine::registry::Catalog;
 use crate::engine::{Engines, Unavailable};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem};
-use crate::script::EngineInfo;
+use crate::script::{EngineInfo, Vocabulary};
 use crate::transcript::NotRun;
 
 /// The settings that decide how a chapter runs. They are the same for every command and renderer.
@@ -51,13 +52,30 @@ pub struct Config {
     pub readable: Vec<PathBuf>,
     pub databases: BTreeMap<String, Recipe>,
     pub from: Option<String>,
+    /// Blocks and values run on this engine unless they name one. `None` leaves that to SQLite.
+    pub engine: Option<String>,
+    /// On a server, blocks have every right, and can reach the host's files and programs.
+    pub is_superuser: bool,
     pub checkpoints: Checkpoints,
+}
+
+impl Config {
+    /// Returns the name of the database that a chapter starts from on this engine.
+    pub fn first_database(&self, engine: &EngineInfo) -> Option<&String> {
+        // In a book without `engine`, the samples were written for SQLite.
+        let is_for_servers = |name: &&String| {
+            self.engine.is_some()
+                && self.databases.get(*name).is_some_and(|recipe| recipe.database.is_none())
+        };
+        self.from.as_ref().filter(|name| engine.has_files || is_for_servers(name))
+    }
 }
 
 /// Runs chapters, any number at once. Dropping the runner ends every worker and removes every file.
 pub struct Runner {
     pub config: Config,
-    samples: BTreeMap<String, OnceLock<samples::Sample>>,
+    /// The key is the name of a database, and then that of an engine.
+    samples: BTreeMap<(String, String), OnceLock<samples::Sample>>,
     pub engines: Engines,
     /// Chapters, and the orders of a race, share these threads.
     pub threads: rayon::ThreadPool,
@@ -67,9 +85,13 @@ pub struct Runner {
 impl Runner {
     pub fn new(config: Config, jobs: usize) -> anyhow::Result<Self> {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs).build();
+        let catalog = Catalog::new(config.engine.as_deref());
+        let engines = || catalog.engines().iter().map(|engine| engine.name.clone());
+        let samples =
+            config.databases.keys().flat_map(|name| engines().map(|engine| (name.clone(), engine)));
         Ok(Self {
-            samples: config.databases.keys().map(|name| (name.clone(), OnceLock::new())).collect(),
-            engines: Engines::new(&config.programs, config.limits)?,
+            samples: samples.map(|key| (key, OnceLock::new())).collect(),
+            engines: Engines::new(catalog, &config.programs, config.limits, config.is_superuser)?,
             threads: threads.context("cannot start threads; try a lower `jobs`")?,
             config,
             progress: Progress::default(),
@@ -87,13 +109,20 @@ impl Runner {
 pub struct Context<'a> {
     pub runner: &'a Runner,
     inputs: Arc<Inputs>,
+    /// The chapter asks MySQL about its last statement.
+    pub reads_diagnostics: bool,
     /// The chapter's SQL has looked for these files of the author's so far.
     pub files_read: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(runner: &'a Runner, inputs: Inputs) -> Self {
-        Self { runner, inputs: inputs.into(), files_read: Mutex::default() }
+        Self {
+            runner,
+            inputs: inputs.into(),
+            reads_diagnostics: false,
+            files_read: Mutex::default(),
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::inputs::{Inputs, unreadable};
 use crate::problem::{Place, Problem};
 use crate::process::lock;
 use crate::script::{self, Command, EngineInfo};
-use crate::transcript::{Actor, Error, ErrorClass, Value};
+use crate::transcript::{Actor, Error, ErrorClass, NotRun, Value};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Recipe {
@@ -25,32 +25,52 @@ pub struct Recipe {
 }
 
 pub struct Sample {
-    /// Chapters copy the database. The copies read the storage's files until they are written.
-    built: Result<(Database, Box<dyn Storage>), Vec<Problem>>,
+    built: Result<Built, Result<Vec<Problem>, NotRun>>,
     files_read: BTreeSet<PathBuf>,
+}
+
+struct Built {
+    /// Chapters copy this database.
+    database: Database,
+    /// Copies of plain files read the original's until they are written.
+    _original: Option<Box<dyn Storage>>,
 }
 
 impl Context<'_> {
     /// Returns a copy of a sample database, or `None` if the book has none of this name.
-    pub(super) fn sample(&self, name: &str, engine: &EngineInfo) -> Option<Result<Database, Halt>> {
-        let (recipe, cell) =
-            self.runner.config.databases.get(name).zip(self.runner.samples.get(name))?;
-        let sample = cell.get_or_init(|| {
-            let mut files_read = BTreeSet::new();
-            let built =
-                build(self.runner, recipe, engine, &mut files_read).map_err(|halt| match halt {
-                    Halt::Problems(problems) => problems,
-                    Halt::Fatal(error) => {
-                        vec![Problem::new(&recipe.place, format!("{error:#}")).accidental()]
-                    }
-                    Halt::NotRun(_) => Vec::new(),
-                });
-            Sample { built, files_read }
-        });
+    pub(super) fn sample(
+        &self,
+        name: &str,
+        engine: &EngineInfo,
+        place: &Place,
+    ) -> Option<Result<Database, Halt>> {
+        let recipe = self.runner.config.databases.get(name)?;
+        if let Some(file) = recipe.database.as_ref().filter(|_| !engine.has_files) {
+            let title = format!("`{name}` is not a {} database", engine.dialect.product());
+            let help = format!(
+                "it starts from `{file}`, a file of SQLite's; only a script is built on any engine"
+            );
+            return Some(Err(Problem::new(place, title).help(help).into()));
+        }
+        let sample =
+            self.runner.samples.get(&(name.into(), engine.name.clone()))?.get_or_init(|| {
+                let mut files_read = BTreeSet::new();
+                let built =
+                    build(self.runner, recipe, engine, &mut files_read).map_err(
+                        |halt| match halt {
+                            Halt::Problems(problems) => Ok(problems),
+                            Halt::Fatal(error) => Ok(vec![
+                                Problem::new(&recipe.place, format!("{error:#}")).accidental(),
+                            ]),
+                            Halt::NotRun(reason) => Err(reason),
+                        },
+                    );
+                Sample { built, files_read }
+            });
         lock(&self.files_read).extend(sample.files_read.iter().cloned());
         Some(match &sample.built {
-            Ok((database, _)) => database.committed_copy().map_err(Halt::from),
-            Err(problems) => Err(Halt::Problems(problems.clone())),
+            Ok(built) => built.database.committed_copy().map_err(Halt::from),
+            Err(failure) => Err(failure.clone().map_or_else(Halt::NotRun, Halt::Problems)),
         })
     }
 }
@@ -60,7 +80,7 @@ fn build(
     recipe: &Recipe,
     engine: &EngineInfo,
     files_read: &mut BTreeSet<PathBuf>,
-) -> Result<(Database, Box<dyn Storage>), Halt> {
+) -> Result<Built, Halt> {
     let root = &runner.config.root;
     let inputs = |bases| Inputs { bases, allowed: runner.config.readable.clone() };
     let mut database = runner.empty(engine, &recipe.place)?;
@@ -83,23 +103,35 @@ fn build(
         files_read.insert(path.clone());
         context.inputs.admit(&path).map_err(|error| refusal(name, &error, &recipe.place))?;
         let own_name = path.file_name().and_then(|name| name.to_str());
-        let (steps, parsed) = script::parse_file(own_name.unwrap_or(name), &recipe.place, parsing);
+        let (steps, parsed) =
+            script::parse_file(own_name.unwrap_or(name), engine, &recipe.place, parsing);
         files_read.extend(parsed);
         let mut scheduler = Scheduler::solo(&context, database);
         scheduler.rows = 0;
+        // A mistake early in a dump would otherwise be followed by thousands more.
+        scheduler.client(Actor::Setup).always_bails = true;
         scheduler.run_all(Actor::Setup, &steps.map_err(Halt::Problems)?)?;
         files_read.append(&mut lock(&context.files_read));
         if let Some((step, error)) = scheduler.take_trace().errors().next() {
-            let help = error
-                .hint
-                .as_deref()
-                .unwrap_or("a script that builds a database must run without an error");
-            return Err(Problem::in_step(&step.source, error).help(help).into());
+            let usual = "a script that builds a database must run without an error";
+            let mut problem = Problem::in_step(&step.source, error)
+                .help(error.explanation_lines() + error.hint.as_deref().unwrap_or(usual));
+            problem
+                .title
+                .extend((!engine.has_files).then(|| format!(", on {}", engine.dialect.product())));
+            return Err(problem.into());
         }
         database = scheduler.database;
     }
     database.history.provenance.files.extend(files_read.iter().cloned());
-    Ok((database.with_storage(database.files()?.lazy_copy()?), database.storage))
+    database.storage.set_aside()?;
+    Ok(match database.storage.files() {
+        Some(files) => Built {
+            database: database.with_storage(files.lazy_copy()?),
+            _original: Some(database.storage),
+        },
+        None => Built { database, _original: None },
+    })
 }
 
 /// Fills an empty database with a copy of the author's file, recovered and found to be sound.

@@ -94,14 +94,15 @@ pub fn parse_switch(word: &str) -> Option<bool> {
     }
 }
 
-/// Returns the rows of an `.import <<END`: the lines above the marker, less its indentation.
-pub fn inline_rows(lines: &str, marker: &str) -> Result<String, Mistake> {
-    let (rows, last) = lines.rsplit_once('\n').unwrap_or(("", lines));
-    let indent = last.strip_suffix(marker).filter(|_| !marker.is_empty()).ok_or_else(|| {
+/// Returns the rows below a command: the lines above the marker, less the marker's indentation.
+pub fn inline_rows(command: &str, lines: &str, marker: &str) -> Result<String, Mistake> {
+    let (rows, last) = lines.split_at(lines.rfind('\n').map_or(0, |end| end + 1));
+    let indent = last.strip_suffix(marker).filter(|indent| indent.trim().is_empty());
+    let indent = indent.filter(|_| !marker.is_empty()).ok_or_else(|| {
         Mistake(
-            "the rows of `.import` never end".into(),
+            format!("the rows of `{command}` never end"),
             format!("end them with a line `{marker}`"),
         )
     })?;
-    Ok(rows.lines().flat_map(|row| [row.strip_prefix(indent).unwrap_or(row), "\n"]).collect())
+    Ok(rows.split_inclusive('\n').map(|row| row.strip_prefix(indent).unwrap_or(row)).collect())
 }

@@ -72,11 +72,14 @@ impl Fence {
 
 pub fn parse_file(
     name: &str,
+    engine: &EngineInfo,
     place: &Place,
     context: ParseContext<'_>,
 ) -> (Result<Vec<Step>, Vec<Problem>>, Vec<PathBuf>) {
     let mut parser = Parser::new(context);
-    let steps = parser.read(name, place, 0);
+    parser.engine =
+        engine_named(context.vocabulary.engines(), &engine.name).expect("it is the book's");
+    let steps = parser.read(name, None, place, 0);
     (if parser.problems.is_empty() { Ok(steps) } else { Err(parser.problems) }, parser.inputs)
 }
 
@@ -103,7 +106,12 @@ impl Parser<'_> {
             Kind::Race => Body::Race(
                 self.on_each(&options.engines, |parser| parser.variants(&fence.text, &place)),
             ),
-            Kind::Bench => Body::Bench(self.sections(&fence.text, kind, &place)),
+            Kind::Bench => {
+                let parse = |parser: &mut Self| {
+                    vec![(Vec::new(), parser.sections(&fence.text, kind, &place))]
+                };
+                Body::Bench(self.on_each(&options.engines, parse).remove(0).script)
+            }
             Kind::Python => Body::Program("python"),
         };
         let is_empty = match &body {

@@ -24,6 +24,8 @@ pub enum Action {
     Kill,
     Quit,
     Read(String),
+    /// `\ir` reads a file beside the one that names it. The parser makes this a `Read`.
+    ReadBeside(String),
     Sleep(u64),
     /// A `.vary` is gone by the time that anything runs.
     Vary(String, Vec<String>),
@@ -54,6 +56,30 @@ pub enum Command {
     Print(String),
     Timeout(u32),
     Shell(ShellCommand),
+    Client(ClientCommand),
+}
+
+/// What only `psql` or `mysql` can do.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ClientCommand {
+    /// The statement is a `COPY … FROM STDIN`.
+    Copy { sql: String, rows: CopyRows },
+    /// `\c` keeps whichever of the two it does not name.
+    Connect { database: Option<String>, user: Option<String> },
+    /// The command is `\d` or one of its kin.
+    Describe { command: String, pattern: Option<String> },
+    /// `\x` turns expanded display on or off, or else to its opposite.
+    Expand(Option<bool>),
+    /// The statement ends in `\G`.
+    Expanded(String),
+    /// The command, such as `DELIMITER`, has done its work once it is parsed.
+    Nothing,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum CopyRows {
+    Inline(String),
+    File(String),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,6 +122,8 @@ impl Command {
             Self::Parameter(_) | Self::Print(_) => Effect::None,
             Self::Timeout(_) => Effect::Setting,
             Self::Shell(command) => command.effect,
+            Self::Client(ClientCommand::Expand(_)) => Effect::Setting,
+            Self::Client(ClientCommand::Nothing) => Effect::None,
             _ => Effect::Database,
         }
     }
@@ -118,7 +146,11 @@ impl Step {
         match &self.action {
             Action::Work(command) => command.effect() == Effect::Database,
             Action::Batch(_) | Action::Kill | Action::Quit | Action::Sleep(_) => true,
-            Action::Bail(_) | Action::Expect(_) | Action::Read(_) | Action::Vary(..) => false,
+            Action::Bail(_)
+            | Action::Expect(_)
+            | Action::Read(_)
+            | Action::ReadBeside(_)
+            | Action::Vary(..) => false,
         }
     }
 

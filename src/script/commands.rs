@@ -11,7 +11,9 @@ use crate::transcript::Dialect;
 
 pub trait Vocabulary: Sync {
     fn version(&self) -> &'static str;
+    /// The first engine is the bundled SQLite.
     fn engines(&self) -> &[Arc<EngineInfo>];
+    fn default_engine(&self) -> &Arc<EngineInfo>;
     fn error_codes(&self, dialect: Dialect) -> Vec<&'static str>;
     fn usages(&self) -> Vec<Usage>;
     fn check(&self, index: usize, arguments: &Arguments<'_>) -> Result<Effect, Mistake>;

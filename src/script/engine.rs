@@ -15,7 +15,7 @@ pub struct EngineInfo {
     pub has_files: bool,
     /// Sleeps and timeouts take no real time.
     pub has_virtual_clock: bool,
-    /// The engine takes the commands of the `sqlite3` shell, and `.fetch`, `.diagram` and `.diff`.
+    /// The engine takes all the commands of the `sqlite3` shell, and `.fetch`.
     pub has_shell: bool,
 }
 

@@ -4,12 +4,22 @@ use std::path::Path;
 
 use super::Step;
 use super::parser::Parser;
+use super::server::bytes;
 use crate::inputs::unreadable;
 use crate::problem::{Place, Problem};
+use crate::transcript::Dialect;
 
 impl Parser<'_> {
-    pub(super) fn read(&mut self, name: &str, place: &Place, depth: usize) -> Vec<Step> {
-        let path = self.context.files.path_of(name);
+    /// Looks for the file beside `neighbour` if there is one, and otherwise where `.read` does.
+    pub(super) fn read(
+        &mut self,
+        name: &str,
+        neighbour: Option<&Path>,
+        place: &Place,
+        depth: usize,
+    ) -> Vec<Step> {
+        let beside = neighbour.and_then(Path::parent).map(|folder| folder.join(name));
+        let path = beside.unwrap_or_else(|| self.context.files.path_of(name));
         match self.read_text(&path, name, place, depth) {
             Ok(text) => self.steps(&text, &Place::in_file(path, 1), depth + 1),
             Err(problem) => {
@@ -43,6 +53,15 @@ impl Parser<'_> {
             let error = unreadable(name, &error);
             Problem::new(place, error.message).focus(name).help(error.hint.unwrap_or_default())
         })?;
+        if self.engine.dialect != Dialect::Sqlite {
+            let text = bytes::to_text(&bytes::without_mark(bytes));
+            // In a file with plain line ends, a CR is data.
+            return Ok(match text.split_once('\n') {
+                Some((first, _)) if first.ends_with('\r') => text.replace("\r\n", "\n"),
+                Some(_) => text,
+                None => text.replace('\r', "\n"),
+            });
+        }
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed {
             return Err(

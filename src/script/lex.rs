@@ -35,10 +35,12 @@ pub fn first(dialect: Dialect, text: &str) -> Option<(Token, &str)> {
             (Token::Comment, until(text.find('\n')))
         }
         '#' if is_mysql => (Token::Comment, until(text.find('\n'))),
-        // MySQL runs the contents of a `/*!` comment.
-        '/' if is_mysql && text.starts_with("/*!") => {
-            closed(Token::Quoted, comment_end(text, false))
-        }
+        // MySQL runs the contents of a `/*!80000` comment, so its start is just a mark.
+        '/' if is_mysql && text.starts_with("/*!") => (
+            Token::Mark,
+            text.len() - text[3..].trim_start_matches(|c: char| c.is_ascii_digit()).len(),
+        ),
+
         '/' if text.starts_with("/*") => closed(Token::Comment, comment_end(text, is_postgres)),
         '\'' | '"' if is_mysql => closed(Token::Quoted, escaped_quote_end(text)),
         'e' | 'E' if is_postgres && text[1..].starts_with('\'') => {
@@ -102,6 +104,12 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, Token, &str)> {
 
 pub fn significant(text: &str) -> impl Iterator<Item = &str> {
     tokens(text).filter(|(_, token, _)| token.is_significant()).map(|(_, _, own)| own)
+}
+
+/// Yields each token that is neither a blank nor a comment, with its offset.
+pub fn code_in(dialect: Dialect, text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let code = tokens_in(dialect, text).filter(|(_, token, _)| token.is_significant());
+    code.map(|(at, _, own)| (at, own))
 }
 
 pub fn trim_end(text: &str) -> &str {

@@ -2,24 +2,27 @@
 
 use super::lex::{self, Token};
 use super::pastes::for_shell;
-use super::split::{Piece, first_line};
-use super::{Action, Command};
+use super::server::pastes::Client;
+use super::split::{Piece, PieceKind, first_line};
+use super::{Action, ClientCommand, Command};
 use crate::problem::Place;
 use crate::transcript::{Form, Repeat, Source};
 
-/// If this piece is the script's last, `below` holds the comments that end the script.
+/// A server has a `client`. If this piece is the script's last, `below` holds the comments that end the script.
 pub fn source(
     piece: &Piece<'_>,
     action: &Action,
+    client: Option<&Client<'_>>,
     place: Place,
     below: &[&str],
     shares_line: bool,
 ) -> Source {
-    if matches!(action, Action::Batch(_)) {
+    let is_dumped_table = place.file.is_some() && matches!(piece.kind, PieceKind::Copy(_));
+    if matches!(action, Action::Batch(_)) || is_dumped_table {
         let place = Place { line_count: 1, ..place };
         return Source {
             place,
-            text: first_line(piece.text).into(),
+            text: first_line(piece.text).chars().take(1000).collect(),
             shares_line,
             ..Source::default()
         };
@@ -30,7 +33,7 @@ pub fn source(
     });
     let spaced = |code: &str, is_sql: bool, gap: usize, hash: &str| {
         let mut code = unindent(code, piece.column);
-        if is_sql && !code.ends_with(';') {
+        if is_sql && !matches!(piece.kind, PieceKind::Delimited(_)) && !code.ends_with(';') {
             code.push(';');
         }
         code += &" ".repeat(gap.saturating_sub(1));
@@ -55,6 +58,7 @@ pub fn source(
                     text: sql.clone(),
                     listing: listed(sql, true),
                     counts: words.windows(2).any(|pair| pair == [":", "i"]),
+                    around_counter: client.map(|client| client.around_counter(sql)),
                 })
             }
             Command::Assert(expression) => Form::Assert(unindent(expression, piece.column)),
@@ -65,10 +69,14 @@ pub fn source(
             Command::Finish => Form::Finish,
             Command::Diagram(_) => Form::Diagram,
             Command::Diff(table) => Form::Diff(table.clone()),
-            Command::Sql(_) => Form::Sql,
+            Command::Sql(_) | Command::Client(ClientCommand::Expanded(_))
+                if piece.kind != PieceKind::ClientCommand =>
+            {
+                Form::Sql
+            }
             _ => Form::Shell,
         },
-        Action::Read(_) => Form::Read,
+        Action::Read(_) | Action::ReadBeside(_) => Form::Read,
         Action::Quit => Form::Quit,
         Action::Bail(_) | Action::Vary(..) => Form::Shell,
     };
@@ -81,7 +89,8 @@ pub fn source(
         aligned: (gap > 1 || has_hash).then(|| spaced(piece.text, is_sql, gap, "--")),
         form,
         shares_line,
-        pastes: for_shell(piece.text, action),
+        pastes: client
+            .map_or_else(|| for_shell(piece.text, action), |client| client.pastes(piece, action)),
     }
 }
 

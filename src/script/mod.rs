@@ -17,6 +17,7 @@ mod pastes;
 mod pragmas;
 mod references;
 mod sections;
+pub mod server;
 mod split;
 
 #[cfg(test)]
@@ -29,18 +30,20 @@ use std::sync::Arc;
 
 pub use arguments::{Arguments, Mistake, Usage, inline_rows, parse_switch};
 pub use chapter::{Fence, Found, ids_of, parse_chapter, parse_file};
-pub use command::{Action, Command, Effect, Parameter, ShellCommand, Step};
+pub use command::{
+    Action, ClientCommand, Command, CopyRows, Effect, Parameter, ShellCommand, Step,
+};
 pub use commands::Vocabulary;
 pub use engine::EngineInfo;
 pub use kind::{Kind, Recognition};
 pub use options::{DeclaredErrors, Options, Search, Start};
 pub use parser::ParseContext;
-pub use split::statements;
+pub use split::{statements, statements_in};
 pub use words::quote_label;
 
 use crate::problem::{Place, Problem};
 use crate::snapshot::Id;
-use crate::transcript::{Bindings, Form, Source};
+use crate::transcript::{Bindings, Dialect, Form, Source};
 
 pub struct Script {
     /// There is one item for each thing found in the Markdown, in the same order.
@@ -50,6 +53,20 @@ pub struct Script {
 }
 
 impl Script {
+    /// Says whether a statement may ask MySQL about the one before, as `ROW_COUNT()` does.
+    pub fn reads_diagnostics(&self) -> bool {
+        let asks = regex::regex!(r"(?i)row_count|found_rows|diagnostics|events_statements");
+        self.items.iter().any(|item| match item {
+            Item::Block(block) => {
+                block.options.engines.iter().any(|engine| engine.dialect == Dialect::Mysql)
+                    && asks.is_match(&block.text)
+            }
+            Item::Query(query) => {
+                query.engine.dialect == Dialect::Mysql && asks.is_match(&query.sql)
+            }
+        })
+    }
+
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.items.iter().filter_map(|item| match item {
             Item::Block(block) => Some(block),

@@ -78,7 +78,11 @@ impl Options {
         place: &Place,
         problems: &mut Vec<Problem>,
     ) -> Self {
-        let mut options = Self { engines: vocabulary.engines()[..1].into(), ..Self::default() };
+        // A benchmark and a program need SQLite's files.
+        let takes_default = matches!(kind, Kind::Run | Kind::Race);
+        let engine =
+            if takes_default { vocabulary.default_engine() } else { &vocabulary.engines()[0] };
+        let mut options = Self { engines: vec![Arc::clone(engine)], ..Self::default() };
         let mut seen = Vec::new();
         // `engine=` is parsed first, because the engines decide which error codes exist.
         let mut words: Vec<_> = words::options(text).collect();

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::arguments::Mistake;
-use super::command::{Action, Command, Parameter, Step};
-use super::commands::{self, Extent, Vocabulary};
+use super::command::{Action, ClientCommand, Command, Parameter, Step};
+use super::commands::{self, Vocabulary};
 use super::engine::EngineInfo;
 use super::lex::{self, Token};
 use super::listing::source;
+use super::server::{mysql, pastes::Client, psql};
 use super::split::{Piece, PieceKind, newlines, split};
 use super::words;
 use crate::inputs::Inputs;
@@ -34,15 +35,17 @@ pub struct Parser<'a> {
     pub problems: Vec<Problem>,
     pub inputs: Vec<PathBuf>,
     written: HashSet<String>,
+    /// `.parameter set` has named these so far, without their colons.
+    parameters: HashSet<String>,
     is_in_client: bool,
     pub engine: Arc<EngineInfo>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(context: ParseContext<'a>) -> Self {
-        let (problems, inputs, written) = Default::default();
-        let engine = Arc::clone(&context.vocabulary.engines()[0]);
-        Self { context, problems, inputs, written, is_in_client: false, engine }
+        let (problems, inputs, written, parameters) = Default::default();
+        let engine = Arc::clone(context.vocabulary.default_engine());
+        Self { context, problems, inputs, written, parameters, is_in_client: false, engine }
     }
 }
 
@@ -78,11 +81,10 @@ impl Parser<'_> {
                 "there it takes real time, and this is more than `max-seconds`"
             }
             Action::Work(command) if !self.engine.has_shell => match &**command {
-                Command::Shell(_)
-                | Command::Fetch { .. }
-                | Command::Finish
-                | Command::Diagram(_)
-                | Command::Diff(_) => "only SQLite has it",
+                Command::Shell(command) if lex::is_in(&command.name, ".import .schema .tables") => {
+                    return Ok(action);
+                }
+                Command::Shell(_) | Command::Fetch { .. } | Command::Finish => "only SQLite has it",
                 Command::Parameter(Parameter::Set { name, .. }) if !name.starts_with(':') => {
                     "there a parameter's name must start with `:`"
                 }
@@ -114,10 +116,10 @@ impl Parser<'_> {
         let dialect = self.engine.dialect;
         let is_large = depth > 0 && text.len() > SMALL_FILE;
         // A client's statements are never batched, because other clients can come between them.
-        let script = split(dialect, text, is_large && !self.is_in_client && self.engine.has_shell);
+        let script = split(dialect, text, is_large && !self.is_in_client);
         self.is_in_client &= depth > 0;
         let labels: Vec<&str> = script.pieces.iter().filter_map(label_name).collect();
-        let mut elements = Vec::new();
+        let (mut elements, mut at_end) = (Vec::new(), None);
         for (index, piece) in script.pieces.iter().enumerate() {
             let here = place(piece.line, piece.line_count());
             let problems_before = self.problems.len();
@@ -127,9 +129,7 @@ impl Parser<'_> {
                 self.problems
                     .push(Problem::new(&here, format!("`{word}` must start a line")).focus(word));
             }
-            let holds_sql = matches!(piece.kind, PieceKind::Statement | PieceKind::Batch)
-                || commands::extent(piece.text) != Extent::Line;
-            if let Some(at) = lex::runaway_comment(dialect, piece.text).filter(|_| holds_sql) {
+            if let Some(at) = piece.sql().and_then(|sql| lex::runaway_comment(dialect, sql)) {
                 let problem = Problem::new(
                     &place(piece.line + newlines(&piece.text[..at]), 1),
                     "this comment is never closed, so the rest would not run",
@@ -137,9 +137,8 @@ impl Parser<'_> {
                 self.problems.push(problem.focus("/*").help("end it with `*/`"));
                 break;
             }
-            if let Some((line, name)) = (holds_sql && piece.kind != PieceKind::Batch)
-                .then(|| swallowed_label(dialect, piece.text, &labels))
-                .flatten()
+            if let Some((line, name)) = (piece.sql().filter(|_| piece.kind != PieceKind::Batch))
+                .and_then(|sql| swallowed_label(dialect, sql, &labels))
             {
                 let title = format!("the label `{name}:` is inside the statement above it");
                 self.problems.push(Problem::new(&place(piece.line + line, 1), title).help(
@@ -149,23 +148,26 @@ impl Parser<'_> {
                     ),
                 ));
             }
-            let line = match &piece.kind {
-                PieceKind::Label(name) => {
-                    self.is_in_client = true;
-                    elements.push(Element::Label(name.clone(), here));
-                    continue;
-                }
-                PieceKind::Statement => Ok(Command::Sql(piece.text.into()).into()),
-                PieceKind::Batch => Ok(Action::Batch(piece.text.into())),
-                PieceKind::Command => commands::parse(piece.text, self.context.vocabulary)
-                    .and_then(|action| self.admit(action, piece.text)),
-            };
+            if let PieceKind::Label(name) = &piece.kind {
+                self.is_in_client = true;
+                elements.push(Element::Label(name.clone(), here));
+                continue;
+            }
+            let line = self.action(piece);
+            if let Ok(Action::Work(command)) = &line
+                && let Command::Parameter(Parameter::Set { name, .. }) = &**command
+            {
+                self.parameters.insert(name[1..].into());
+            }
+            let client = (dialect != Dialect::Sqlite)
+                .then_some(Client { dialect, parameters: &self.parameters });
             let next = script.pieces.get(index + 1);
             let below = if next.is_none() { script.below.as_slice() } else { &[] };
             let shares_line = next.is_some_and(|next| !next.starts_line && next.above.is_empty())
                 && piece.beside.is_empty();
             let step = |action| {
-                let source = source(piece, &action, here.clone(), below, shares_line);
+                let source =
+                    source(piece, &action, client.as_ref(), here.clone(), below, shares_line);
                 Element::Step(Step { source: Arc::new(source), action })
             };
             match line {
@@ -178,9 +180,18 @@ impl Parser<'_> {
                 Ok(Action::Read(name)) if self.written.contains(&name) => {
                     elements.push(step(Command::ReadWritten(name).into()))
                 }
-                Ok(Action::Read(name)) => {
+                Ok(ref action @ (Action::Read(ref name) | Action::ReadBeside(ref name))) => {
+                    let neighbour =
+                        start.file.as_deref().filter(|_| matches!(action, Action::ReadBeside(_)));
                     elements.push(step(Action::Read(name.clone())));
-                    elements.extend(self.read(&name, &here, depth).into_iter().map(Element::Step));
+                    elements.extend(
+                        self.read(name, neighbour, &here, depth).into_iter().map(Element::Step),
+                    );
+                }
+                // A reader's `psql` lives on after a file that stops at an error.
+                Ok(Action::Bail(true)) if depth > 0 && piece.kind == PieceKind::ClientCommand => {
+                    elements.push(step(Action::Bail(true)));
+                    at_end = Some(step(Action::Bail(false)));
                 }
                 Ok(action) => {
                     if let Action::Work(command) = &action
@@ -201,7 +212,26 @@ impl Parser<'_> {
                 break;
             }
         }
+        elements.extend(at_end);
         elements
+    }
+
+    fn action(&self, piece: &Piece<'_>) -> Result<Action, Mistake> {
+        let text = piece.text;
+        match piece.kind {
+            PieceKind::Batch => Ok(Action::Batch(text.into())),
+            PieceKind::Command => commands::parse(text, self.context.vocabulary)
+                .and_then(|action| self.admit(action, text)),
+            PieceKind::ClientCommand if self.engine.dialect == Dialect::Mysql => {
+                mysql::command(text)
+            }
+            PieceKind::ClientCommand => psql::command(text),
+            PieceKind::Copy(length) => psql::copy_with_rows(&text[..length], &text[length..]),
+            PieceKind::Delimited(length) if &text[length..] == r"\G" => {
+                Ok(Command::Client(ClientCommand::Expanded(text[..length].into())).into())
+            }
+            _ => Ok(Command::Sql(piece.sql().unwrap_or(text).into()).into()),
+        }
     }
 }
 

@@ -64,7 +64,7 @@ fn repeat(times: u64, sql: &str) -> Vec<String> {
 fn import_of_inline_rows(text: &str) -> Option<Vec<String>> {
     let (command, lines) = text.split_once('\n')?;
     let word = words::split(command).into_iter().find(|word| word.starts_with("<<"))?;
-    let rows = inline_rows(lines, &word[2..]).ok()?.replace('\'', "''");
+    let rows = inline_rows(".import", lines, &word[2..]).ok()?.replace('\'', "''");
     let import = without_comment(command).replacen(&word, "rows.csv", 1);
     Some(vec![writing("rows.csv", &format!("'{rows}'"), ""), import])
 }

@@ -50,9 +50,7 @@ pub fn check(items: &[Item], samples: &[&str]) -> Vec<(usize, Problem)> {
     let mut block_above: Option<&Block> = None;
     for (index, item) in items.iter().enumerate() {
         let mistake = match (item.from(), item) {
-            (Some(name), _) if samples.contains(&name) => {
-                wrong_engine(item, name, |engine| engine.has_files)
-            }
+            (Some(name), _) if samples.contains(&name) => None,
             (Some(name), _) => wrong_source(item, index, name, &named, samples),
             (None, Item::Query(_)) => block_above.and_then(|block| missing_source(item, block)),
             (None, Item::Block(_)) => None,

@@ -100,15 +100,15 @@ impl Parser<'_> {
         for (index, step) in setup.iter().enumerate() {
             let name = || step.source.text.split_whitespace().next().map(String::from);
             let setting = match step.command() {
+                // A dump has settings for its own sake.
+                _ if self.engine.dialect != Dialect::Sqlite && step.source.is_from_file() => None,
                 None if matches!(step.action, Action::Bail(true)) => name(),
                 Some(Command::Sql(sql)) if self.engine.dialect == Dialect::Sqlite => {
                     Assignment::parse(sql)
                         .filter(Assignment::is_lost_on_closing)
                         .map(|pragma| format!("PRAGMA {}", pragma.name))
                 }
-                // A dump has `SET` statements for its own sake, so a file may have them.
-                Some(Command::Sql(_)) => name()
-                    .filter(|word| word.eq_ignore_ascii_case("set") && !step.source.is_from_file()),
+                Some(Command::Sql(_)) => name().filter(|word| word.eq_ignore_ascii_case("set")),
                 _ if [".mode", ".separator"].iter().any(|name| step.is_shell_command(name))
                     && imports_after(index) =>
                 {

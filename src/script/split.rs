@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::commands::{self, Extent};
 use super::lex::{self, Token, is_in};
+use super::server::{mysql, psql};
 use super::words;
 use crate::transcript::Dialect;
 
@@ -13,6 +14,12 @@ pub enum PieceKind {
     Command,
     Statement,
     Batch,
+    /// The command is one of `psql` or `mysql`.
+    ClientCommand,
+    /// A statement of this many bytes ends in something other than a semicolon.
+    Delimited(usize),
+    /// A `COPY … FROM STDIN` of this many bytes has its rows below it.
+    Copy(usize),
 }
 
 #[derive(Debug)]
@@ -29,7 +36,16 @@ pub struct Piece<'a> {
     pub beside: Vec<&'a str>,
 }
 
-impl Piece<'_> {
+impl<'a> Piece<'a> {
+    /// Returns the part of the piece that is SQL, if there is one.
+    pub fn sql(&self) -> Option<&'a str> {
+        match self.kind {
+            PieceKind::Statement | PieceKind::Batch => Some(self.text),
+            PieceKind::Delimited(length) | PieceKind::Copy(length) => Some(&self.text[..length]),
+            PieceKind::Command if commands::extent(self.text) != Extent::Line => Some(self.text),
+            PieceKind::Command | PieceKind::ClientCommand | PieceKind::Label(_) => None,
+        }
+    }
     pub fn line_count(&self) -> usize {
         1 + newlines(self.text)
     }
@@ -46,12 +62,15 @@ pub fn newlines(text: &str) -> usize {
 
 /// Yields the range of each statement in a text that has no labels or commands.
 pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
+    statements_in(Dialect::Sqlite, text)
+}
+
+pub fn statements_in(dialect: Dialect, text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (at, ..) = lex::tokens(&text[next..])
-            .find(|(_, token, own)| token.is_significant() && *own != ";")?;
+        let (at, _) = lex::code_in(dialect, &text[next..]).find(|(_, own)| *own != ";")?;
         let start = next + at;
-        next = start + statement_length(Dialect::Sqlite, &text[start..]);
+        next = start + statement_length(dialect, &text[start..]);
         Some(start..next)
     })
 }
@@ -64,9 +83,10 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
     let mut script = Pieces { pieces: Vec::new(), below: Vec::new() };
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
-    let mut last_start = 0;
+    let (mut last_start, mut delimiter) = (0, ";");
     while let Some((token, own)) = lex::first(dialect, rest) {
-        let is_shell_comment = starts_line && own == "#";
+        // Between statements, `mysql` needs no blank after the dashes of a comment.
+        let is_shell_comment = starts_line && (own == "#" || own == "-" && rest.starts_with("--"));
         let mut taken = own;
         match token {
             Token::Space => {}
@@ -85,11 +105,16 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
                 (starts_line, is_blank) = (false, false);
             }
             _ if own == ";" => is_blank = false,
+            _ if rest.starts_with(delimiter) => (taken, is_blank) = (delimiter, false),
             _ => {
                 let (kind, length) = match words::label(rest) {
                     Some((name, length)) => (PieceKind::Label(name), length),
                     None if own == "." => (PieceKind::Command, command_length(dialect, rest)),
-                    None => (PieceKind::Statement, statement_length(dialect, rest)),
+                    None => match dialect {
+                        Dialect::Sqlite => (PieceKind::Statement, statement_length(dialect, rest)),
+                        Dialect::Postgres => psql::next_piece(rest),
+                        Dialect::Mysql => mysql::next_piece(rest, &mut delimiter),
+                    },
                 };
                 taken = &rest[..length];
                 follows_code = !matches!(kind, PieceKind::Label(_));
@@ -101,9 +126,11 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
                         && kind == PieceKind::Statement
                         && is_insert(taken)
                         && is_insert(last.text)
-                        && !matches!(last.kind, PieceKind::Label(_))
+                        && matches!(last.kind, PieceKind::Statement | PieceKind::Batch)
                         && last.text.len() < LONGEST_BATCH
                         && !above.iter().any(|comment| comment.starts_with('#'))
+                        && (dialect != Dialect::Mysql
+                            || above.iter().all(|comment| comment.is_empty()))
                 };
                 match script.pieces.last_mut().filter(joins) {
                     Some(last) => {
@@ -112,6 +139,12 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
                     None => {
                         last_start = text.len() - rest.len();
                         let (text, beside) = (taken.trim_end(), Vec::new());
+                        // `mysqldump` writes INSERTs of a megabyte, each a batch by itself.
+                        let is_batch = batches
+                            && dialect != Dialect::Sqlite
+                            && kind == PieceKind::Statement
+                            && is_insert(text);
+                        let kind = if is_batch { PieceKind::Batch } else { kind };
                         script.pieces.push(Piece {
                             kind,
                             text,
@@ -143,8 +176,10 @@ pub fn first_line(text: &str) -> &str {
 /// A statement ends at its semicolon, or else at its last token. A trigger has semicolons inside
 /// it, and as in `sqlite3_complete` ends only at `; END;`.
 fn statement_length(dialect: Dialect, text: &str) -> usize {
-    if dialect != Dialect::Sqlite {
-        return server_statement_length(dialect, text);
+    match dialect {
+        Dialect::Sqlite => {}
+        Dialect::Postgres => return psql::statement_length(text),
+        Dialect::Mysql => return mysql::statement_length(text),
     }
     let mut start = lex::significant(text).skip_while(|word| is_in(word, "explain query plan"));
     let is_trigger = start.next().is_some_and(|word| is_in(word, "create"))
@@ -158,34 +193,6 @@ fn statement_length(dialect: Dialect, text: &str) -> usize {
             break;
         }
         previous = [previous[1], own];
-    }
-    end
-}
-
-/// A routine's body has semicolons between BEGIN and END, and a rule has them in parentheses.
-fn server_statement_length(dialect: Dialect, text: &str) -> usize {
-    let mut tokens =
-        lex::tokens_in(dialect, text).filter(|(_, token, _)| token.is_significant()).peekable();
-    let creates = tokens.peek().is_some_and(|(.., word)| word.eq_ignore_ascii_case("create"));
-    let (mut end, mut depth, mut has_body) = (0, 0, false);
-    while let Some((at, _, own)) = tokens.next() {
-        end = at + own.len();
-        match own.to_ascii_lowercase().as_str() {
-            ";" if depth <= 0 => break,
-            "function" | "procedure" | "trigger" | "event" | "rule" if depth == 0 => {
-                has_body = creates
-            }
-            "(" if creates => depth += 1,
-            ")" if creates => depth -= 1,
-            "begin" | "case" if has_body => depth += 1,
-            "end" if has_body => {
-                let kind = tokens.next_if(|(.., word)| is_in(word, "if loop while repeat case"));
-                // Only BEGIN and CASE were counted as opening.
-                depth -= i32::from(kind.is_none_or(|(.., kind)| kind.eq_ignore_ascii_case("case")));
-                end = kind.map_or(end, |(at, _, kind)| at + kind.len());
-            }
-            _ => {}
-        }
     }
     end
 }
@@ -225,7 +232,7 @@ fn expression_length(dialect: Dialect, text: &str) -> Option<usize> {
 }
 
 /// Returns the length of `text` to the end of the first line that holds only `marker`.
-fn through_line(text: &str, marker: &str) -> Option<usize> {
+pub fn through_line(text: &str, marker: &str) -> Option<usize> {
     let mut end = 0;
     text.split('\n').find_map(|line| {
         end += line.len() + 1;

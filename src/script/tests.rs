@@ -11,7 +11,8 @@ use crate::transcript::Dialect;
 /// These pieces mean something to the parser, so that random scripts get past its first check.
 const FRAGMENTS: &str = "SELECT 1|;|;|\n|\n|\n| | |\t|'|\"|`|[|]|(|)|--|/*|*/|#|:|A:|\"a b\":|finally:|é|\u{feff}|\\|\r|\0|\
     CREATE TRIGGER t BEGIN|END|PRAGMA|foreign_keys|=|.|.assert |.repeat |.vary |.import |<<END|.read |\
-    .parameter set |.print |.mode |.sleep |.kill|-|--skip|x|2|${x}|${|}|$$|E|engine=mysql|engine=postgres|from=|name=|error=|,";
+    .parameter set |.print |.mode |.sleep |.kill|-|--skip|x|2|${x}|${|}|$$|E|\
+    COPY t FROM stdin|\\.|\\c |\\copy t from |\\G|DELIMITER |USE |/*!|CREATE PROCEDURE p() |IF |THEN |BEGIN ATOMIC |engine=mysql|engine=postgres|from=|name=|error=|,";
 
 fn text(most_fragments: usize) -> impl Strategy<Value = String> {
     let fragment = prop::sample::select(FRAGMENTS.split('|').collect::<Vec<_>>());
@@ -25,7 +26,7 @@ proptest! {
     fn parsing_never_panics_and_points_inside_the_block(options in text(4), body in text(30)) {
         let fence = |kind| Found::Fence(Fence { line: 1, recognition: Recognition::Exact(kind), options: options.clone(), text: body.clone() });
         let found = [Found::Query(body.clone(), 1), fence(Kind::Run), fence(Kind::Race), fence(Kind::Bench)];
-        let chapter = parse_chapter(found.iter(), ParseContext { samples: &[], vocabulary: &Catalog::new(), files: &Inputs::default(), limits: &Limits::default() });
+        let chapter = parse_chapter(found.iter(), ParseContext { samples: &[], vocabulary: &Catalog::new(None), files: &Inputs::default(), limits: &Limits::default() });
         prop_assert_eq!(chapter.items.len(), found.len());
         for problem in chapter.problems {
             prop_assert!(problem.place.line <= 2 + body.matches('\n').count(), "{problem:?}");
@@ -37,6 +38,8 @@ proptest! {
         let split = split(engine, &script, false);
         let pieces = split.pieces.iter().flat_map(|piece| piece.above.iter().chain([&piece.text]).chain(&piece.beside));
         let kept: String = pieces.chain(&split.below).copied().collect();
+        // A delimiter with no statement before it is dropped, as a stray semicolon is.
+        prop_assume!(!script.contains("DELIMITER"));
         let code = |text: &str| {
             let mut characters: Vec<_> = text.chars().filter(|c| !c.is_whitespace() && !";\u{feff}".contains(*c)).collect();
             characters.sort_unstable();
@@ -83,4 +86,11 @@ fn near_misses_are_recognised_and_other_languages_are_not() {
     ] {
         assert_eq!(recognition(info), None, "{info}");
     }
+}
+
+#[test]
+fn any_bytes_come_back_from_their_text() {
+    use super::server::bytes::{from_text, to_text};
+    let bytes = ["é\0\u{10fe41}\u{10ffff}".as_bytes(), &Vec::from_iter(0..=255)].concat();
+    assert_eq!(from_text(&to_text(&bytes)), bytes);
 }

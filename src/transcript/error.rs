@@ -8,11 +8,33 @@ pub struct Error {
     pub message: String,
     /// The hint is for the author. Readers never see it.
     pub hint: Option<String>,
+    pub explanation: Option<Box<Explanation>>,
+}
+
+/// What PostgreSQL adds to an error or a notice.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Explanation {
+    pub detail: Option<String>,
+    /// PostgreSQL calls this its HINT.
+    pub suggestion: Option<String>,
+}
+
+impl Explanation {
+    /// Returns the lines that `psql` prints.
+    pub fn lines(&self) -> String {
+        let parts = [("DETAIL", &self.detail), ("HINT", &self.suggestion)];
+        let line = |(name, text): (_, &Option<_>)| Some(format!("{name}:  {}\n", text.as_ref()?));
+        parts.into_iter().filter_map(line).collect()
+    }
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None }
+        Self { code, message: message.into(), hint: None, explanation: None }
+    }
+
+    pub fn explanation_lines(&self) -> String {
+        self.explanation.as_ref().map(|explanation| explanation.lines()).unwrap_or_default()
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

@@ -5,7 +5,7 @@ mod engine;
 mod error;
 mod measurement;
 mod output;
-
+mod reply;
 mod source;
 mod trace;
 mod value;
@@ -19,9 +19,10 @@ pub use crashes::{
     CrashOutcome, CrashShare, Crashes, Disaster, DiskOperation, DiskRow, Fate, RepeatedOperation,
 };
 pub use engine::{Dialect, Program, Version};
-pub use error::{Code, EngineCode, Error, ErrorClass};
+pub use error::{Code, EngineCode, Error, ErrorClass, Explanation};
 pub use measurement::{CaseResult, Measurement};
 pub use output::{Cost, Output, PlanNode, RowChange, Table};
+pub use reply::{Message, Reply};
 pub use source::{Form, Place, Repeat, Source};
 pub use trace::{
     Actor, Contention, Ending, Held, Lane, Lock, Moment, Phase, ProcessEnd, Skipped, StepResult,
@@ -53,6 +54,15 @@ impl Run {
             Content::Bench(benchmark) => vec![&benchmark.finally],
             Content::Program(_) => Vec::new(),
         }
+    }
+
+    pub fn outputs_mut(&mut self) -> impl Iterator<Item = &mut Output> {
+        let traces = match &mut self.content {
+            Content::Script(trace) | Content::Race(trace) => vec![trace],
+            Content::Explore(all) => all.outcomes.iter_mut().map(|own| &mut own.trace).collect(),
+            Content::Crash(_) | Content::Bench(_) | Content::Program(_) => Vec::new(),
+        };
+        traces.into_iter().flat_map(|trace| &mut trace.steps).map(|step| &mut step.output)
     }
 
     pub fn trace(&self) -> Option<&Trace> {

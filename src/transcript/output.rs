@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Value};
+use super::{Error, Reply, Value};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -22,6 +22,8 @@ pub struct Table {
     pub null_text: Option<String>,
     /// As in `.width`, a negative width aligns right, and 0 fits the content.
     pub widths: Vec<i16>,
+    /// Under `\x` or `\G`, each column of a row has a line of its own.
+    pub is_expanded: bool,
 }
 
 impl Table {
@@ -77,9 +79,15 @@ pub struct Output {
     pub cost: Option<Cost>,
     /// In a batch of statements, the one at this range of bytes gave the output.
     pub part: Option<std::ops::Range<usize>>,
+    pub reply: Reply,
 }
 
 impl Output {
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.table.iter().chain(&self.reply.more_results)
+    }
+
+    /// A server's summary does not count, as nearly every write has one.
     pub fn is_empty(&self) -> bool {
         self.table.is_none()
             && self.plan.is_empty()
@@ -87,6 +95,7 @@ impl Output {
             && self.parameter.is_none()
             && self.error.is_none()
             && self.cost.is_none()
+            && self.reply.messages.is_empty()
     }
 }
 

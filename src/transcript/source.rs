@@ -37,7 +37,8 @@ pub struct Source {
     pub form: Form,
     /// The next statement starts on the line where this one ends.
     pub shares_line: bool,
-    /// A reader pastes these pieces into `sqlite3` to run a command. Our own checks have none.
+    /// A reader pastes these pieces into the engine's client, to run a command or a statement that
+    /// would not work as listed. Our own checks have none.
     pub pastes: Vec<String>,
 }
 
@@ -50,12 +51,12 @@ impl Source {
             listing,
             aligned: None,
             form: Form::Turn(number),
-            pastes: repeat
-                .counts
-                .then(|| format!(".parameter set :i {number}"))
-                .into_iter()
-                .chain([terminated(&repeat.text)])
-                .collect(),
+            pastes: match &repeat.around_counter {
+                Some(parts) => vec![terminated(&parts.join(&number.to_string()))],
+                None => (repeat.counts.then(|| format!(".parameter set :i {number}")).into_iter())
+                    .chain([terminated(&repeat.text)])
+                    .collect(),
+            },
             ..self.clone()
         })
     }
@@ -82,7 +83,8 @@ impl Source {
     }
 
     pub fn runs_in_shell(&self) -> bool {
-        matches!(self.form, Form::Sql | Form::Shell | Form::Read)
+        matches!(self.form, Form::Shell | Form::Read)
+            || self.form == Form::Sql && self.pastes.is_empty()
     }
 }
 
@@ -125,6 +127,8 @@ pub struct Repeat {
     pub listing: String,
     /// The statement uses `:i`.
     pub counts: bool,
+    /// For a server's client, the number is written between these parts of the statement.
+    pub around_counter: Option<Vec<String>>,
 }
 
 impl Form {

@@ -122,6 +122,10 @@ impl StepResult {
     }
 
     pub fn has_result(&self) -> bool {
+        self.output.reply.summary.is_some() || self.has_more_than_summary()
+    }
+
+    pub fn has_more_than_summary(&self) -> bool {
         !self.output.is_empty()
             || self.ending.is_some()
             || self.wait.is_some()
@@ -174,7 +178,7 @@ pub struct Trace {
     pub steps: Vec<StepResult>,
     pub moments: Vec<Moment>,
     pub not_run: Vec<Skipped>,
-    /// Two clients waited for the same lock, so a real run could serve either first.
+    /// Two clients waited for the same client, so a real run could serve either first.
     pub contested: bool,
     /// The steps looked for these files of the author's, or were read from them.
     pub files_read: BTreeSet<PathBuf>,

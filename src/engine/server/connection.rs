@@ -1,30 +1,30 @@
 //! A connection to a server, on its own thread so that a statement can wait while others go on.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::activity::Activity;
-use super::jobs::ServerClient;
-use super::{Link, LockWait, Server, SessionId};
-use crate::engine::{Answer, Connection, Job, Locks, Status};
-use crate::transcript::{Code, Error, ErrorClass, Output};
+use super::activity::{Activity, Seat};
+use super::client::{Finished, ServerClient};
+use super::watchdog::TICK;
+use super::{LockWait, SessionId};
+use crate::engine::{Answer, Connection, Job, Locks, Profile, Status};
+use crate::process::lock;
+use crate::transcript::{Code, Dialect, Error, ErrorClass};
 
 /// This wait outlasts any timeout on the virtual clock.
 const NEVER: Duration = Duration::from_secs(1 << 40);
 
 pub struct ServerConnection {
-    id: SessionId,
-    server: Arc<Server>,
-    sessions: Arc<Activity>,
+    activity: Arc<Activity>,
+    seat: Arc<Mutex<Seat>>,
     is_alone: bool,
-    jobs: Sender<Job>,
-    unfinished: Arc<AtomicUsize>,
-    /// The flag says whether a transaction is open after the job.
-    answers: Receiver<(Output, bool)>,
+    /// The thread ends once its jobs have no sender.
+    thread: Option<(Sender<Job>, JoinHandle<()>)>,
+    answers: Receiver<Finished>,
     status: Status,
     wait: Option<LockWait>,
     /// The virtual clock has reached the end of the wait.
@@ -36,51 +36,39 @@ fn locks_of(session: &SessionId) -> Locks {
     Locks { resource: session.to_string(), bits: 1 }
 }
 
+/// After these errors the session is gone, or is still sending what nobody will read.
+fn is_final(error: &Error) -> bool {
+    error.code == Code::Machine || error.code.is_limit()
+}
+
 impl ServerConnection {
-    pub fn new(
-        link: Box<dyn Link>,
-        server: &Arc<Server>,
-        sessions: &Arc<Activity>,
-        database: &str,
-        is_alone: bool,
-    ) -> Self {
-        let (id, (jobs, inbox), (outbox, answers)) = (link.id(), channel(), channel());
-        let (unfinished, dialect) = (sessions.add(id), server.driver.version().dialect);
-        let mut session = ServerClient {
-            link,
-            dialect,
-            limits: server.limits,
-            database: database.into(),
-            parameters: Default::default(),
-        };
-        let jobs_left = Arc::clone(&unfinished);
-        std::thread::spawn(move || {
+    pub fn new(activity: Arc<Activity>, dialect: Dialect, profile: Profile) -> Self {
+        let ((jobs, inbox), (outbox, answers)) = (channel(), channel());
+        let (seat, is_alone) = (activity.join(), profile.is_alone);
+        let mut client = ServerClient::new(&activity, &seat, dialect, profile);
+        let own_seat = Arc::clone(&seat);
+        let thread = std::thread::spawn(move || {
             for job in inbox {
-                let output = session.perform(&job);
-                // Past a limit, the server is still at work on the statement.
-                let is_over = !output.error.as_ref().is_some_and(|error| error.code.is_limit());
-                _ = outbox
-                    .send((output, is_over && session.link.in_transaction().unwrap_or(false)));
-                jobs_left.fetch_sub(1, Ordering::SeqCst);
+                let finished = client.perform(&job);
+                let is_last = finished.output.error.as_ref().is_some_and(is_final);
+                // Under the lock, a job is finished exactly when its answer can be had.
+                let mut seat = lock(&own_seat);
+                seat.unfinished_jobs -= 1;
+                _ = outbox.send(finished);
+                if is_last || seat.is_cancelled {
+                    break;
+                }
             }
         });
-        let status = Status { holds: vec![locks_of(&id)], ..Status::default() };
-        Self {
-            id,
-            server: Arc::clone(server),
-            sessions: Arc::clone(sessions),
-            is_alone,
-            jobs,
-            unfinished,
-            answers,
-            status,
-            wait: None,
-            is_due: false,
-        }
+        let (thread, status) = (Some((jobs, thread)), Status::default());
+        Self { activity, seat, is_alone, thread, answers, status, wait: None, is_due: false }
     }
 
     fn look(&mut self) -> Result<(), Error> {
-        self.wait = self.sessions.at_rest(&self.server)?.remove(&self.id);
+        let mut waits = self.activity.at_rest()?;
+        let session = lock(&self.seat).session;
+        self.status.holds = session.iter().map(locks_of).collect();
+        self.wait = session.and_then(|session| waits.remove(&session));
         if let Some(wait) = &self.wait {
             self.status.hindered_by = wait.blockers.iter().map(locks_of).collect();
         }
@@ -89,13 +77,27 @@ impl ServerConnection {
 
     /// Ignores a timeout beyond the time limit, which could never be seen to run out.
     fn timeout(&self, wait: &LockWait) -> Option<Duration> {
-        wait.timeout.filter(|timeout| *timeout <= self.server.limits.time)
+        wait.timeout.filter(|timeout| *timeout <= self.activity.limits.time)
+    }
+
+    fn receive(&self, patience: Duration) -> Result<Finished, Error> {
+        let started = Instant::now();
+        loop {
+            let since = Instant::now();
+            let received = self.answers.recv_timeout(TICK);
+            self.activity.watch(since.elapsed())?;
+            match received {
+                Ok(finished) => return Ok(finished),
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < patience => {}
+                Err(_) => return Err(self.activity.limits.time_error()),
+            }
+        }
     }
 
     fn answer(&mut self) -> Result<Answer, Error> {
-        let limits = self.server.limits;
-        let mut patience = limits.time;
-        if let Some(wait) = self.wait.take().filter(|_| std::mem::take(&mut self.is_due)) {
+        let mut patience = self.activity.limits.time;
+        let expiring = self.wait.take().filter(|_| std::mem::take(&mut self.is_due));
+        if let Some(wait) = &expiring {
             let endless = || {
                 Error::new(
                     Code::EndlessWait,
@@ -103,22 +105,20 @@ impl ServerConnection {
                 )
                 .hint("end the other client's transaction first, or give this one a `.timeout`")
             };
-            patience += self.timeout(&wait).ok_or_else(endless)?;
+            patience += self.timeout(wait).ok_or_else(endless)?;
         } else if !self.is_alone {
             self.look()?;
             if let Some(wait) = &self.wait {
                 return Ok(Answer::Waiting(self.timeout(wait).unwrap_or(NEVER)));
             }
         }
-        let (output, in_transaction) =
-            self.answers.recv_timeout(patience).map_err(|_| limits.time_error())?;
-        self.status.held.in_transaction = in_transaction;
+        let Finished { output, in_transaction, inputs } = self.receive(patience)?;
+        (self.status.held.in_transaction, self.status.inputs) = (in_transaction, inputs);
         match &output.error {
-            // The session is gone, or is still sending what nobody will read.
-            Some(error) if error.code == Code::Machine || error.code.is_limit() => {
-                return Err(error.clone());
-            }
+            Some(error) if is_final(error) => return Err(error.clone()),
             Some(error) if error.code.class() == ErrorClass::Lock => {}
+            // `GET_LOCK` gives up without an error.
+            None if expiring.is_some_and(|wait| wait.gives_up_quietly) => {}
             _ => self.status.hindered_by.clear(),
         }
         Ok(Answer::Done(Box::new(output)))
@@ -128,8 +128,10 @@ impl ServerConnection {
 impl Connection for ServerConnection {
     fn submit(&mut self, jobs: Vec<Job>, _: i64) {
         self.status.hindered_by.clear();
-        self.unfinished.fetch_add(jobs.len(), Ordering::SeqCst);
-        jobs.into_iter().for_each(|job| _ = self.jobs.send(job));
+        self.activity.give(&self.seat, jobs.len());
+        for (job, (sender, _)) in jobs.into_iter().zip(self.thread.iter().cycle()) {
+            _ = sender.send(job);
+        }
     }
 
     fn listen(&mut self) -> Answer {
@@ -160,7 +162,14 @@ impl Connection for ServerConnection {
 
 impl Drop for ServerConnection {
     fn drop(&mut self) {
-        _ = self.server.driver.end(self.id);
-        self.sessions.remove(self.id);
+        let Some((jobs, thread)) = self.thread.take() else { return };
+        self.activity.leave(&self.seat, || {
+            let mut seat = lock(&self.seat);
+            seat.is_cancelled = true;
+            let busy = seat.session.filter(|_| seat.unfinished_jobs > 0);
+            drop((seat, jobs));
+            busy.into_iter().for_each(|session| self.activity.server.interrupt(session));
+            _ = thread.join();
+        });
     }
 }

@@ -1,147 +1,154 @@
-//! The database servers that we start and stop. They differ only in their [`Driver`].
+//! The database servers that we start and stop.
+//!
+//! Roles, transaction ids and named locks belong to a whole server. So each database of a chapter
+//! is a server of its own, and a copy of the database is a copy of the server's data folder.
 
 mod activity;
+mod catalog;
+mod client;
 mod connection;
-mod home;
-mod jobs;
+mod folder;
+mod import;
 #[cfg(feature = "mysql")]
 pub mod mysql;
 #[cfg(feature = "postgres")]
 pub mod postgres;
-mod rows;
+mod process;
+mod results;
+mod storage;
+mod watchdog;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Connection, Engine, Profile, Storage, Unavailable};
 use crate::limits::Limits;
-use crate::transcript::{Error, Value, Version};
-use activity::Activity;
-use connection::ServerConnection;
-use home::Home;
-use rows::Rows;
+use crate::transcript::{Code, Error, Value, Version};
+use process::Process;
+use results::Results;
+pub use storage::engine;
 
 /// The server's own number for a connection.
-type SessionId = u64;
+type SessionId = u32;
 
-/// A database's name is this prefix and a number. Output shows [`SHOWN_NAME`] instead.
-const NAME_PREFIX: &str = "mdbooksqlite";
-const SHOWN_NAME: &str = "book";
+/// This stands for a prepared transaction, which holds locks and has no session.
+const PREPARED_TRANSACTION: SessionId = 0;
 
-pub trait Driver: Send + Sync + 'static {
-    fn home(&self) -> &Home;
-    fn version(&self) -> Version;
+const FIRST_DATABASE: &str = "book";
+/// We do our own work as this user, and an author never does.
+const ADMIN: &str = "mdbook_sqlite";
 
-    /// `original` names a database whose committed data to copy, and says whether it is in use.
-    fn create(&self, name: &str, original: Option<(&str, bool)>) -> Result<()>;
-    fn remove(&self, name: &str) -> Result<()>;
-
-    /// Connects as a user who cannot read the host's files or run programs.
-    fn open(self: Arc<Self>, name: &str) -> Result<Box<dyn Link>>;
-    /// Returns once the session and its locks are gone.
-    fn end(&self, session: SessionId) -> Result<()>;
-
-    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>>;
+/// A new server that is set up, and has not yet been used.
+pub struct Installation {
+    image: Arc<dyn Image>,
+    version: Version,
+    /// An exploration runs no more servers than this at once, because each takes memory.
+    most_copies: usize,
+    /// The server's threads compete when one step frees several of them.
+    chooses_among_waiters: bool,
 }
 
-#[derive(Clone, PartialEq, Eq)]
-pub struct LockWait {
-    blockers: Vec<SessionId>,
-    timeout: Option<Duration>,
+/// All that a server held at some moment.
+trait Image: Send + Sync {
+    /// `is_for_reuse` asks for a server that [`Server::reset`] can take back to this image.
+    fn start(&self, is_for_reuse: bool) -> Result<Arc<dyn Server>>;
 }
 
-pub trait Link: Send {
-    fn id(&self) -> SessionId;
-    /// Returns once the server has done all that the statement makes it do.
-    fn run(&mut self, sql: &str, rows: &mut Rows) -> Result<(), Error>;
-    fn in_transaction(&mut self) -> Result<bool, Error>;
-    fn set_timeout(&mut self, ms: u32) -> Result<(), Error>;
-    /// Returns the value of an expression, and an SQL literal for that value.
-    fn evaluate(&mut self, expression: &str, limits: Limits) -> Result<(Value, String), Error>;
-    /// Returns the statements to run before and after a query that must leave no trace.
-    fn read_only(&self, in_transaction: bool) -> [&'static [&'static str]; 2];
-}
+/// A running server. Dropping it stops the server.
+trait Server: Send + Sync {
+    fn process(&self) -> &Process;
 
-struct Server {
-    driver: Arc<dyn Driver>,
-    limits: Limits,
-    databases_made: AtomicU32,
-}
+    /// Copies what is committed. `in_use` names the database of any open connection. If there is
+    /// none, the server may stop.
+    fn image(&self, in_use: Option<&str>) -> Result<Arc<dyn Image>>;
 
-pub fn engine(driver: impl Driver, limits: Limits) -> Box<dyn Engine> {
-    Box::new(Arc::new(Server {
-        driver: Arc::new(driver),
-        limits,
-        databases_made: AtomicU32::new(0),
-    }))
-}
-
-impl Engine for Arc<Server> {
-    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
-        Ok(self.database(None)?)
-    }
-}
-
-impl Server {
-    fn database(self: &Arc<Self>, original: Option<(&str, bool)>) -> Result<Box<dyn Storage>> {
-        let name =
-            format!("{NAME_PREFIX}{:07}", self.databases_made.fetch_add(1, Ordering::Relaxed));
-        let database = ServerDatabase { server: Arc::clone(self), name, sessions: Arc::default() };
-        self.driver
-            .create(&database.name, original)
-            .map_err(|error| self.driver.home().explain(error))?;
-        Ok(Box::new(database))
-    }
-}
-
-struct ServerDatabase {
-    server: Arc<Server>,
-    name: String,
-    sessions: Arc<Activity>,
-}
-
-impl Storage for ServerDatabase {
-    fn version(&self) -> Version {
-        self.server.driver.version()
-    }
-
-    fn connect(&self, profile: Profile) -> Result<Box<dyn Connection>> {
-        let driver = &self.server.driver;
-        let link =
-            Arc::clone(driver).open(&self.name).map_err(|error| driver.home().explain(error))?;
-        Ok(Box::new(ServerConnection::new(
-            link,
-            &self.server,
-            &self.sessions,
-            &self.name,
-            profile.is_alone,
-        )))
-    }
-
-    fn committed_copy(&self) -> Result<Box<dyn Storage>> {
-        self.server.database(Some((&self.name, !self.sessions.is_empty())))
-    }
-
-    fn exact_copy(&self) -> Result<Box<dyn Storage>> {
-        self.committed_copy()
-    }
-
-    fn reports_locks(&self) -> bool {
+    /// Undoes all that has happened since the server started, if it is sure to. Says whether it did.
+    fn reset(&self) -> bool {
         false
     }
 
-    fn sleep(&self, real_time_left: Duration) {
-        std::thread::sleep(real_time_left);
+    fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error>;
+
+    /// Ends a session in the middle of a statement.
+    fn interrupt(&self, session: SessionId);
+
+    /// Says which of the `busy` sessions wait, or `None` while it is plain that some session runs.
+    fn waits(&self, busy: &[SessionId], idle: &[SessionId]) -> Result<Option<Waits>>;
+
+    /// Keeps a waiting session from going on, even once it gets its lock. Says whether it could.
+    fn hold(&self, _: SessionId) -> bool {
+        false
+    }
+
+    fn release(&self, _: SessionId) {}
+
+    /// Is called once no session runs, so that the next step sees nothing of our own.
+    fn rest(&self) {}
+}
+
+#[derive(Clone)]
+struct Login {
+    database: String,
+    /// `None` is the author's own user.
+    user: Option<String>,
+    /// The page knows the session by this name.
+    client: String,
+    is_alone: bool,
+    #[cfg_attr(not(feature = "mysql"), expect(dead_code))]
+    reads_diagnostics: bool,
+}
+
+type Waits = BTreeMap<SessionId, LockWait>;
+
+#[derive(Clone, Default, PartialEq, Eq)]
+struct LockWait {
+    blockers: Vec<SessionId>,
+    /// Zero means that the wait is about to end by itself.
+    timeout: Option<Duration>,
+    /// When the timeout runs out, the statement goes on without the lock and without an error.
+    gives_up_quietly: bool,
+}
+
+/// A session of the author's. Dropping it returns once the session and its locks are gone.
+trait Link: Send {
+    fn id(&self) -> SessionId;
+
+    /// `rows` are for a `COPY … FROM STDIN`. Returns once the server has done all its work.
+    fn run(&mut self, sql: &str, rows: Option<&[u8]>, results: &mut Results) -> Result<(), Error>;
+
+    /// Runs a statement of a file, which may be a dump that takes its own machine for granted.
+    fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error>;
+
+    fn is_open(&self) -> bool;
+
+    fn in_transaction(&self) -> bool;
+
+    /// Returns the name of the database that the session uses now.
+    fn database(&self) -> &str;
+
+    fn set_timeout(&mut self, ms: u32) -> Result<(), Error>;
+
+    fn quote(&self, text: &str) -> String;
+
+    /// Returns the value of an expression, and an SQL literal for that value.
+    fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error>;
+
+    /// Returns what `psql` prints for `\d` or one of its kin.
+    fn describe(
+        &mut self,
+        _command: &str,
+        _pattern: Option<&str>,
+        _is_expanded: bool,
+    ) -> Result<Vec<u8>, Error> {
+        Err(Error::new(Code::Machine, "only PostgreSQL has this command"))
     }
 }
 
-impl Drop for ServerDatabase {
-    fn drop(&mut self) {
-        // If this fails, the database goes with the server's folder.
-        _ = self.server.driver.remove(&self.name);
-    }
+/// What `book.toml` says about a server.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    pub limits: Limits,
+    pub is_superuser: bool,
 }

@@ -10,12 +10,19 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, SystemTime};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, Signal, geteuid, kill_current_process_group, kill_process_group};
+use rustix::process::{
+    Pid, Signal, geteuid, kill_current_process_group, kill_process, kill_process_group,
+};
 
 pub use std::os::unix::fs::symlink;
-pub use std::os::unix::net::UnixStream as Socket;
-#[cfg(feature = "postgres")]
-pub use tokio::net::UnixStream as AsyncSocket;
+pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Socket};
+
+/// Every installation of the system has this locale, which knows the letters of Unicode.
+pub const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+
+/// By default the system's disks tell `a` from `A` in a file's name.
+#[cfg(feature = "mysql")]
+pub const NAMES_HAVE_CASE: bool = cfg!(not(target_os = "macos"));
 
 pub fn socket_to_child() -> io::Result<(Socket, Stdio)> {
     Socket::pair().map(|(ours, theirs)| (ours, OwnedFd::from(theirs).into()))
@@ -63,6 +70,32 @@ fn signal_group(leader: u32, signal: Signal) {
     _ = Pid::from_raw(leader.cast_signed()).map(|leader| kill_process_group(leader, signal));
 }
 
+#[derive(Clone, Copy)]
+pub enum Request {
+    /// PostgreSQL shuts down cleanly on this.
+    Interrupt,
+    Terminate,
+    Pause,
+    Resume,
+}
+
+pub fn request(process: u32, request: Request) {
+    let signal = match request {
+        Request::Interrupt => Signal::INT,
+        Request::Terminate => Signal::TERM,
+        Request::Pause => Signal::STOP,
+        Request::Resume => Signal::CONT,
+    };
+    _ = Pid::from_raw(process.cast_signed()).map(|process| kill_process(process, signal));
+}
+
+/// Adds up the files that a process has open and that have no name. Only Linux shows them.
+pub fn nameless_bytes(process: u32) -> u64 {
+    let open = std::fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
+    let files = open.filter_map(|entry| entry.path().metadata().ok());
+    files.filter(|file| file.is_file() && file.nlink() == 0).map(|file| file.len()).sum()
+}
+
 pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
 }
@@ -83,12 +116,14 @@ pub fn give_to_server_user(path: &Path) -> io::Result<()> {
 
 /// Picks a temporary folder that the server's user can reach, with a path that suits a socket.
 pub fn folder_for_servers() -> io::Result<PathBuf> {
-    /// A socket's path may have about a hundred bytes, and our names add up to forty more.
-    const LONGEST: usize = 60;
+    /// A socket's path may have about a hundred bytes, and our names add over forty more.
+    const LONGEST: usize = 58;
     let folder = std::env::temp_dir().canonicalize()?;
     let is_open = |folder: &Path| folder.metadata().is_ok_and(|own| own.mode() & 0o001 != 0);
     let is_reachable = server_user().is_none() || folder.ancestors().all(is_open);
-    Ok(if is_reachable && folder.as_os_str().len() <= LONGEST { folder } else { "/tmp".into() })
+    // The servers and their clients take a comma or a colon in a path to start another path.
+    let is_plain = |path: &str| path.len() <= LONGEST && !path.contains([',', ':', ';']);
+    Ok(if is_reachable && folder.to_str().is_some_and(is_plain) { folder } else { "/tmp".into() })
 }
 
 pub fn folder_in_memory(bytes: u64) -> Option<&'static Path> {

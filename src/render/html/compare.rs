@@ -59,7 +59,8 @@ impl<'a> Comparison<'a> {
         let words = self.page.words;
         let differs = rows.iter().any(|row| row.differs);
         let is_race = matches!(self.runs[0].content, Content::Race(_));
-        let has_results = rows.iter().any(|row| !self.is_quiet(row));
+        let has_results =
+            rows.iter().any(|row| self.steps(row).any(|(.., step)| step.has_more_than_summary()));
         // Steps that give nothing share a listing with the next.
         let passages = rows.chunk_by(|row, next| {
             self.is_quiet(row)
@@ -97,11 +98,10 @@ impl<'a> Comparison<'a> {
         })
     }
 
+    /// Prefers SQLite, whose shell the reader follows the chapter in.
     fn first(self, row: &Row<'a>) -> (&'a Trace, &'a StepResult) {
-        self.steps(row)
-            .map(|(_, trace, step)| (trace, step))
-            .next()
-            .expect("a row is some variant's")
+        let first = self.steps(row).min_by_key(|(_, trace, _)| trace.dialect != Dialect::Sqlite);
+        first.map(|(_, trace, step)| (trace, step)).expect("a row is some variant's")
     }
 
     fn has_one_text(self, row: &Row<'a>) -> bool {
@@ -120,12 +120,7 @@ impl<'a> Comparison<'a> {
         let (trace, step) = self.first(last);
         // A race's steps get their copy buttons in the timelines instead.
         let page = match step.actor {
-            Actor::Main
-                if self.steps(last).any(|(_, trace, _)| trace.dialect == Dialect::Sqlite) =>
-            {
-                self.page.on(Dialect::Sqlite)
-            }
-            Actor::Main => self.page,
+            Actor::Main => self.page.on(trace.dialect),
             _ => Html { copying: Copying::Never, ..self.page },
         };
         let sources: Vec<(&Source, _)> =
@@ -142,11 +137,48 @@ impl<'a> Comparison<'a> {
                         (page.resumed(&step.source))
                     } @else if self.has_one_text(last) {
                         (page.segments(trace, pieces::segments(&sources, false)))
+                        @if step.actor == Actor::Main && page.shows_source { @for row in rows { (self.other_pastes(row)) } }
                     } @else {
                         (self.texts(last))
                     }
                 }
-                @if last.differs || self.steps(last).any(|(.., step)| step.has_result()) { (self.answers(last)) }
+                @if last.differs || self.steps(last).any(|(.., step)| step.has_more_than_summary()) { (self.answers(last)) }
+                @else { (self.counts(last)) }
+            }
+        }
+    }
+
+    /// Offers what to paste into the other engines' clients, where that is not what is listed.
+    fn other_pastes(self, row: &Row<'a>) -> Markup {
+        let listed = &self.first(row).1.source.pastes;
+        html! {
+            @for (_, trace, step) in self.steps(row) {
+                @if !step.source.pastes.is_empty() && step.source.pastes != *listed {
+                    @let page = self.page.on(trace.dialect);
+                    (page.shell_hint(trace.dialect.product(), page.pastes(&step.source.pastes)))
+                }
+            }
+        }
+    }
+
+    /// Draws the servers' counts of a step on one line, because they agree.
+    fn counts(self, row: &Row<'a>) -> Markup {
+        let mut summaries: Vec<(Vec<usize>, &str)> = Vec::new();
+        for (variant, _, step) in self.steps(row) {
+            let Some(line) = step.output.reply.summary.iter().flat_map(|own| own.lines()).next()
+            else {
+                continue;
+            };
+            match summaries.iter_mut().find(|(_, known)| *known == line) {
+                Some((variants, _)) => variants.push(variant),
+                None => summaries.push((vec![variant], line)),
+            }
+        }
+        html! {
+            @if !summaries.is_empty() {
+                div.sqlite-note.sqlite-counts {
+                    @for (variants, line) in &summaries { span { (self.names(variants)) ": " samp { (escape::line(line)) } } " " }
+                }
             }
         }
     }
@@ -205,14 +237,18 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn whose(self, variants: &[usize]) -> Markup {
+    fn names(self, variants: &[usize]) -> String {
         let runs: Vec<_> = variants.iter().map(|variant| &self.runs[*variant]).collect();
         let are_engines = self.runs.iter().all(|run| title(run) == run.engine.dialect.product());
-        html! {
-            div.sqlite-whose {
-                @if runs.len() == self.runs.len() && !are_engines { (self.page.words.every_variant) } @else { (titles(&runs)) }
-            }
+        if runs.len() == self.runs.len() && !are_engines {
+            self.page.words.every_variant.into()
+        } else {
+            titles(&runs)
         }
+    }
+
+    fn whose(self, variants: &[usize]) -> Markup {
+        html! { div.sqlite-whose { (self.names(variants)) } }
     }
 }
 

@@ -52,7 +52,7 @@ impl Html<'_> {
         outcomes.sort_by_key(|outcome| !outcome.trace.fails_check());
         html! {
             @if let Some(Outcome { trace, .. }) = outcomes.first() {
-                (self.section(self.words.setup, self.by_hand(trace).script(trace, Actor::Setup)))
+                (self.section(self.words.setup, self.script(trace, Actor::Setup)))
             }
             div.sqlite-summary {
                 strong { (self.words.summary(exploration)) "." }
@@ -89,8 +89,7 @@ impl Html<'_> {
     ) -> Markup {
         let percent =
             f64::from(u16::try_from(orders * 1000_u16 / exploration.orders()).unwrap_or(0)) / 10.0;
-        let finally =
-            self.section(self.words.finally, self.by_hand(trace).script(trace, Actor::Finally));
+        let finally = self.section(self.words.finally, self.script(trace, Actor::Finally));
         // A short result can be folded away, because the heading already gives it.
         let is_summed_up = listing::is_summed_up(trace);
         html! {

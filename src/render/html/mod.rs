@@ -45,10 +45,8 @@ struct Html<'a> {
 enum Copying {
     /// Pasting the listings in order into one `sqlite3` gives what the page shows.
     InOrder,
-    /// Pasting the listings into each client's own `sqlite3` replays a race.
+    /// The listings are for a server's client, or for each client's own `sqlite3` in a race.
     ByHand,
-    /// The listings have copy buttons, but are meant for some other shell.
-    Elsewhere,
     Never,
 }
 
@@ -58,7 +56,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         shows_source: view.shows_source,
         shows_output: view.shows_output,
         is_folded: view.is_folded,
-        copying: Copying::Elsewhere,
+        copying: Copying::ByHand,
     };
     let markup = html! {
         // mdBook turns the page on an arrow key, so a part that scrolls must stop the event.
@@ -144,7 +142,7 @@ impl Html<'_> {
     /// Chooses how the script of a `sql-run` block is copied on this engine.
     fn on(self, engine: Dialect) -> Self {
         Self {
-            copying: if engine == Dialect::Sqlite { Copying::InOrder } else { Copying::Elsewhere },
+            copying: if engine == Dialect::Sqlite { Copying::InOrder } else { Copying::ByHand },
             ..self
         }
     }

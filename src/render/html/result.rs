@@ -46,6 +46,7 @@ impl Html<'_> {
 
     fn outputs(self, output: &Output, form: &Form) -> Markup {
         html! {
+            (self.messages(&output.reply.preface()))
             @if !output.plan.is_empty() {
                 div.sqlite-plan { div.sqlite-note { (self.words.query_plan) } (plan(&output.plan)) }
             }
@@ -57,15 +58,9 @@ impl Html<'_> {
                 }
             }
             (self.printed(&output.text))
-            @match &output.table {
-                Some(table) if table.more > 0 => div.sqlite-note {
-                    "… " (self.words.more(table.more))
-                },
-                Some(table) if table.rows.is_empty() => div.sqlite-note {
-                    "(" (self.words.no_rows) ")"
-                },
-                _ => {},
-            }
+            @if let Some(table) = &output.table { (self.table_end(table)) }
+            @for table in &output.reply.more_results { (self.table(table)) (self.table_end(table)) }
+            @if let Some(summary) = &output.reply.summary { (self.messages(summary)) }
             @if let Some((name, value)) = &output.parameter {
                 div.sqlite-note {
                     (self.words.remembers) " " b.sqlite-parameter { (self.value(value, None)) }
@@ -73,8 +68,49 @@ impl Html<'_> {
                 }
             }
             @if let Some(error) = &output.error { (self.error(error)) }
+            (self.messages(&output.reply.remarks()))
             @if let Some(cost) = output.cost { div.sqlite-note { (self.words.costs(cost)) } }
         }
+    }
+
+    fn table_end(self, table: &Table) -> Markup {
+        html! {
+            @if table.more > 0 { div.sqlite-note { "… " (self.words.more(table.more)) } }
+            @else if table.rows.is_empty() { div.sqlite-note { "(" (self.words.no_rows) ")" } }
+        }
+    }
+
+    /// Draws a server's own sentences, which may wrap, unlike other printed text.
+    fn messages(self, text: &str) -> Markup {
+        html! { @if !text.is_empty() { div.sqlite-message { (self.lines(text.as_bytes())) } } }
+    }
+
+    fn lines(self, text: &[u8]) -> Markup {
+        html! {
+            samp {
+                @for (index, (line, length)) in listing::printed_lines(text).enumerate() {
+                    @if index > 0 { "\n" }
+                    (marked(line, "\t"))
+                    @if let Some(length) = length { (self.cut_mark(length)) }
+                }
+            }
+        }
+    }
+
+    /// Draws each row as a group of lines, one for each column.
+    fn records(self, table: &Table) -> Markup {
+        let markup = html! {
+            table.sqlite-table.sqlite-records {
+                @for row in &table.rows {
+                    tbody {
+                        @for (name, value) in table.columns.iter().zip(row) {
+                            tr { th scope="row" { (self.text(name.as_bytes())) } td { (self.value(value, None)) } }
+                        }
+                    }
+                }
+            }
+        };
+        self.scroller(self.words.result, markup)
     }
 
     pub(super) fn error(self, error: &Error) -> Markup {
@@ -89,11 +125,15 @@ impl Html<'_> {
                         @if let Some(meaning) = error.code.meaning() { " " (meaning) }
                     }
                 }
+                (self.messages(&error.explanation_lines()))
             }
         }
     }
 
     fn table(self, table: &Table) -> Markup {
+        if table.is_expanded {
+            return self.records(table);
+        }
         let number = |is_number: bool| is_number.then_some("sqlite-number");
         let numeric: Vec<_> = (0..table.columns.len())
             .map(|column| {
@@ -146,17 +186,7 @@ impl Html<'_> {
     pub(super) fn printed(self, text: &[u8]) -> Markup {
         let text = escape::without_crlf(text);
         html! {
-            @if !text.is_empty() {
-                pre.sqlite-text tabindex="0" {
-                    samp {
-                        @for (index, (line, length)) in listing::printed_lines(&text).enumerate() {
-                            @if index > 0 { "\n" }
-                            (marked(line, "\t"))
-                            @if let Some(length) = length { (self.cut_mark(length)) }
-                        }
-                    }
-                }
-            }
+            @if !text.is_empty() { pre.sqlite-text tabindex="0" { (self.lines(&text)) } }
         }
     }
 

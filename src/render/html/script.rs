@@ -66,7 +66,8 @@ impl Html<'_> {
             }
         };
         match &source.form {
-            Form::Sql => self.code(source.shown(), "sql"),
+            Form::Sql if source.pastes.is_empty() => self.code(source.shown(), "sql"),
+            Form::Sql => html! { (self.uncopyable(source.shown())) (self.stand_in(source)) },
             Form::Shell | Form::Read => self.command(source),
             Form::Repeat(Repeat { times, listing, counts, .. }) => html! {
                 (own(html! {
@@ -107,7 +108,7 @@ impl Html<'_> {
                     |(at, _): &(usize, &str)| *at == 0 || listing[..*at].ends_with('\n');
                 listing.match_indices(command.as_str()).find(starts_line)
             }
-            _ if self.copying == Copying::Elsewhere => return self.code(listing, "sql"),
+
             _ => None,
         };
         let Some((at, command)) = parts else {

@@ -5,10 +5,10 @@
 
 use maud::{Markup, html};
 
+use super::Html;
 use super::result::icon;
-use super::{Copying, Html};
 use crate::render::{escape, listing};
-use crate::transcript::{Actor, Dialect, Held, Lock, Moment, Phase, Source, StepResult, Trace};
+use crate::transcript::{Actor, Held, Lock, Moment, Phase, Source, StepResult, Trace};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rail {
@@ -41,17 +41,9 @@ impl Rail {
 impl Html<'_> {
     pub(super) fn race(self, trace: &Trace, differs: &dyn Fn(usize) -> bool) -> Markup {
         html! {
-            (self.section(self.words.setup, self.by_hand(trace).script(trace, Actor::Setup)))
+            (self.section(self.words.setup, self.script(trace, Actor::Setup)))
             (self.timeline(trace, differs))
-            (self.section(self.words.finally, self.by_hand(trace).script(trace, Actor::Finally)))
-        }
-    }
-
-    pub(super) fn by_hand(self, trace: &Trace) -> Self {
-        if trace.dialect == Dialect::Sqlite {
-            Self { copying: Copying::ByHand, ..self }
-        } else {
-            self
+            (self.section(self.words.finally, self.script(trace, Actor::Finally)))
         }
     }
 
@@ -72,7 +64,7 @@ impl Html<'_> {
                             }
                             @for client in 0..clients {
                                 @if client == moment.client {
-                                    (self.by_hand(trace).acting(trace, index, step, differs(moment.step)))
+                                    (self.acting(trace, index, step, differs(moment.step)))
                                 } @else {
                                     (self.standing_by(trace, index, client))
                                 }
@@ -86,7 +78,7 @@ impl Html<'_> {
         html! {
             div.sqlite-race { (self.scroller(self.words.timeline, table)) }
             (self.legend(trace))
-            @if trace.contested { div.sqlite-remark { (self.words.contested) } }
+            @if trace.contested { div.sqlite-remark { (self.words.contested(trace)) } }
         }
     }
 

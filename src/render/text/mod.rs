@@ -100,7 +100,7 @@ impl Text<'_> {
         }
         parts.extend(section(Actor::Finally));
         let mut text = LAYOUT.labelled(&parts);
-        text.extend(trace.contested.then(|| format!("{}\n", self.words.contested)));
+        text.extend(trace.contested.then(|| format!("{}\n", self.words.contested(trace))));
         text
     }
 

@@ -21,13 +21,13 @@ impl Text<'_> {
     }
 
     fn output(&self, output: &Output) -> String {
-        let mut text = String::new();
+        let mut text = self.printed(output.reply.preface().as_bytes());
         if !output.plan.is_empty() {
             text += &escape::lines(PlanNode::draw(&output.plan));
         }
-        text.extend(
-            output.table.as_ref().filter(|table| !table.printed).map(|table| self.table(table)),
-        );
+        let tables: Vec<_> =
+            output.tables().filter(|table| !table.printed).map(|table| self.table(table)).collect();
+        text += &tables.join("\n");
         text += &self.printed(&output.text);
         if let Some(table) = output.table.as_ref().filter(|table| table.printed) {
             text += &self.table_end(table);
@@ -37,7 +37,9 @@ impl Text<'_> {
                 format!("{} = {}\n", escape::line(name), escape::literal(value))
             }),
         );
+        text.extend(output.reply.summary.iter().map(|summary| self.printed(summary.as_bytes())));
         text.extend(output.error.as_ref().map(|error| self.error(error)));
+        text += &self.printed(output.reply.remarks().as_bytes());
         text.extend(output.cost.map(|cost| note(&self.words.costs(cost))));
         text
     }
@@ -64,7 +66,7 @@ impl Text<'_> {
             self.words.error,
             escape::line(&error.message),
             escape::line(error.code.name())
-        )
+        ) + &self.printed(error.explanation_lines().as_bytes())
     }
 
     fn table(&self, table: &Table) -> String {
@@ -75,6 +77,18 @@ impl Text<'_> {
                 None => escape::cell(value),
             },
         };
+        if table.is_expanded {
+            let record = |row: &Vec<Value>| {
+                let lines = table
+                    .columns
+                    .iter()
+                    .zip(row)
+                    .map(|(name, value)| vec![escape::line(name), cell(value)]);
+                LAYOUT.grid(None, lines.collect(), |_| false)
+            };
+            return table.rows.iter().map(record).collect::<Vec<_>>().join("\n")
+                + &self.table_end(table);
+        }
         let header = (!table.hide_header).then(|| table.columns.iter().map(escape::line).collect());
         let rows = table.rows.iter().map(|row| row.iter().map(cell).collect()).collect();
         LAYOUT.grid(header, rows, |column| table.is_numeric(column)) + &self.table_end(table)

@@ -33,11 +33,12 @@ words! {
     setup finally afterwards timeline clock waits_for waits refused went_on went_on_at_once
     failed_after_wait timed_out killed_waiting blocked_by stale holds no_lock file_lock wal_read
     wal_write on_file in_transaction no_transaction reading writing excluding waiting contested
+    first_waiter_wins server_picks_waiter waits_for_prepared
     differences no_differences no_later_differences parting wording results_differ every_variant unseen_rows_differ
     not_run_here timeline_of same_outcomes differs succeeds
 
     one_order orders one_outcome outcomes thousands explored each_run merged share example
-    instant_steps assumption assumption_with_sleep any_timeout
+    instant_steps assumption assumption_with_sleep any_timeout assumes_first_waiter assumes_same_waiter
 
     every_kill every_power_cut some_power_cuts over kill_model power_model recovered
     on_disk kill_leaves power_cut_leaves closing start create write truncate delete sync sync_folder

@@ -6,8 +6,8 @@ use num_bigint::BigUint;
 
 use super::{Words, fill};
 use crate::transcript::{
-    Contention, Cost, Ending, ErrorClass, Exploration, Form, Held, Lock, Measurement, ProcessEnd,
-    Program, StepResult, Timing, Trace,
+    Contention, Cost, Dialect, Ending, ErrorClass, Exploration, Form, Held, Lock, Measurement,
+    ProcessEnd, Program, StepResult, Timing, Trace,
 };
 
 fn counted(count: u64, one: &str, many: &str) -> String {
@@ -94,10 +94,19 @@ impl Words {
     }
 
     pub fn wait(&self, trace: &Trace, blockers: &[usize]) -> String {
-        if blockers.is_empty() {
-            self.waits.into()
-        } else {
-            fill(self.waits_for, &[&trace.names(blockers)])
+        match blockers {
+            [] if trace.reports_locks => self.waits.into(),
+            [] => self.waits_for_prepared.into(),
+            _ => fill(self.waits_for, &[&trace.names(blockers)]),
+        }
+    }
+
+    /// Says who goes first of several clients that wait for the same one.
+    pub fn contested(&self, trace: &Trace) -> &'static str {
+        match trace.dialect {
+            Dialect::Sqlite => self.contested,
+            Dialect::Postgres => self.first_waiter_wins,
+            Dialect::Mysql => self.server_picks_waiter,
         }
     }
 
@@ -154,7 +163,7 @@ impl Words {
                 .flat_map(|outcome| &outcome.trace.steps)
                 .any(|step| matches!(step.source.form, Form::Sleep(_)))
         };
-        let time = match exploration.timing {
+        let mut time = match exploration.timing {
             Timing::AnyTimeout => vec![self.any_timeout],
             Timing::Instant if !exploration.waited => vec![self.instant_steps],
             Timing::Instant => vec![
@@ -162,6 +171,16 @@ impl Words {
                 if sleeps() { self.assumption_with_sleep } else { self.assumption },
             ],
         };
+        // It takes two clients to wait for a third.
+        let example = exploration.outcomes.first().map(|outcome| &outcome.trace);
+        match example
+            .filter(|trace| exploration.waited && trace.clients.len() > 2)
+            .map(|trace| trace.dialect)
+        {
+            Some(Dialect::Postgres) => time.push(self.assumes_first_waiter),
+            Some(Dialect::Mysql) => time.push(self.assumes_same_waiter),
+            _ => {}
+        }
         format!("{method} {}", time.join(" "))
     }
 

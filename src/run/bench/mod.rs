@@ -31,6 +31,11 @@ pub enum Measuring {
 }
 
 impl Measuring {
+    /// Says whether the results may be recorded, so that they must be sure to repeat.
+    pub fn is_for_the_record(self) -> bool {
+        matches!(self, Self::ToUpdate | Self::Always)
+    }
+
     pub fn measures(self, has_record: bool) -> bool {
         match self {
             Self::Never => false,

@@ -36,6 +36,8 @@ pub struct Edge {
 #[derive(PartialEq, Eq)]
 pub struct Conclusion {
     pub outcome: Hash,
+    /// Outcomes also differ in the counts and messages of a server, which no stored digest covers.
+    pub replies: Fingerprint,
     pub digest: Hash,
 }
 
@@ -133,8 +135,7 @@ impl Graph {
     pub fn outcomes(&self) -> Vec<(BigUint, ShownOrder)> {
         let mut start = Arrivals { count: 1_u8.into(), ..Arrivals::default() };
         start.offer(ShownOrder { lacks_wait: true, changes_of_client: 0, moves: Vec::new() });
-        let (mut frontier, mut ends) =
-            (HashMap::from([(0, start)]), HashMap::<Hash, Arrivals>::new());
+        let (mut frontier, mut ends) = (HashMap::from([(0, start)]), HashMap::<_, Arrivals>::new());
         for index in self.in_order() {
             let (node, here) = (&self.nodes[index], frontier.remove(&index).unwrap_or_default());
             for edge in &node.edges {
@@ -151,7 +152,7 @@ impl Graph {
                 }
             }
             if let Some(conclusion) = &node.conclusion {
-                let end = ends.entry(conclusion.outcome).or_default();
+                let end = ends.entry((conclusion.outcome, conclusion.replies)).or_default();
                 end.count += here.count;
                 here.best.into_values().for_each(|example| end.offer(example));
             }

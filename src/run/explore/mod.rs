@@ -58,7 +58,9 @@ pub fn run(
     };
     let graph = race.search(budget).map_err(halt)?;
     let outcome = |(orders, example): (_, ShownOrder)| {
-        Ok(Outcome { orders, trace: setup.followed_by(race.run_again(&graph, &example.moves)?) })
+        let (path, end) = graph.follow(&example.moves);
+        let conclusion = end.conclusion.as_deref().expect("an outcome's order has ended");
+        Ok(Outcome { orders, trace: setup.followed_by(race.run_again(&path, conclusion)?) })
     };
     let outcomes: Result<_, Stop> = graph.outcomes().into_par_iter().map(outcome).collect();
     Ok(Exploration {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::graph::{Conclusion, Edge, Graph};
+use super::graph::{Conclusion, Edge};
 use super::order::{Move, Order};
 use super::state;
 use crate::engine::Watch;
+use crate::fingerprint;
 use crate::process::lock;
 use crate::run::Context;
 use crate::run::database::Database;
@@ -71,15 +72,18 @@ impl Race<'_> {
         refuse_limits(&trace)?;
         let outcome = state::outcome(&trace);
         lock(&self.found).entry(outcome).or_insert_with(|| trace.clone());
-        Ok((Conclusion { outcome, digest: digest_since(&trace, first) }, trace))
+        let replies = trace
+            .steps_of(Actor::Finally)
+            .map(|step| (&step.output.reply.summary, &step.output.reply.messages));
+        let replies = fingerprint::of(Vec::from_iter(replies));
+        Ok((Conclusion { outcome, replies, digest: digest_since(&trace, first) }, trace))
     }
 
-    pub fn run_again(&self, graph: &Graph, moves: &[Move]) -> Result<Trace, Stop> {
-        let (path, end) = graph.follow(moves);
-        let (order, moves_left) = self.replay(&path)?;
+    pub fn run_again(&self, path: &[Edge], expected: &Conclusion) -> Result<Trace, Stop> {
+        let (order, moves_left) = self.replay(path)?;
         expect_repeat(moves_left.is_empty(), order.scheduler.trace())?;
         let (conclusion, trace) = self.conclude(order)?;
-        expect_repeat(end.conclusion.as_deref() == Some(&conclusion), &trace)?;
+        expect_repeat(*expected == conclusion, &trace)?;
         Ok(trace)
     }
 }

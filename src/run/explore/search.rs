@@ -14,12 +14,15 @@ use super::graph::{Edge, Graph};
 use super::order::{Move, Order};
 use super::race::{Race, Stop, digest_since, expect_repeat, refuse_limits};
 use super::state;
+use crate::engine::Waiters;
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::{lock, pin};
 use crate::transcript::Phase;
 
 /// Pinning takes new workers for each core, which a smaller race would not repay.
 const FEWEST_PINNED: usize = 40;
+/// An order in which a server chooses among waiters is run again this many times.
+const REPEATS: usize = 4;
 
 impl Race<'_> {
     pub fn search(&self, budget: Budget) -> Result<Graph, Stop> {
@@ -35,8 +38,11 @@ impl Race<'_> {
         let key = key(&order, &[])?;
         let count = moves.len();
         lock(&search.graph).reach(key, None, moves);
+        // An order may hold one of the few servers that the walks can have.
         if count == 0 {
-            search.end(order, 0)?;
+            search.end(order, 0)?
+        } else {
+            drop(order)
         }
         rayon::scope(|scope| (0..count).for_each(|_| search.spawn(scope, 0)));
         let stop = lock(&search.stop).take();
@@ -126,7 +132,13 @@ impl Explorer<'_> {
     }
 
     fn end(&self, order: Order<'_>, node: usize) -> Result<(), Stop> {
-        let (conclusion, _) = self.race.conclude(order)?;
+        let (conclusion, trace) = self.race.conclude(order)?;
+        if trace.contested && self.race.start.storage.waiters() == Waiters::Compete {
+            let graph = lock(&self.graph);
+            let (path, _) = graph.follow(&graph.path_to(node));
+            drop(graph);
+            (0..REPEATS).try_for_each(|_| self.race.run_again(&path, &conclusion).map(drop))?;
+        }
         lock(&self.graph).nodes[node].conclusion = Some(Box::new(conclusion));
         Ok(())
     }

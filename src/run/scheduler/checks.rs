@@ -11,6 +11,8 @@ use crate::script::Command;
 use crate::snapshot::format::digest::{self, Digester};
 use crate::transcript::{Actor, Code, Error, Form, Output, Phase, RowChange, Source, Table, Value};
 
+const NO_SUCH_TABLE: [&str; 3] = ["SQLITE_ERROR", "42P01", "1146"];
+
 impl Scheduler<'_> {
     pub(super) fn expect(&mut self, actor: Actor, source: Arc<Source>) {
         let Form::Expect(text) = &source.form else { return };
@@ -38,7 +40,7 @@ impl Scheduler<'_> {
             let output = self.ask(Job::of(Command::Diff(table.clone()), 0))?;
             let baseline = output
                 .error
-                .filter(|error| !error.code.is_declared_by("SQLITE_ERROR"))
+                .filter(|error| !NO_SUCH_TABLE.iter().any(|code| error.code.is_declared_by(code)))
                 .map_or(Ok(output.table.unwrap_or_default()), Err);
             baselines.insert(table, baseline);
         }

@@ -23,6 +23,8 @@ pub struct Client {
     pub connections_made: u32,
     unanswered: usize,
     pub bails: bool,
+    /// The client stops at an error whatever its script says.
+    pub always_bails: bool,
     /// The client's script is over, and its remaining steps do not run.
     pub is_stopped: bool,
     pub waiting: Option<Waiting>,
@@ -62,6 +64,8 @@ impl Client {
         if self.connection.is_none() {
             let (setting, history) = (context.runner.config.seed, &database.history);
             self.connection = Some(database.storage.connect(Profile {
+                client: self.stream.clone(),
+                reads_diagnostics: context.reads_diagnostics,
                 seed: random::seed(
                     setting,
                     history.generation,

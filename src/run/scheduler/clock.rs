@@ -35,9 +35,7 @@ impl Scheduler<'_> {
     /// that must fail would only use up its timeout, though no time was meant to pass.
     pub(super) fn settle(&mut self) -> Result<()> {
         self.look_again();
-        while let Some(client) = self.next_waiter(|client| {
-            self.waits_for(client).is_some_and(|blockers| blockers.is_empty())
-        }) {
+        while let Some(client) = self.next_waiter(|client| self.is_freed(client)) {
             self.wake(client)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use crate::transcript::{Code, Error, Output, PlanNode, Value};
+use crate::transcript::{Code, Error, Output, PlanNode, Reply, Value};
 
 pub fn unmet(text: &str, output: &Output) -> Option<Error> {
     const LONGEST_QUOTED: usize = 400;
@@ -15,12 +15,21 @@ pub fn unmet(text: &str, output: &Output) -> Option<Error> {
             code.name()
         ),
         None => {
+            // A bare number must not match the `0` of `INSERT 0 1`.
+            let Reply { tag, summary, .. } = &output.reply;
+            let mut summaries = tag.iter().chain(summary).flat_map(|summary| summary.lines());
+            if summaries.any(|line| whole_occurrences(line, text).next().is_some())
+                && text.contains(char::is_alphabetic)
+            {
+                return None;
+            }
             let given = as_text(output);
             if whole_occurrences(&given, text).next().is_some() {
                 return None;
             }
             let is_cut = output.table.as_ref().is_some_and(|table| table.more > 0);
-            let quoted: String = given.trim().chars().take(LONGEST_QUOTED).collect();
+            let shown = format!("{given}\n{}", summary.as_deref().unwrap_or_default());
+            let quoted: String = shown.trim().chars().take(LONGEST_QUOTED).collect();
             format!(
                 "it gave{}: {}{}",
                 if is_cut { ", in the rows that are shown" } else { "" },
@@ -50,11 +59,13 @@ fn whole_occurrences<'a>(given: &'a str, text: &'a str) -> impl Iterator<Item = 
 
 fn as_text(output: &Output) -> String {
     let cell = |value: &Value| value.to_text().unwrap_or("NULL".into());
-    let rows = output.table.iter().flat_map(|table| &table.rows);
+    let rows = output.tables().flat_map(|table| &table.rows);
     let mut lines: Vec<_> =
         rows.map(|row| row.iter().map(cell).collect::<Vec<_>>().join("|")).collect();
     lines.extend((!output.plan.is_empty()).then(|| PlanNode::draw(&output.plan)));
-    lines.push(String::from_utf8_lossy(&output.text).into_owned());
+    lines.push(
+        output.reply.preface() + &String::from_utf8_lossy(&output.text) + &output.reply.remarks(),
+    );
     lines.extend(output.parameter.iter().map(|(_, value)| cell(value)));
     lines.join("\n")
 }

@@ -132,6 +132,7 @@ impl<'r> Scheduler<'r> {
             Action::Batch(_)
             | Action::Expect(_)
             | Action::Read(_)
+            | Action::ReadBeside(_)
             | Action::Vary(..)
             | Action::Sleep(_) => {}
         }
@@ -280,6 +281,13 @@ impl<'r> Scheduler<'r> {
     fn job_for(&self, step: &Step, rows: usize) -> Option<Job> {
         let Action::Work(command) = &step.action else { return None };
         let (shares_line, compares_engines) = (step.source.shares_line, self.compares_engines);
-        Some(Job::Step { command: Arc::clone(command), rows, shares_line, compares_engines })
+        let is_from_file = step.source.is_from_file();
+        Some(Job::Step {
+            command: Arc::clone(command),
+            rows,
+            shares_line,
+            is_from_file,
+            compares_engines,
+        })
     }
 }

@@ -62,7 +62,8 @@ impl Scheduler<'_> {
         } else {
             Vec::new()
         };
-        let bails = output.error.is_some() && self.clients[client].bails;
+        let bails = output.error.is_some()
+            && (self.clients[client].bails || self.clients[client].always_bails);
         let step = &mut self.trace.steps[index];
         (step.output, step.blocked_by) = (output, blocked_by);
         step.contention = match (waited.is_some(), is_refused) {

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::transcript::{Cell, Error, Output, PlanNode, StepResult, Trace, Value};
+use crate::transcript::{Cell, Error, Message, Output, PlanNode, StepResult, Trace, Value};
 
 pub type Hash = [u8; 32];
 
@@ -51,14 +51,14 @@ impl Digester {
         self.bytes(&error.message);
     }
 
-    /// Hashes what a step gave, apart from its cost.
+    /// Hashes what a step gave, apart from its cost and from what format 2 did not record.
     pub fn answer(&mut self, output: &Output) {
-        self.list(&output.table, |digest, table| {
+        self.list(output.tables(), |digest, table| {
             digest.list(&table.columns, Self::bytes);
             digest.list(table.rows.iter().flatten().map(Value::cell), Self::cell);
             digest.list(&table.more_digest, Self::bytes);
         });
-        self.bytes(&output.text);
+        self.bytes(text_with_notices(output));
         self.list((!output.plan.is_empty()).then(|| PlanNode::draw(&output.plan)), Self::bytes);
         self.list(output.parameter.iter().map(|(_, value)| value.cell()), Self::cell);
         self.list(&output.error, Self::error);
@@ -88,6 +88,15 @@ impl Digester {
     pub fn finish(self) -> Hash {
         self.0.finalize().into()
     }
+}
+
+/// Formats 1 and 2 took the heading of each notice for printed text.
+pub(super) fn text_with_notices(output: &Output) -> Vec<u8> {
+    let headings = output.reply.messages.iter().filter_map(|message| match message {
+        Message::Notice(heading, _) => Some(heading.bytes().chain([b'\n'])),
+        Message::Remark(_) => None,
+    });
+    headings.flatten().chain(output.text.iter().copied()).collect()
 }
 
 pub fn short(hash: &Hash) -> String {

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, from_value, json, to_value};
 
 use crate::transcript::{
-    Actor, Bindings, Content, Form, Held, Lane, Output, ProgramRun, Run, Source, StepResult, Table,
-    Trace, Value,
+    Actor, Bindings, Content, Form, Held, Lane, Output, ProgramRun, Reply, Run, Source, StepResult,
+    Table, Trace, Value,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,12 +88,13 @@ fn each_object(
 fn leave_out_defaults(object: &mut Map<String, Json>) {
     // Each of these types has `#[serde(default)]`, and is known by the names of its fields.
     static DEFAULTS: LazyLock<Json> = LazyLock::new(|| {
-        json!(<(StepResult, Output, Table, Held, Lane, Trace, ProgramRun)>::default())
+        json!(<(StepResult, Output, Reply, Table, Held, Lane, Trace, ProgramRun)>::default())
     });
     let mut defaults = DEFAULTS.as_array().into_iter().flatten().filter_map(Json::as_object);
     let default = defaults.find(|default| default.keys().eq(object.keys()));
     object.retain(|name, value| {
         !matches!(name.as_str(), "bindings" | "files_read" | "hint")
+            && !(name == "explanation" && value.is_null())
             && default.is_none_or(|default| default[name] != *value)
     });
 }
@@ -126,7 +127,7 @@ fn is_sound(run: &Run) -> bool {
             .iter()
             .map(|step| step.actor)
             .chain(trace.not_run.iter().map(|step| step.actor));
-        let mut tables = trace.steps.iter().filter_map(|step| step.output.table.as_ref());
+        let mut tables = trace.steps.iter().flat_map(|step| step.output.tables());
         actors.into_iter().all(|actor| !matches!(actor, Actor::Client(index) if index >= clients))
             && tables.all(|table| table.rows.iter().all(|row| row.len() == table.columns.len()))
             && trace.steps.iter().all(|step| exist(&step.blocked_by) && step.source.place.line > 0)

@@ -15,7 +15,11 @@ const LAYOUT: Layout = Layout(|text| text.chars().count());
 
 impl Format {
     pub fn block(self, runs: &[Run]) -> String {
-        Writer { format: self, is_whole: true }.block(runs)
+        let writer = Writer { format: self, is_whole: true };
+        match self {
+            Self::One | Self::Two => writer.block(&without_replies(runs)),
+            Self::Three => writer.block(runs),
+        }
     }
 
     /// Returns the part of a stored text that can still be compared. Format 1 had a digest of each
@@ -24,6 +28,17 @@ impl Format {
         let is_kept = |line: &&str| self != Self::One || !line.starts_with("Digest of them all: ");
         stored.split_inclusive('\n').filter(is_kept).collect()
     }
+}
+
+/// Leaves out what formats 1 and 2 did not record of a server's replies.
+fn without_replies(runs: &[Run]) -> Vec<Run> {
+    let mut runs = runs.to_vec();
+    for output in runs.iter_mut().flat_map(Run::outputs_mut) {
+        output.text = digest::text_with_notices(output);
+        (output.reply.summary, output.reply.messages) = Default::default();
+        output.error.iter_mut().for_each(|error| error.explanation = None);
+    }
+    runs
 }
 
 /// Writes a block without its SQL, and without the notes on rows that are not shown.
@@ -99,7 +114,8 @@ impl Writer {
         for (index, moment, step) in trace.rows() {
             let lane = &moment.lanes[moment.client];
             let mut notes = match lane.waits_for.as_deref() {
-                Some([]) => note("waits to retry"),
+                Some([]) if trace.reports_locks => note("waits to retry"),
+                Some([]) => note("waits for a prepared transaction"),
                 Some(blockers) => note(&format!("waits for {}", trace.names(blockers))),
                 None => self.result(trace, step),
             };
@@ -175,8 +191,9 @@ impl Writer {
     }
 
     fn output(self, output: &Output) -> String {
+        let (reply, mut text) = (&output.reply, printed(output.reply.preface().as_bytes()));
         // Printed text loses the types, so the table is there as well.
-        let mut text = output.table.as_ref().map(|table| self.table(table)).unwrap_or_default();
+        text.extend(output.tables().map(|table| self.table(table)));
         if !output.plan.is_empty() {
             text += &lines(PlanNode::draw(&output.plan));
         }
@@ -187,7 +204,9 @@ impl Writer {
                 .as_ref()
                 .map(|(name, value)| format!("{} = {}\n", line(name), literal(value))),
         );
+        text.extend(reply.summary.iter().map(|summary| printed(summary.as_bytes())));
         text.extend(output.error.as_ref().map(error));
+        text += &printed(reply.remarks().as_bytes());
         text.extend(output.cost.map(|cost| {
             note(&format!(
                 "waited {} ms, VM steps: {}, syncs: {}",
@@ -228,6 +247,7 @@ impl Writer {
         }
         if self.format != Format::One {
             text.extend(table.hide_header.then(|| note("shown without its header")));
+            text.extend(table.is_expanded.then(|| note("shown expanded")));
             text.extend(
                 (!table.widths.is_empty())
                     .then(|| note(&format!("shown with the widths {:?}", table.widths))),
@@ -323,6 +343,7 @@ fn printed(bytes: &[u8]) -> String {
 
 fn error(error: &Error) -> String {
     format!("Error: {} ({})\n", line(&error.message), line(error.code.name()))
+        + &printed(error.explanation_lines().as_bytes())
 }
 
 fn contention(trace: &Trace, step: &StepResult) -> Option<String> {

@@ -1,226 +1,148 @@
-//! The driver for MySQL.
+//! Sets up MySQL as a reader has it, and starts servers on copies of its data folder.
 
-mod copy;
+mod link;
+mod server;
+mod tables;
 mod waits;
+mod wire;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use mysql::prelude::Queryable;
-use mysql::{Conn, OptsBuilder};
+use regex::regex;
 
-use super::home::{Home, until};
-use super::rows::Rows;
-use super::{Driver, Link, LockWait, NAME_PREFIX, SessionId};
-use crate::engine::error_codes;
-use crate::limits::Limits;
+use super::folder::{DATA, FolderImage, Folders, ServerFolder};
+use super::process::Process;
+use super::{ADMIN, FIRST_DATABASE, Installation, Rules};
 use crate::process::keeper::Stop;
-use crate::process::lock;
-use crate::transcript::{Code, Dialect, Error, Value, Version};
+use crate::process::os;
+use crate::transcript::{Dialect, Version};
+use server::MysqlImage;
 
-const READER: &str = "reader";
+const AUTHOR: &str = "root";
+const SOCKET: &str = "socket";
 
-const SETTINGS: &str = "--no-defaults --skip-networking --loose-mysqlx=OFF --skip-log-bin \
-    --secure-file-priv=NULL --local-infile=OFF --default-time-zone=+00:00 --max-connections=300 \
-    --innodb-flush-method=nosync --innodb-flush-log-at-trx-commit=0 --innodb-doublewrite=OFF \
-    --innodb-use-native-aio=OFF --loose-innodb-redo-log-capacity=32M --innodb-stats-persistent=OFF";
+/// The manual lists each of these.
+const SETTINGS: &[&str] = &[
+    "no-defaults",
+    "skip-networking",
+    "loose-mysqlx=OFF",
+    "character-set-server=utf8mb4",
+    "collation-server=utf8mb4_0900_ai_ci",
+    "default-time-zone=+00:00",
+    "local-infile=OFF",
+    "partial-revokes=ON",
+    // With a binary log, only a superuser could make a trigger or a function.
+    "skip-log-bin",
+    // Stored statistics are renewed by the clock, so plans would depend on timing.
+    "innodb-stats-persistent=OFF",
+    // The data need not survive a crash.
+    "innodb-flush-method=nosync",
+    "innodb-flush-log-at-trx-commit=0",
+    "innodb-doublewrite=OFF",
+    "innodb-use-native-aio=OFF",
+    "loose-innodb-redo-log-capacity=32M",
+    // Making keys would take most of the time that a server needs to start.
+    "tls-version=",
+    "loose-auto-generate-certs=OFF",
+    "loose-sha256-password-auto-generate-rsa-keys=OFF",
+    "loose-caching-sha2-password-auto-generate-rsa-keys=OFF",
+];
 
-pub struct Mysql {
-    monitor: Mutex<Conn>,
-    /// This keeps the exact `.timeout`, because the server counts in whole seconds.
-    timeouts: Mutex<BTreeMap<SessionId, Duration>>,
-    version: String,
-    home: Home,
+/// These are all the rights that a user can have on one database.
+const DATABASE_RIGHTS: &str = "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, REFERENCES, INDEX, ALTER, \
+    CREATE TEMPORARY TABLES, LOCK TABLES, EXECUTE, CREATE VIEW, SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER";
+
+/// What all the servers of a run have in common.
+struct Setup {
+    program: PathBuf,
+    rules: Rules,
+    folders: Arc<Folders>,
+    empty_bytes: u64,
 }
 
-pub fn start(program: &Path) -> Result<Mysql> {
-    let about = Command::new(program)
-        .args(["--no-defaults", "--version"])
-        .output()
-        .with_context(|| format!("cannot run `{}`", program.display()))?;
-    let about = String::from_utf8_lossy(&about.stdout);
+impl Setup {
+    fn start(&self, folder: ServerFolder, more: &[String]) -> Result<Process> {
+        let places = [("datadir", DATA), ("tmpdir", ""), ("socket", SOCKET), ("pid-file", "pid")];
+        let places = places
+            .map(|(setting, name)| format!("{setting}={}", folder.path().join(name).display()));
+        let others = [
+            format!("max-connections={}", (self.rules.limits.clients + 10).max(151)),
+            format!("secure-file-priv={}", if self.rules.is_superuser { "" } else { "NULL" }),
+            format!("lower-case-table-names={}", if os::NAMES_HAVE_CASE { 0 } else { 2 }),
+        ];
+        let settings = SETTINGS
+            .iter()
+            .copied()
+            .chain(places.iter().chain(&others).chain(more).map(String::as_str));
+        let arguments: Vec<_> = settings.map(|setting| format!("--{setting}")).collect();
+        Process::start((Dialect::Mysql, &self.program), &arguments, folder, Stop::Kill)
+    }
+
+    /// Gives the author the rights of a hosted database's administrator, or else leaves them all.
+    fn script(&self, version: &semver::Version) -> String {
+        let mut script = format!(
+            "CREATE DATABASE {FIRST_DATABASE} COLLATE utf8mb4_0900_ai_ci;
+             CREATE USER {ADMIN}@localhost;
+             GRANT ALL ON *.* TO {ADMIN}@localhost WITH GRANT OPTION;\n"
+        );
+        if !self.rules.is_superuser {
+            let any_definer = if (version.major, version.minor) < (8, 2) {
+                "SET_USER_ID"
+            } else {
+                "SET_ANY_DEFINER"
+            };
+            script += &format!(
+                "DROP USER {AUTHOR}@localhost;
+                 CREATE USER {AUTHOR}@localhost;
+                 GRANT {DATABASE_RIGHTS}, RELOAD, PROCESS, SHOW DATABASES, REPLICATION CLIENT, CREATE USER, \
+                   CREATE ROLE, DROP ROLE, ROLE_ADMIN, CONNECTION_ADMIN, SESSION_VARIABLES_ADMIN, XA_RECOVER_ADMIN, \
+                   SHOW_ROUTINE, {any_definer} ON *.* TO {AUTHOR}@localhost WITH GRANT OPTION;\n"
+            );
+            let writes = "INSERT, UPDATE, DELETE, CREATE, DROP, REFERENCES, INDEX, ALTER, CREATE TEMPORARY TABLES, \
+                LOCK TABLES, CREATE VIEW, CREATE ROUTINE, ALTER ROUTINE, EVENT, TRIGGER";
+            for own in ["mysql", "sys", "performance_schema"] {
+                script += &format!("REVOKE {writes} ON {own}.* FROM {AUTHOR}@localhost;\n");
+            }
+        }
+        script
+    }
+}
+
+fn version_of(program: &Path) -> Result<semver::Version> {
+    let about = Command::new(program).args(["--no-defaults", "--version"]).output();
+    let about = about.with_context(|| format!("cannot run `{}`", program.display()))?;
+    let about = String::from_utf8_lossy(&[about.stdout, about.stderr].concat()).trim().to_owned();
     ensure!(
         !about.contains("MariaDB"),
-        "this is MariaDB, whose locks and errors are not MySQL's: {}",
-        about.trim()
+        "this is MariaDB, whose locks and errors are not MySQL's: {about}"
     );
-    let home = Home::new(Dialect::Mysql, Stop::Kill)?;
-    let places = [("datadir", "data"), ("tmpdir", ""), ("socket", "socket"), ("pid-file", "pid")];
-    let places = places.map(|(setting, name)| format!("--{setting}={}", home.path(name).display()));
-    let arguments: Vec<_> = SETTINGS.split_whitespace().map(String::from).chain(places).collect();
-    home.run(program, &[&arguments[..], &["--initialize-insecure".into()]].concat())?;
-    let mut monitor = home.start(program, &arguments, || connect(&home, "root", None))?;
-    monitor.query_drop(format!("CREATE USER {READER}@localhost"))?;
-    monitor.query_drop(format!("GRANT ALL ON `{NAME_PREFIX}%`.* TO {READER}@localhost"))?;
-    let (major, minor, patch) = monitor.server_version();
-    Ok(Mysql {
-        monitor: monitor.into(),
-        timeouts: Mutex::default(),
-        version: format!("{major}.{minor}.{patch}"),
-        home,
+    let number =
+        regex!(r"Ver (\d+\.\d+\.\d+)").captures(&about).and_then(|found| found[1].parse().ok());
+    number.with_context(|| format!("`{}` does not give its version: {about}", program.display()))
+}
+
+pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
+    let (version, folders) =
+        (version_of(program)?, Folders::new(&["data/ibtmp1", "data/#innodb_temp"])?);
+    let mut setup = Setup { program: program.into(), rules, folders, empty_bytes: 0 };
+    let folder = setup.folders.fill(&FolderImage::default())?;
+    let script = folder.path().join("accounts.sql");
+    std::fs::write(&script, setup.script(&version))?;
+    os::give_to_server_user(&script)?;
+    let process = setup.start(
+        folder,
+        &["initialize-insecure".into(), format!("init-file={}", script.display())],
+    )?;
+    process.wait_for_end()?;
+    let folder = process.folder.image()?;
+    setup.empty_bytes = folder.files().map(|(_, bytes)| bytes).sum();
+    Ok(Installation {
+        image: Arc::new(MysqlImage::new(Arc::new(setup), folder)),
+        version: Version { dialect: Dialect::Mysql, number: version.to_string() },
+        most_copies: 4,
+        chooses_among_waiters: true,
     })
-}
-
-fn connect(home: &Home, user: &str, database: Option<&str>) -> Result<Conn> {
-    let socket = home.path("socket").display().to_string();
-    Ok(Conn::new(OptsBuilder::new().socket(Some(socket)).user(Some(user)).db_name(database))?)
-}
-
-impl Driver for Mysql {
-    fn home(&self) -> &Home {
-        &self.home
-    }
-
-    fn version(&self) -> Version {
-        Version { dialect: Dialect::Mysql, number: self.version.clone() }
-    }
-
-    fn create(&self, name: &str, original: Option<(&str, bool)>) -> Result<()> {
-        let mut connection = connect(&self.home, READER, None)?;
-        connection.query_drop(format!("CREATE DATABASE {name}"))?;
-        original.map_or(Ok(()), |(original, _)| copy::run(&mut connection, original, name))
-    }
-
-    fn remove(&self, name: &str) -> Result<()> {
-        Ok(connect(&self.home, "root", None)?.query_drop(format!("DROP DATABASE {name}"))?)
-    }
-
-    fn open(self: Arc<Self>, name: &str) -> Result<Box<dyn Link>> {
-        Ok(Box::new(MysqlLink {
-            connection: connect(&self.home, READER, Some(name))?,
-            server: Arc::downgrade(&self),
-        }))
-    }
-
-    fn end(&self, session: SessionId) -> Result<()> {
-        lock(&self.timeouts).remove(&session);
-        // KILL fails if the session has gone already.
-        _ = lock(&self.monitor).query_drop(format!("KILL {session}"));
-        let find =
-            format!("SELECT 1 FROM performance_schema.threads WHERE processlist_id = {session}");
-        until(|| Ok(lock(&self.monitor).query_first::<u8, _>(&find)?.is_none().then_some(())))
-    }
-
-    fn waits(&self, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>> {
-        let mut waits = waits::read(&mut lock(&self.monitor), sessions)?;
-        for (session, wait) in &mut waits {
-            let asked = lock(&self.timeouts).get(session).copied();
-            wait.timeout = asked
-                .filter(|asked| Some(Duration::from_secs(whole_seconds(*asked))) == wait.timeout)
-                .or(wait.timeout);
-        }
-        Ok(waits)
-    }
-}
-
-fn whole_seconds(timeout: Duration) -> u64 {
-    (timeout.as_millis() as u64).div_ceil(1000).max(1)
-}
-
-struct MysqlLink {
-    connection: Conn,
-    /// A slow thread must not keep the server running, so the reference is weak.
-    server: Weak<Mysql>,
-}
-
-impl MysqlLink {
-    fn server(&self) -> Result<Arc<Mysql>, Error> {
-        self.server
-            .upgrade()
-            .ok_or_else(|| Error::new(Code::Machine, "the server has been stopped"))
-    }
-
-    /// The inner error means that one of our limits was reached.
-    fn stream(&mut self, sql: &str, rows: &mut Rows) -> mysql::Result<Result<(), Error>> {
-        let mut results = self.connection.query_iter(sql)?;
-        while let Some(result) = results.iter() {
-            let columns = result.columns().as_ref().to_vec();
-            if !columns.is_empty() {
-                rows.begin(
-                    columns
-                        .iter()
-                        .map(|column| column.name_str())
-                        .collect::<Vec<_>>()
-                        .iter()
-                        .map(AsRef::as_ref),
-                );
-            }
-            for row in result {
-                let cell = |(value, column): (mysql::Value, &mysql::Column)| match value {
-                    mysql::Value::Bytes(bytes) => match String::from_utf8(bytes) {
-                        Ok(text) => rows.value(&text, column.column_type().is_numeric_type()),
-                        Err(error) => Value::Blob(error.into_bytes()),
-                    },
-                    _ => Value::Null,
-                };
-                let row = row?.unwrap().into_iter().zip(&columns).map(cell).collect();
-                if let Err(limit) = rows.push(row) {
-                    return Ok(Err(limit));
-                }
-            }
-        }
-        Ok(Ok(()))
-    }
-}
-
-impl Link for MysqlLink {
-    fn id(&self) -> SessionId {
-        self.connection.connection_id().into()
-    }
-
-    fn run(&mut self, sql: &str, rows: &mut Rows) -> Result<(), Error> {
-        match self.stream(sql, rows) {
-            Ok(result) => result,
-            Err(mysql::Error::MySqlError(refusal)) => Err(Error::new(
-                error_codes::code(Dialect::Mysql, &refusal.code.to_string()),
-                refusal.message,
-            )),
-            Err(error) => Err(self.server()?.home.lost(error)),
-        }
-    }
-
-    /// Asking on the session itself would change its `ROW_COUNT()` and its warnings.
-    fn in_transaction(&mut self) -> Result<bool, Error> {
-        let (server, id) = (self.server()?, self.id());
-        let found = lock(&server.monitor).query_first::<u8, _>(format!(
-            "SELECT 1 FROM performance_schema.events_transactions_current JOIN performance_schema.threads USING (thread_id)
-             WHERE processlist_id = {id} AND state = 'ACTIVE'"
-        ));
-        found.map(|found| found.is_some()).map_err(|error| server.home.lost(error))
-    }
-
-    fn set_timeout(&mut self, ms: u32) -> Result<(), Error> {
-        let timeout = Duration::from_millis(ms.into());
-        lock(&self.server()?.timeouts).insert(self.id(), timeout);
-        let seconds = whole_seconds(timeout);
-        self.run(
-            &format!("SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}"),
-            &mut Rows::new(0, Limits::default(), ""),
-        )
-    }
-
-    fn evaluate(&mut self, expression: &str, limits: Limits) -> Result<(Value, String), Error> {
-        let mut rows = Rows::new(1, limits, "");
-        self.run(&format!("SELECT {expression}"), &mut rows)?;
-        let value = rows.into_rows().concat().into_iter().next().unwrap_or(Value::Null);
-        let literal = match value.as_bytes() {
-            None => "NULL".into(),
-            Some(digits) if value.is_number() => String::from_utf8_lossy(&digits).into_owned(),
-            Some(bytes) => {
-                mysql::Value::Bytes(bytes.into()).as_sql(self.connection.no_backslash_escape())
-            }
-        };
-        Ok((value, literal))
-    }
-
-    fn read_only(&self, in_transaction: bool) -> [&'static [&'static str]; 2] {
-        match in_transaction {
-            true => [&["SAVEPOINT prose"], &["ROLLBACK TO prose", "RELEASE SAVEPOINT prose"]],
-            false => [&["START TRANSACTION READ ONLY"], &["ROLLBACK"]],
-        }
-    }
 }

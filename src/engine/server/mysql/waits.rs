@@ -1,30 +1,44 @@
 //! Reads who waits for whom from MySQL's `performance_schema`.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use mysql::Conn;
-use mysql::prelude::Queryable;
+use regex::regex;
 
-use crate::engine::server::{LockWait, SessionId};
+use super::wire::Wire;
+use crate::engine::server::{LockWait, SessionId, Waits};
 
-/// MySQL lists an implicit row lock under the thread that ran into it, so the holder's thread is
-/// taken from its table lock.
-const ROW_WAITS: &str = "SELECT DISTINCT waiter.processlist_id, holder.processlist_id
-    FROM performance_schema.data_lock_waits AS w
-    JOIN performance_schema.data_locks AS l ON l.engine_transaction_id = w.blocking_engine_transaction_id AND l.lock_type = 'TABLE'
-    JOIN performance_schema.threads AS waiter ON waiter.thread_id = w.requesting_thread_id
-    JOIN performance_schema.threads AS holder ON holder.thread_id = l.thread_id
-    WHERE holder.processlist_id IS NOT NULL AND waiter.processlist_id IS NOT NULL";
+/// A statement that a session is at work on.
+#[derive(Clone, Copy)]
+pub struct Sent {
+    /// We look for a wait only from this time on.
+    slow_at: Instant,
+    /// The server counts in whole seconds, so the exact `.timeout` is kept here.
+    exact_timeout: Option<Duration>,
+    /// `GET_LOCK` has a timeout of its own, which only the statement's text shows.
+    named_lock_timeout: Option<Duration>,
+}
 
-const METADATA_WAITS: &str = "SELECT waiter.processlist_id, holder.processlist_id, w.lock_type, l.lock_type, l.lock_status = 'GRANTED'
-    FROM performance_schema.metadata_locks AS w
-    JOIN performance_schema.metadata_locks AS l ON l.owner_thread_id <> w.owner_thread_id AND l.object_type = w.object_type
-        AND l.object_schema <=> w.object_schema AND l.object_name <=> w.object_name
-    JOIN performance_schema.threads AS waiter ON waiter.thread_id = w.owner_thread_id
-    JOIN performance_schema.threads AS holder ON holder.thread_id = l.owner_thread_id
-    WHERE w.lock_status = 'PENDING' AND holder.processlist_id IS NOT NULL AND waiter.processlist_id IS NOT NULL";
+impl Sent {
+    pub fn new(sql: &str, exact_timeout: Option<Duration>) -> Self {
+        // Such a statement would see the locks of our own queries.
+        let watches_locks =
+            regex!(r"(?i)metadata_locks|table_lock_waits|table_handles|processlist").is_match(sql);
+        let seconds =
+            regex!(r"(?is)\bGET_LOCK\s*\((?:'[^']*'|\([^()]*\)|[^(),])*,\s*(\d+(?:\.\d*)?)\s*\)")
+                .captures(sql);
+        let seconds = seconds.and_then(|found| found[1].parse::<f64>().ok());
+        Self {
+            slow_at: Instant::now() + Duration::from_millis(if watches_locks { 1000 } else { 1 }),
+            exact_timeout,
+            named_lock_timeout: seconds.map(|seconds| Duration::from_secs(seconds.round() as u64)),
+        }
+    }
+
+    pub fn is_slow(&self) -> bool {
+        Instant::now() >= self.slow_at
+    }
+}
 
 /// Each kind of metadata lock excludes the kinds beside it. `EXCLUSIVE` excludes all.
 const CONFLICTS: [(&str, &str); 5] = [
@@ -45,44 +59,51 @@ fn excludes(one: &str, other: &str) -> bool {
             .any(|(kind, others)| *kind == one && others.split(' ').any(|kind| kind == other))
 }
 
-pub fn read(monitor: &mut Conn, sessions: &[SessionId]) -> Result<BTreeMap<SessionId, LockWait>> {
-    let rows: Vec<(SessionId, SessionId)> = monitor.query(ROW_WAITS)?;
-    let mut metadata: Vec<(SessionId, SessionId, String, String, bool)> =
-        monitor.query(METADATA_WAITS)?;
+pub fn read(monitor: &mut Wire, busy: &[(SessionId, Sent)]) -> Result<Waits> {
+    let mut rows =
+        if busy.is_empty() { Vec::new() } else { monitor.texts(include_str!("sql/waits.sql"))? };
     // A lock still reads as pending for a moment after it is granted, so only a conflict counts.
-    metadata.retain(|(_, _, wanted, other, is_granted)| {
-        (excludes(wanted, other) || excludes(other, wanted))
-            && (*is_granted || wanted != "SHARED_HIGH_PRIO")
+    rows.retain(|row| match (row[2].as_str(), &row[3], &row[4]) {
+        ("row" | "table", ..) => true,
+        ("queued", wanted, _) if wanted == "SHARED_HIGH_PRIO" => false,
+        (_, wanted, other) => excludes(wanted, other) || excludes(other, wanted),
     });
-    let mut waits = BTreeMap::new();
-    for session in sessions {
-        let for_rows =
-            rows.iter().filter(|(waiter, _)| waiter == session).map(|(_, holder)| *holder);
-        let for_metadata = |granted| {
-            metadata
-                .iter()
-                .filter(|row| row.0 == *session && row.4 == granted)
-                .map(|row| row.1)
-                .collect()
+    let mut waits = Waits::new();
+    for (session, sent) in busy {
+        let of_kind = |kind: &'static str| {
+            let own = rows.iter().filter(|row| row[0] == session.to_string() && row[2] == kind);
+            let blockers: std::collections::BTreeSet<_> =
+                own.filter_map(|row| row[1].parse().ok()).collect();
+            (!blockers.is_empty()).then(|| (kind, Vec::from_iter(blockers)))
         };
         // A session that no holder blocks is queued behind another waiter.
-        let kinds: [(Vec<_>, _); 3] = [
-            (for_rows.collect(), "innodb_lock_wait_timeout"),
-            (for_metadata(true), "lock_wait_timeout"),
-            (for_metadata(false), "lock_wait_timeout"),
-        ];
-        let Some((mut blockers, setting)) =
-            kinds.into_iter().find(|(blockers, _)| !blockers.is_empty())
+        let Some((kind, blockers)) =
+            ["row", "named", "metadata", "table", "queued"].into_iter().find_map(of_kind)
         else {
             continue;
         };
-        blockers.sort_unstable();
-        blockers.dedup();
-        let seconds = monitor.query_first(format!(
-            "SELECT variable_value FROM performance_schema.variables_by_thread JOIN performance_schema.threads USING (thread_id)
-             WHERE processlist_id = {session} AND variable_name = '{setting}'"
-        ))?;
-        waits.insert(*session, LockWait { blockers, timeout: seconds.map(Duration::from_secs) });
+        let timeout = match kind {
+            "named" => sent.named_lock_timeout,
+            "row" => setting(monitor, *session, "innodb_lock_wait_timeout", sent)?,
+            _ => setting(monitor, *session, "lock_wait_timeout", sent)?,
+        };
+        waits.insert(*session, LockWait { blockers, timeout, gives_up_quietly: kind == "named" });
     }
     Ok(waits)
+}
+
+fn setting(
+    monitor: &mut Wire,
+    session: SessionId,
+    name: &str,
+    sent: &Sent,
+) -> Result<Option<Duration>> {
+    let seconds = monitor.texts(&format!(
+        "SELECT variable_value FROM performance_schema.variables_by_thread JOIN performance_schema.threads USING (thread_id)
+         WHERE processlist_id = {session} AND variable_name = '{name}'"
+    ))?;
+    let seconds = seconds.concat().concat().parse::<u64>().ok();
+    let is_in_force =
+        |exact: &Duration| Some((exact.as_millis() as u64).div_ceil(1000).max(1)) == seconds;
+    Ok(sent.exact_timeout.filter(is_in_force).or(seconds.map(Duration::from_secs)))
 }

@@ -12,7 +12,7 @@ use crate::transcript::{Error, Output};
 pub fn perform(session: &mut Session, job: &Job) -> Output {
     let mut output = Output::default();
     let result = match job {
-        Job::Step { command, rows, shares_line, compares_engines } => {
+        Job::Step { command, rows, shares_line, compares_engines, .. } => {
             session.presentation.compares_engines = *compares_engines;
             (session.presentation.rows, session.presentation.shares_line) = (*rows, *shares_line);
             let was_redirected = session.presentation.redirection.is_some();
@@ -85,6 +85,7 @@ fn step(session: &mut Session, command: &Command, output: &mut Output) -> Result
         Command::Print(text) => output.text = format!("{text}\n").into(),
         Command::Timeout(ms) => connection.busy_timeout(Duration::from_millis((*ms).into()))?,
         Command::Shell(command) => shell::commands::run(command, session, output)?,
+        Command::Client(_) => unreachable!("only a server's script has such a command"),
     }
     Ok(())
 }

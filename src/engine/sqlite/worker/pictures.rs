@@ -5,8 +5,9 @@ use rusqlite::types::ValueRef;
 use super::query::{quote_name, strings};
 use super::rows::Collector;
 use super::session::Session;
+use crate::engine::listing::nothing_to_draw;
 use crate::engine::sqlite::ffi::statement::Statement;
-use crate::transcript::{Code, Error, Table};
+use crate::transcript::{Error, Table};
 
 const COLUMNS_AND_KEYS: &str = r#"
     SELECT t.name AS "table", c.name AS "column", c.type, c.pk AS primary_key, f.id AS foreign_key,
@@ -31,12 +32,9 @@ impl Session {
     pub fn columns_and_keys(&self, pattern: &str) -> Result<Table, Error> {
         let mut statement = Statement::prepare(&self.connection, COLUMNS_AND_KEYS)?;
         statement.bind(1, ValueRef::Text(pattern.as_bytes()))?;
-        Some(self.whole_result(statement)?).filter(|table| !table.rows.is_empty()).ok_or_else(
-            || {
-                Error::new(Code::Input, "there is no table to draw")
-                    .hint("a pattern is as for LIKE: `.diagram order%`")
-            },
-        )
+        Some(self.whole_result(statement)?)
+            .filter(|table| !table.rows.is_empty())
+            .ok_or_else(nothing_to_draw)
     }
 
     /// Puts each row's identity first: its primary key, its rowid, or in a view all its cells.

@@ -2,6 +2,7 @@
 
 use super::dump::Dump;
 use super::{catalog, databases, dump, import};
+use crate::engine::import::Import;
 use crate::engine::sqlite::worker::presentation::modes::Mode;
 use crate::engine::sqlite::worker::session::Session;
 use crate::engine::sqlite::worker::switches;
@@ -86,17 +87,10 @@ pub const COMMANDS: &[(Usage, Effect, Parse)] = &[
         let on = arguments.switch()?;
         sets(move |session| session.presentation.style.headers = Some(on))
     }),
-    (
-        Usage(
-            ".import [--csv] [--colsep C] [--skip N] [--schema S] [--encoding E] FILE TABLE",
-            ".im",
-        ),
-        Database,
-        |arguments| {
-            let options = import::Import::parse(arguments)?;
-            work(move |session, _| import::run(session, &options))
-        },
-    ),
+    (crate::engine::import::USAGE, Database, |arguments| {
+        let options = Import::parse(arguments)?;
+        work(move |session, _| import::run(session, &options))
+    }),
     (Usage(".indexes [--all|--sys|--expr] [PATTERN]", ".in"), Database, indexes),
     (Usage(".indices [--all|--sys|--expr] [PATTERN]", ".indi"), Database, indexes),
     (Usage(".mode MODE [TABLE]", ".m"), Setting, |arguments| {

@@ -1,24 +1,19 @@
 //! `.import` puts the rows of a file into a table, as the shell does.
 
-mod csv_file;
-mod options;
-
 use rusqlite::ffi;
 use rusqlite::types::ValueRef;
 
-pub use options::Import;
-
+use crate::engine::import::{CsvFile, Import, refusal};
 use crate::engine::sqlite::ffi::state::vfs_state;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 use crate::engine::sqlite::worker::query::{quote_name, strings};
 use crate::engine::sqlite::worker::session::Session;
 use crate::inputs::unreadable;
-use crate::transcript::{Code, Error};
-use csv_file::{CsvFile, Row};
+use crate::transcript::Error;
 
 pub fn run(session: &Session, import: &Import) -> Result<(), Error> {
     let connection = &session.connection;
-    let refuse = |message: String| Error::new(Code::Import, message).hint("nothing was imported");
+
     let bytes = match &import.inline {
         Some(rows) => rows.clone().into(),
         None => vfs_state()
@@ -39,34 +34,16 @@ pub fn run(session: &Session, import: &Import) -> Result<(), Error> {
     let existing: Vec<&str> = described.iter().map(|column| column[1].as_str()).collect();
     let is_new = existing.is_empty();
     let file = CsvFile::new(import, &bytes, session.presentation.style.import_separator, &existing)
-        .map_err(refuse)?;
+        .map_err(refusal)?;
     drop(bytes);
 
-    let Some(first) = file.rows().next() else {
-        return if is_new {
-            Err(refuse(file.at(1, "there is no header to make a table from")))
-        } else {
-            Ok(())
-        };
-    };
-    // Spreadsheets pad rows with columns that hold nothing.
-    let used_width = file.rows().map(|row| row.filled_width()).max().unwrap_or(0);
-    let width = if is_new { first.fields.len().min(used_width) } else { existing.len() };
-    if let Some(row) =
-        file.rows().find(|row| row.fields.len() < width || row.filled_width() > width)
-    {
-        let message = format!("expected {width} columns but found {}", row.fields.len());
-        return Err(refuse(file.at(
-            row.line,
-            &format!("{message}; mend the row, or use `--skip N` if it is above the header"),
-        )));
-    }
+    let Some(header) = file.checked_header(existing.len()).map_err(refusal)? else { return Ok(()) };
+    let width = header.len();
     if is_new {
-        strings(
-            connection,
-            &format!("CREATE TABLE {table}(\n{})", column_list(&first, width)),
-            &[],
-        )?;
+        // As in the shell, four names fill a line.
+        let names: Vec<_> = header.iter().map(|name| quote_name(name)).collect();
+        let lines: Vec<_> = names.chunks(4).map(|line| line.join(", ")).collect();
+        strings(connection, &format!("CREATE TABLE {table}(\n{})", lines.join(",\n ")), &[])?;
     }
 
     let mut statement = Statement::prepare(
@@ -114,24 +91,4 @@ fn insert(
         }
     }
     first_refusal
-}
-
-/// As in the shell, an empty name is `?`, a repeated name gets its position, and four fill a line.
-fn column_list(header: &Row, width: usize) -> String {
-    let names: Vec<&str> = header
-        .fields
-        .iter()
-        .take(width)
-        .map(|name| if name.is_empty() { "?" } else { name })
-        .collect();
-    let column = |(index, name): (usize, &&str)| match names
-        .iter()
-        .filter(|other| other.eq_ignore_ascii_case(name))
-        .count()
-    {
-        1 => quote_name(name),
-        _ => quote_name(&format!("{name}_{}", index + 1)),
-    };
-    let columns: Vec<_> = names.iter().enumerate().map(column).collect();
-    columns.chunks(4).map(|line| line.join(", ")).collect::<Vec<_>>().join(",\n ")
 }

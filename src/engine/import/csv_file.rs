@@ -22,7 +22,7 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn filled_width(&self) -> usize {
+    fn filled_width(&self) -> usize {
         self.fields.len() - self.fields.iter().rev().take_while(|field| field.is_empty()).count()
     }
 
@@ -67,6 +67,43 @@ impl<'a> CsvFile<'a> {
 
     pub fn at(&self, line: u64, message: &str) -> String {
         format!("{}:{line}: {message}", self.import.name)
+    }
+
+    /// Checks that every row fits a table with this many columns, or with 0 a new table. Returns
+    /// the names that the first row gives them, or `None` if there is nothing to import.
+    pub fn checked_header(&self, columns: usize) -> Result<Option<Vec<String>>, String> {
+        let Some(first) = self.rows().next() else {
+            return if columns == 0 {
+                Err(self.at(1, "there is no header to make a table from"))
+            } else {
+                Ok(None)
+            };
+        };
+        // Spreadsheets pad rows with columns that hold nothing.
+        let used_width = self.rows().map(|row| row.filled_width()).max().unwrap_or(0);
+        let width = if columns == 0 { first.fields.len().min(used_width) } else { columns };
+        if let Some(row) =
+            self.rows().find(|row| row.fields.len() < width || row.filled_width() > width)
+        {
+            let message = format!("expected {width} columns but found {}", row.fields.len());
+            return Err(self.at(
+                row.line,
+                &format!("{message}; mend the row, or use `--skip N` if it is above the header"),
+            ));
+        }
+        // As in the shell, an empty name is `?`, and a repeated name gets its position.
+        let names: Vec<_> = first
+            .fields
+            .iter()
+            .take(width)
+            .map(|name| if name.is_empty() { "?" } else { name })
+            .collect();
+        let distinct = |(position, name): (usize, &&str)| {
+            let is_repeated =
+                names.iter().filter(|other| other.eq_ignore_ascii_case(name)).count() > 1;
+            if is_repeated { format!("{name}_{position}") } else { (*name).into() }
+        };
+        Ok(Some((1..).zip(&names).map(distinct).collect()))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row> {

@@ -51,7 +51,7 @@ impl Import {
         let [name, table] = names[..] else { return Err(misused()) };
         let inline = name
             .strip_prefix("<<")
-            .map(|marker| inline_rows(arguments.more_lines(), marker))
+            .map(|marker| inline_rows(".import", arguments.more_lines(), marker))
             .transpose()?;
         Ok(Self {
             name: name.into(),

@@ -1,0 +1,196 @@
+//! An author's session on MySQL.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mysql_common::constants::StatusFlags;
+use regex::regex;
+
+use super::server::{Mysql, UNTIL_INNODB_TRX_IS_FRESH};
+use super::waits::Sent;
+use super::wire::{Conclusion, Wire};
+use super::{AUTHOR, DATABASE_RIGHTS};
+use crate::engine::server::results::Results;
+use crate::engine::server::{Link, Login, Server, SessionId};
+use crate::process::lock;
+use crate::script::lex::{self, is_in};
+use crate::script::server::{bytes, timeout};
+use crate::transcript::{Dialect, Error, Message, Value};
+
+pub struct MysqlLink {
+    pub wire: Wire,
+    pub login: Login,
+    pub timeout: Option<Duration>,
+    pub server: Arc<Mysql>,
+}
+
+fn word(sql: &str, index: usize) -> &str {
+    lex::code_in(Dialect::Mysql, sql).nth(index).map_or("", |(_, own)| own)
+}
+
+fn counted(count: impl Into<u64>, noun: &str) -> String {
+    let count = count.into();
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+impl MysqlLink {
+    fn execute(&mut self, sql: &str, results: &mut Results) -> Result<Conclusion, Error> {
+        let (server, session, first) = (Arc::clone(&self.server), self.id(), word(sql, 0));
+        let lost = |error| server.process.lost(error);
+        if !is_in(first, "insert") && regex!(r"(?i)innodb_trx|innodb_lock_waits").is_match(sql) {
+            std::thread::sleep(UNTIL_INNODB_TRX_IS_FRESH);
+        }
+        self.wire.ask(&bytes::from_text(sql));
+        lock(&server.statements)
+            .extend((!self.login.is_alone).then(|| (session, Sent::new(sql, self.timeout))));
+        let result = self.wire.answer(results);
+        lock(&server.statements).remove(&session);
+        match &result {
+            Ok(_) if is_in(first, "use") => {
+                self.login.database = word(sql, 1).trim_matches('`').into()
+            }
+            Ok(_) if is_in(first, "kill") => {
+                server.wait_until_no_thread("processlist_command = 'Killed'").map_err(lost)?
+            }
+            Ok(_) => {}
+            // An error does not say whether the transaction has survived it.
+            Err(_) if self.wire.is_ready => {
+                let is_open =
+                    server.has_transaction(&format!("processlist_id = {session}")).map_err(lost)?;
+                self.wire.status.set(StatusFlags::SERVER_STATUS_IN_TRANS, is_open);
+            }
+            // A session that was ended may still be rolling back. If the server is gone, this fails.
+            Err(error) if !error.code.is_limit() => {
+                server
+                    .wait_until_no_thread(&format!("processlist_id = {session}"))
+                    .map_err(lost)?;
+            }
+            Err(_) => {}
+        }
+        let conclusion = result.map_err(|error| match error.code.name() {
+            "1227" if !server.setup.rules.is_superuser => {
+                error.hint("to allow this, set `superuser = true` in book.toml; to show it, add `error=1227` to the fence")
+            }
+            _ => error,
+        })?;
+        results.reply.changed = conclusion.affected_rows;
+        Ok(conclusion)
+    }
+
+    /// Returns the warnings as `mysql --show-warnings` prints them, or else only their number.
+    fn warnings(&mut self, count: u16) -> Result<Vec<String>, Error> {
+        if self.login.reads_diagnostics {
+            return Ok(vec![counted(count, "warning")]);
+        }
+        let rows =
+            self.wire.texts("SHOW WARNINGS").map_err(|error| self.server.process.lost(error))?;
+        Ok(rows.iter().map(|row| format!("{} (Code {}): {}", row[0], row[1], row[2])).collect())
+    }
+
+    /// Makes a user whom a dump names as a definer. As the author makes it, it gets no more rights.
+    fn make_user(&self, user: &str) -> Result<(), Error> {
+        let mut wire = Wire::connect(&self.server.process, AUTHOR, self.server.setup.rules.limits)?;
+        // This fails if the user exists.
+        _ = wire.texts(&format!(
+            "CREATE USER {user} ACCOUNT LOCK; GRANT {DATABASE_RIGHTS} ON *.* TO {user}"
+        ));
+        wire.close();
+        Ok(())
+    }
+}
+
+impl Link for MysqlLink {
+    fn id(&self) -> SessionId {
+        self.wire.session
+    }
+
+    fn run(&mut self, sql: &str, _: Option<&[u8]>, results: &mut Results) -> Result<(), Error> {
+        let Conclusion { affected_rows, warnings, info } = self.execute(sql, results)?;
+        let changes_rows = is_in(word(sql, 0), "insert update delete replace with load");
+        results.reply.summary = affected_rows.filter(|_| changes_rows).map(|rows| {
+            let warnings = if warnings > 0 {
+                format!(", {}", counted(warnings, "warning"))
+            } else {
+                String::new()
+            };
+            format!("Query OK, {} affected{warnings}\n{info}", counted(rows, "row"))
+                .trim_end()
+                .into()
+        });
+        let asks_for_warnings = is_in(word(sql, 0), "get")
+            || is_in(word(sql, 0), "show") && is_in(word(sql, 1), "warnings errors count");
+        let is_counted = self.login.reads_diagnostics && results.reply.summary.is_some();
+        if warnings > 0 && !asks_for_warnings && !is_counted {
+            self.warnings(warnings)?
+                .into_iter()
+                .try_for_each(|line| results.add(Message::Remark(line)))?;
+        }
+        Ok(())
+    }
+
+    /// As the client does with a file, this shows no warnings.
+    fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error> {
+        if !is_in(word(sql, 0), "insert") {
+            // The server has no binary log whose history could be set.
+            if regex!(r"(?i)^SET\s+@@GLOBAL\.GTID_PURGED").is_match(sql) {
+                return Ok(());
+            }
+            let definer = regex!(
+                r"(?is)^[^(]*?\bDEFINER\s*=\s*((?:`[^`]*`|'[^']*'|\w+)@(?:`[^`]*`|'[^']*'|[\w.]+))"
+            );
+            definer.captures(sql).iter().try_for_each(|found| self.make_user(&found[1]))?;
+        }
+        self.execute(sql, results).map(drop)
+    }
+
+    fn is_open(&self) -> bool {
+        self.wire.is_ready
+    }
+
+    fn in_transaction(&self) -> bool {
+        self.wire.status.contains(StatusFlags::SERVER_STATUS_IN_TRANS)
+    }
+
+    fn database(&self) -> &str {
+        &self.login.database
+    }
+
+    fn set_timeout(&mut self, ms: u32) -> Result<(), Error> {
+        self.timeout = Some(Duration::from_millis(ms.into()));
+        self.execute(
+            &timeout(Dialect::Mysql, ms),
+            &mut Results::new(0, self.server.setup.rules.limits),
+        )
+        .map(drop)
+    }
+
+    fn quote(&self, text: &str) -> String {
+        let has_no_escapes =
+            self.wire.status.contains(StatusFlags::SERVER_STATUS_NO_BACKSLASH_ESCAPES);
+        mysql_common::Value::from(text).as_sql(has_no_escapes)
+    }
+
+    fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error> {
+        let mut results = Results::new(1, self.server.setup.rules.limits);
+        self.execute(&format!("SELECT {expression}"), &mut results)?;
+        let value = results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null);
+        let literal = match (&value, value.to_text()) {
+            (_, None) => "NULL".into(),
+            (Value::Blob(bytes), _) => format!("x'{}'", hex::encode(bytes)),
+            (_, Some(digits)) if value.is_number() => digits,
+            (_, Some(text)) => self.quote(&text),
+        };
+        Ok((value, literal))
+    }
+}
+
+impl Drop for MysqlLink {
+    fn drop(&mut self) {
+        if !self.wire.is_ready {
+            self.server.interrupt(self.id());
+        }
+        self.wire.close();
+        // The server closes the socket before it rolls back.
+        _ = self.server.wait_until_no_thread(&format!("processlist_id = {}", self.id()));
+    }
+}

@@ -1,0 +1,181 @@
+//! A running MySQL server, and the images that it starts from.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::link::MysqlLink;
+use super::tables::{self, Stash};
+use super::waits::{self, Sent};
+use super::wire::Wire;
+use super::{AUTHOR, Setup};
+use crate::engine::server::folder::FolderImage;
+use crate::engine::server::process::{CACHE_BYTES, Overhead, Process, until};
+use crate::engine::server::{ADMIN, Image, Link, Login, Server, SessionId, Waits};
+use crate::process::{lock, usage};
+use crate::transcript::Error;
+
+/// `innodb_trx` shows the same rows again until nobody has read it for 100 ms.
+pub const UNTIL_INNODB_TRX_IS_FRESH: Duration = Duration::from_millis(110);
+
+const MONITOR_SETTINGS: &str = "SET information_schema_stats_expiry = 0, group_concat_max_len = 1e6 DIV 1, \
+    lock_wait_timeout = 5, innodb_lock_wait_timeout = 5, foreign_key_checks = 0, autocommit = 1, \
+    sql_mode = 'NO_AUTO_VALUE_ON_ZERO', transaction_isolation = 'READ-COMMITTED';
+    UPDATE performance_schema.threads SET instrumented = 'NO', history = 'NO' WHERE processlist_id = CONNECTION_ID()";
+
+/// A copy starts as after a crash. Beside the files, this has what a crash would lose.
+pub struct MysqlImage {
+    setup: Arc<Setup>,
+    folder: FolderImage,
+    had_transaction: bool,
+    /// These statements bring back global settings and the rows of MEMORY tables.
+    statements: Vec<String>,
+    /// Each table has its next AUTO_INCREMENT here, which may lie beyond every row.
+    counters: BTreeMap<String, u64>,
+}
+
+pub struct Mysql {
+    pub setup: Arc<Setup>,
+    pub monitor: Mutex<Wire>,
+    pub statements: Mutex<BTreeMap<SessionId, Sent>>,
+    stash: Option<Mutex<Stash>>,
+    pub process: Process,
+}
+
+impl MysqlImage {
+    pub fn new(setup: Arc<Setup>, folder: FolderImage) -> Self {
+        Self {
+            setup,
+            folder,
+            had_transaction: false,
+            statements: Vec::new(),
+            counters: BTreeMap::new(),
+        }
+    }
+
+    fn restore(&self, monitor: &mut Wire) -> Result<()> {
+        monitor.texts(MONITOR_SETTINGS)?;
+        // The server rolls back in the background, and holds the transaction's locks until then.
+        let recovered = "SELECT 1 FROM information_schema.innodb_trx WHERE trx_mysql_thread_id = 0";
+        while self.had_transaction
+            && monitor.texts(recovered)?.len() > monitor.texts("XA RECOVER")?.len()
+        {
+            std::thread::sleep(UNTIL_INNODB_TRX_IS_FRESH);
+        }
+        self.statements.iter().try_for_each(|sql| monitor.texts(sql).map(drop))?;
+        if !self.counters.is_empty() {
+            for table in tables::list(monitor)? {
+                let counter = self
+                    .counters
+                    .get(&table.name)
+                    .filter(|counter| Some(**counter) != table.counter);
+                counter.iter().try_for_each(|counter| {
+                    monitor.texts(&table.setting_counter(**counter)).map(drop)
+                })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Image for MysqlImage {
+    fn start(&self, is_for_reuse: bool) -> Result<Arc<dyn Server>> {
+        let (setup, limits) = (Arc::clone(&self.setup), self.setup.rules.limits);
+        let mut process = setup.start(setup.folders.fill(&self.folder)?, &[])?;
+        let mut monitor =
+            process.wait_until_ready(|| Wire::connect(&process, ADMIN, limits).ok())?;
+        process.id = std::fs::read_to_string(process.path("pid"))?.trim().parse()?;
+        self.restore(&mut monitor).map_err(|error| process.explain(error))?;
+        // A superuser can change things that no counter of statements would show.
+        let stash = (is_for_reuse && !setup.rules.is_superuser)
+            .then(|| Stash::make(&mut monitor).ok().flatten());
+        let memory_bytes = usage::largest_in_family(process.id) + CACHE_BYTES;
+        process.overhead =
+            Overhead { disk_bytes: setup.empty_bytes, memory_bytes, log_folder: "#innodb_redo" };
+        let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
+        Ok(Arc::new(Mysql { setup, monitor, statements: Mutex::default(), stash, process }))
+    }
+}
+
+impl Mysql {
+    /// Returns once no thread of the server meets the condition.
+    pub fn wait_until_no_thread(&self, condition: &str) -> Result<()> {
+        let find = format!("SELECT 1 FROM performance_schema.threads WHERE {condition}");
+        until(|| Ok(lock(&self.monitor).texts(&find)?.is_empty().then_some(())))
+    }
+
+    /// Says whether a session that meets the condition has a transaction open.
+    pub fn has_transaction(&self, condition: &str) -> Result<bool> {
+        let found = lock(&self.monitor).texts(&format!(
+            "SELECT 1 FROM performance_schema.events_transactions_current JOIN performance_schema.threads USING (thread_id)
+             WHERE state = 'ACTIVE' AND {condition}"
+        ));
+        found.map(|rows| !rows.is_empty())
+    }
+}
+
+impl Server for Mysql {
+    fn process(&self) -> &Process {
+        &self.process
+    }
+
+    fn image(&self, _: Option<&str>) -> Result<Arc<dyn Image>> {
+        let had_transaction = self.has_transaction("processlist_id <> CONNECTION_ID()")?;
+        let mut monitor = lock(&self.monitor);
+        let mut statements = monitor.texts(include_str!("sql/globals.sql"))?.concat();
+        let tables = tables::list(&mut monitor)?;
+        let in_memory = tables.iter().filter(|table| table.engine == "MEMORY");
+        let in_memory: Vec<_> = in_memory
+            .enumerate()
+            .map(|(index, table)| (table, format!("mysql.{ADMIN}_{index}")))
+            .collect();
+        for (table, copy) in &in_memory {
+            monitor.texts(&table.saving("TABLE", copy))?;
+            statements.push(format!("{}; DROP TABLE {copy}", table.refilling(copy)));
+        }
+        monitor.texts("FLUSH ENGINE LOGS")?;
+        let folder = self.process.folder.image()?;
+        in_memory
+            .iter()
+            .try_for_each(|(_, copy)| monitor.texts(&format!("DROP TABLE {copy}")).map(drop))?;
+        let counters =
+            tables.iter().filter_map(|table| Some((table.name.clone(), table.counter?))).collect();
+        Ok(Arc::new(MysqlImage {
+            setup: Arc::clone(&self.setup),
+            folder,
+            had_transaction,
+            statements,
+            counters,
+        }))
+    }
+
+    fn reset(&self) -> bool {
+        self.stash
+            .as_ref()
+            .is_some_and(|stash| lock(stash).restore(&mut lock(&self.monitor)).unwrap_or(false))
+    }
+
+    fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error> {
+        let mut wire = Wire::connect(&self.process, AUTHOR, self.setup.rules.limits)?;
+        wire.use_database(&login.database);
+        Ok(Box::new(MysqlLink { wire, login: login.clone(), timeout: None, server: self }))
+    }
+
+    fn interrupt(&self, session: SessionId) {
+        // KILL fails if the session has gone already.
+        _ = lock(&self.monitor).texts(&format!("KILL {session}"));
+    }
+
+    fn waits(&self, busy: &[SessionId], _: &[SessionId]) -> Result<Option<Waits>> {
+        let statements = lock(&self.statements).clone();
+        let may_wait = |session: &SessionId| {
+            Some((*session, *statements.get(session).filter(|sent| sent.is_slow())?))
+        };
+        let Some(busy) = busy.iter().map(may_wait).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        waits::read(&mut lock(&self.monitor), &busy).map(Some)
+    }
+}

@@ -1,0 +1,82 @@
+//! Runs the statements by which a dump takes a superuser, a role or a locale for granted.
+
+use regex::regex;
+
+use super::AUTHOR;
+use super::link::PostgresLink;
+use crate::engine::server::Link;
+use crate::engine::server::results::Results;
+use crate::script::lex;
+use crate::transcript::{Error, Value};
+
+pub fn run(link: &mut PostgresLink, sql: &str, results: &mut Results) -> Result<(), Error> {
+    if !lex::is_in(sql.split_whitespace().next().unwrap_or_default(), "alter create") {
+        return link.run(sql, None, results);
+    }
+    let is_superuser = link.server.setup.rules.is_superuser;
+    if let Some(switch) =
+        regex!(r"(?is)^ALTER\s+TABLE\s.*\s(DIS|EN)ABLE\s+TRIGGER\s+ALL\s*;?$").captures(sql)
+        && !is_superuser
+    {
+        // Only a superuser may disable the triggers of foreign keys, but a replica fires none.
+        let role = if switch[1].eq_ignore_ascii_case("dis") { "replica" } else { "DEFAULT" };
+        return link.run(&format!("SET session_replication_role = {role}"), None, results);
+    }
+    let owner = regex!(
+        r#"(?isx) ^(?: ALTER\s.*\sOWNER\s+TO\s+ | CREATE\s+DATABASE\s.*\sOWNER[\s=]+ | CREATE\s+SCHEMA\s[^(]*?\bAUTHORIZATION\s+ )
+           ((?:"[^"]*")+|\w+)"#
+    );
+    let owner = owner
+        .captures(sql)
+        .filter(|_| !lex::has_word(sql, "rename"))
+        .map(|found| found[1].to_owned());
+    let owner = owner.filter(|owner| {
+        !lex::is_in(owner, "postgres current_user current_role session_user default")
+    });
+    owner.iter().try_for_each(|owner| make_role(link, owner))?;
+    if regex!(r"(?i)^CREATE\s+DATABASE\s").is_match(sql) {
+        // Each system has its own name for the locale that every database here has anyway.
+        let usual_locale = regex!(
+            r"(?i)\s(LOCALE_PROVIDER[\s=]+'?libc'?|(LOCALE|LC_COLLATE|LC_CTYPE)[\s=]+'(en[_-]US|English_United States)[^']*')"
+        );
+        return link.run(&usual_locale.replace_all(sql, ""), None, results);
+    }
+    match owner
+        .filter(|_| !is_superuser && !regex!(r"(?i)^\w+\s+(SCHEMA|DATABASE)\s").is_match(sql))
+    {
+        Some(owner) => with_right_to_create(link, &owner, sql, results),
+        None => link.run(sql, None, results),
+    }
+}
+
+/// Makes a role that is missing. The author gets the rights of no role but a new one.
+fn make_role(link: &mut PostgresLink, role: &str) -> Result<(), Error> {
+    if link.cell(&format!("SELECT pg_catalog.to_regrole({})", link.quote(role)))? == Value::Null {
+        // If the name cannot be a role's, the dump's own statement says so.
+        let mut admin =
+            link.server.admin("postgres").map_err(|error| link.server.process.lost(error))?;
+        _ = admin.texts(&format!("CREATE ROLE {role}; GRANT {role} TO {AUTHOR} WITH ADMIN OPTION"));
+    }
+    Ok(())
+}
+
+/// Unless a superuser gives an object away, its new owner needs the right to create it.
+fn with_right_to_create(
+    link: &mut PostgresLink,
+    owner: &str,
+    sql: &str,
+    results: &mut Results,
+) -> Result<(), Error> {
+    let schema = regex!(r#"^[^("]*?((?:"[^"]*")+|\w+)\."#).captures(sql);
+    let schema =
+        schema.map_or("quote_ident(current_schema())".into(), |found| link.quote(&found[1]));
+    let lacking = link.cell(&format!(
+        "SELECT schema FROM to_regnamespace({schema}) AS schema WHERE NOT has_schema_privilege(to_regrole({}), schema, 'CREATE')",
+        link.quote(owner)
+    ))?;
+    let Some(schema) = lacking.to_text() else { return link.run(sql, None, results) };
+    link.cell(&format!("GRANT CREATE ON SCHEMA {schema} TO {owner}"))?;
+    let result = link.run(sql, None, results);
+    let revoked = link.cell(&format!("REVOKE CREATE ON SCHEMA {schema} FROM {owner}"));
+    result.and(revoked.map(drop))
+}

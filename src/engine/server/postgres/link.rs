@@ -1,0 +1,185 @@
+//! An author's session on PostgreSQL.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use postgres_protocol::escape::escape_literal;
+use regex::regex;
+
+use super::server::Postgres;
+use super::waits::Sent;
+use super::wire::Wire;
+use crate::engine::server::results::Results;
+use crate::engine::server::{Link, Login, Server, SessionId};
+use crate::process::lock;
+use crate::script::lex;
+use crate::script::server::{bytes, is_untyped, timeout};
+use crate::transcript::{Code, Dialect, Error, Value};
+
+pub struct PostgresLink {
+    pub wire: Wire,
+    pub login: Login,
+    pub server: Arc<Postgres>,
+}
+
+impl PostgresLink {
+    /// Spells a process id as the name of its client.
+    pub fn name_of(server: &Postgres, session: SessionId) -> String {
+        let name = lock(&server.clients).get(&session).filter(|name| !name.is_empty()).cloned();
+        name.map_or("…".into(), |name| format!("‹{name}›"))
+    }
+
+    fn answer(&mut self, rows: Option<&[u8]>, results: &mut Results) -> Result<(), Error> {
+        let server = &self.server;
+        let result = self.wire.answer(rows, results, &|session| Self::name_of(server, session));
+        result.map_err(|error| self.explained(error))
+    }
+
+    fn explained(&self, error: Error) -> Error {
+        let text = format!("{} {}", error.message, error.explanation_lines());
+        let is_for_superuser =
+            regex!(r"(?i)superuser|to create role|pg_\w+_server_|for function (pg_|lo_)");
+        match error.code.name() {
+            _ if error.code == Code::Machine => self.server.process.lost(anyhow::anyhow!(error.message)),
+            "42501" if !self.server.setup.rules.is_superuser && is_for_superuser.is_match(&text) => {
+                error.hint("to allow this, set `superuser = true` in book.toml; to show it, add `error=42501` to the fence")
+            }
+            _ => error,
+        }
+    }
+
+    /// Sends a statement, and tells the monitor of it until its answer has come. The timeouts are
+    /// asked for first, so that `pg_stat_activity` goes on showing the author's own statement.
+    pub fn watched<T>(
+        &mut self,
+        results: &mut Results,
+        send: impl FnOnce(&mut Self),
+        receive: impl FnOnce(&mut Self, &mut Results) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if self.login.is_alone {
+            send(self);
+            return receive(self, results);
+        }
+        let mut settings = Results::new(3, self.server.setup.rules.limits);
+        // Nothing waits in a transaction that has failed.
+        if self.wire.status != b'E' {
+            self.wire.ask(b"SHOW lock_timeout; SHOW statement_timeout; SHOW deadlock_timeout");
+            let result = self.answer(None, &mut settings);
+            results.reply.messages.append(&mut settings.reply.messages);
+            result?;
+        }
+        let settings = settings.into_texts().concat();
+        let setting = |index: usize| settings.get(index).and_then(|text| parse_timeout(text));
+        let (server, session) = (Arc::clone(&self.server), self.id());
+        lock(&server.monitor)
+            .before_statement(session)
+            .map_err(|error| server.process.lost(error))?;
+        send(self);
+        let sent = Sent {
+            at: Instant::now(),
+            lock_timeout: setting(0),
+            statement_timeout: setting(1),
+            is_checked_soon: setting(2).is_none_or(|delay| delay < Duration::from_secs(1)),
+        };
+        lock(&server.monitor).note(session, Some(sent));
+        let result = receive(self, results);
+        lock(&server.monitor).note(session, None);
+        result
+    }
+
+    /// Returns the first cell of a statement's result.
+    pub fn cell(&mut self, sql: &str) -> Result<Value, Error> {
+        let mut results = Results::new(1, self.server.setup.rules.limits);
+        self.run(sql, None, &mut results)?;
+        Ok(results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null))
+    }
+}
+
+impl Link for PostgresLink {
+    fn id(&self) -> SessionId {
+        self.wire.session
+    }
+
+    fn run(&mut self, sql: &str, rows: Option<&[u8]>, results: &mut Results) -> Result<(), Error> {
+        self.watched(
+            results,
+            |link| link.wire.ask(&bytes::from_text(sql)),
+            |link, results| link.answer(rows, results),
+        )?;
+        let asks_for_rollback = || {
+            lex::code_in(Dialect::Postgres, sql)
+                .next()
+                .is_some_and(|(_, word)| lex::is_in(word, "rollback abort"))
+        };
+        if results.reply.tag.as_deref() == Some("ROLLBACK") && !asks_for_rollback() {
+            results.reply.summary = results.reply.tag.clone();
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error> {
+        super::dumps::run(self, sql, results)
+    }
+
+    fn is_open(&self) -> bool {
+        self.wire.is_ready
+    }
+
+    fn in_transaction(&self) -> bool {
+        self.wire.status != b'I'
+    }
+
+    fn database(&self) -> &str {
+        &self.login.database
+    }
+
+    fn set_timeout(&mut self, ms: u32) -> Result<(), Error> {
+        self.cell(&timeout(Dialect::Postgres, ms)).map(drop)
+    }
+
+    fn quote(&self, text: &str) -> String {
+        escape_literal(text).trim_start().into()
+    }
+
+    fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error> {
+        let value = self.cell(&format!("SELECT {expression}"))?;
+        let literal = value.to_text().map_or("NULL".into(), |text| self.quote(&text));
+        if is_untyped(expression) {
+            return Ok((value, literal));
+        }
+        // A type that is not yet committed has no name for another session.
+        let name = format!(
+            "SELECT format_type(oid, -1) FROM pg_type WHERE oid = {}",
+            self.wire.first_type
+        );
+        let name = self.server.admin(&self.login.database).and_then(|mut admin| admin.texts(&name));
+        let name = name.map_err(|error| self.server.process.lost(error))?.concat().pop();
+        Ok((value, name.map_or(literal.clone(), |name| format!("({literal}::{name})"))))
+    }
+
+    fn describe(
+        &mut self,
+        command: &str,
+        pattern: Option<&str>,
+        is_expanded: bool,
+    ) -> Result<Vec<u8>, Error> {
+        super::psql::describe(self, command, pattern, is_expanded)
+    }
+}
+
+impl Drop for PostgresLink {
+    fn drop(&mut self) {
+        // The backend would go on with a statement whose answer we have stopped reading.
+        if !self.wire.is_ready && !self.wire.has_ended {
+            self.server.interrupt(self.id());
+        }
+    }
+}
+
+/// Returns `None` for 0, which means no timeout. The minimum, 1 ms, stands for no wait.
+fn parse_timeout(setting: &str) -> Option<Duration> {
+    let (number, unit) = setting.split_at(setting.find(char::is_alphabetic)?);
+    let units = [("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+    let ms = number.parse::<u64>().ok()? * units.iter().find(|(name, _)| *name == unit)?.1;
+    Some(Duration::from_millis(if ms == 1 { 0 } else { ms }))
+}

@@ -1,0 +1,57 @@
+//! The parts of a script that are particular to `psql` and `mysql`.
+
+pub mod bytes;
+mod compound;
+pub(super) mod mysql;
+pub(super) mod pastes;
+pub(super) mod psql;
+
+pub use pastes::timeout;
+
+use super::arguments::Mistake;
+use super::lex::{self, Token};
+use crate::transcript::Dialect;
+
+/// Replaces each `:name` for which `replacement` has a text. Any other may be a cast or a slice.
+pub fn with_parameters(
+    dialect: Dialect,
+    sql: &str,
+    replacement: impl Fn(&str) -> Option<String>,
+) -> String {
+    let (mut replaced, mut copied) = (String::new(), 0);
+    for (at, _, word) in lex::tokens_in(dialect, sql).filter(|(_, token, _)| *token == Token::Word)
+    {
+        let before = sql[..at].strip_suffix(':').filter(|before| !before.ends_with(':'));
+        if let Some((before, text)) = before.and_then(|before| Some((before, replacement(word)?))) {
+            replaced.extend([&sql[copied..before.len()], &text]);
+            copied = at + word.len();
+        }
+    }
+    replaced + &sql[copied..]
+}
+
+/// Returns the SQL for the value of a `.parameter set`. As in SQLite's shell, a bare word is text.
+pub fn parameter_expression(value: &str) -> String {
+    let is_word = value.starts_with(char::is_alphabetic)
+        && !value.contains(['(', '\''])
+        && !lex::is_in(value, "null true false");
+    if is_word || value.is_empty() { format!("'{value}'") } else { value.into() }
+}
+
+/// Says whether PostgreSQL would work out the expression's type from the place where it is used.
+pub fn is_untyped(expression: &str) -> bool {
+    let mut code = lex::code_in(Dialect::Postgres, expression);
+    code.all(|(_, own)| own.starts_with('\'') || lex::is_in(own, "null"))
+}
+
+fn unsupported(client: &str, command: &str, supported: &str) -> Mistake {
+    Mistake(
+        format!("the {client} command `{command}` is not supported"),
+        format!("a book can use {supported}"),
+    )
+}
+
+fn misused(usage: &str) -> Mistake {
+    let name = usage.split(' ').next().unwrap_or_default();
+    Mistake(format!("wrong arguments for `{name}`"), format!("usage: `{usage}`"))
+}

@@ -1,0 +1,171 @@
+//! Works out what a reader pastes into `psql` or `mysql` to do what a step does.
+
+use std::collections::HashSet;
+
+use super::{is_untyped, parameter_expression, with_parameters};
+use crate::script::lex::{self, quote_name};
+use crate::script::split::{Piece, PieceKind, first_line};
+use crate::script::{
+    Action, Arguments, ClientCommand, Command, CopyRows, Parameter, ShellCommand, Usage,
+};
+use crate::transcript::Dialect;
+
+pub struct Client<'a> {
+    pub dialect: Dialect,
+    /// The chapter has set the parameters with these names so far.
+    pub parameters: &'a HashSet<String>,
+}
+
+impl Client<'_> {
+    fn is_psql(&self) -> bool {
+        self.dialect == Dialect::Postgres
+    }
+
+    /// Returns one string for each paste, and none for a statement that works as it is listed.
+    pub fn pastes(&self, piece: &Piece<'_>, action: &Action) -> Vec<String> {
+        let command = match action {
+            Action::Work(command) => Some(&**command),
+            _ => None,
+        };
+        let paste = match (action, command) {
+            // `psql` reads the rows only after it has been given the statement.
+            (
+                _,
+                Some(Command::Client(ClientCommand::Copy { rows: CopyRows::Inline(rows), .. })),
+            ) => {
+                let statement = piece.sql().unwrap_or(first_line(piece.text));
+                return vec![statement.into(), format!("{rows}\\.")];
+            }
+            _ if piece.kind == PieceKind::ClientCommand => Some(piece.text.into()),
+            (Action::Read(file), _) if self.is_psql() => Some(format!("\\i {}", argument(file))),
+            (Action::Read(file), _) => Some(format!("source {file}")),
+            (_, Some(Command::Sql(_) | Command::Client(ClientCommand::Expanded(_)))) => {
+                self.statement(piece)
+            }
+            (_, Some(Command::Repeat { turns, sql })) => Some(self.repeat(*turns.end(), sql)),
+            (_, Some(Command::Parameter(Parameter::Set { name, value }))) => {
+                Some(self.set(&name[1..], value))
+            }
+            (_, Some(Command::Print(text))) if self.is_psql() => {
+                Some(format!("\\echo {}", argument(text)))
+            }
+            (_, Some(Command::Timeout(ms))) => Some(timeout(self.dialect, *ms) + ";"),
+            (_, Some(Command::Shell(command))) => self.listing(command),
+            _ => None,
+        };
+        Vec::from_iter(paste)
+    }
+
+    /// In `mysql`, the nearest thing to a parameter is a variable of the session.
+    fn with_variables(&self, sql: &str) -> String {
+        with_parameters(self.dialect, sql, |name| {
+            (!self.is_psql() && self.parameters.contains(name)).then(|| format!("@{name}"))
+        })
+    }
+
+    fn statement(&self, piece: &Piece<'_>) -> Option<String> {
+        if self.is_psql() {
+            return None;
+        }
+        let sql = self.with_variables(piece.text);
+        let is_listed_whole = piece.kind != PieceKind::Statement;
+        let bare = sql.strip_suffix(';').unwrap_or(&sql);
+        if !is_listed_whole && lex::code_in(self.dialect, bare).any(|(_, own)| own == ";") {
+            return Some(delimited(bare));
+        }
+        (sql != piece.text).then(|| if is_listed_whole { sql.clone() } else { format!("{bare};") })
+    }
+
+    fn set(&self, name: &str, value: &str) -> String {
+        let (expression, alias) =
+            (self.with_variables(&parameter_expression(value)), quote_name(name));
+        match self.dialect {
+            Dialect::Mysql => format!("SET @{name} = {expression};"),
+            _ if expression.bytes().all(|byte| byte.is_ascii_digit()) => {
+                format!("\\set {name} {expression}")
+            }
+            _ if is_untyped(&expression) => {
+                format!("SELECT quote_nullable({expression}) AS {alias} \\gset")
+            }
+            // `psql` writes a variable into a statement as it is, so the variable must hold SQL.
+            _ => format!(
+                "SELECT format('(%L::%s)', v, pg_typeof(v)) AS {alias}\nFROM (SELECT {expression}) AS p(v) \\gset"
+            ),
+        }
+    }
+
+    /// Splits a statement at each `:i`.
+    pub fn around_counter(&self, sql: &str) -> Vec<String> {
+        let marked = with_parameters(self.dialect, sql, |name| (name == "i").then(|| "\0".into()));
+        let marked = self.with_variables(marked.strip_suffix(';').unwrap_or(&marked));
+        marked.split('\0').map(String::from).collect()
+    }
+
+    fn repeat(&self, times: u64, sql: &str) -> String {
+        const MOST_SPELLED_OUT: u64 = 20;
+        let parts = self.around_counter(sql);
+        if times <= MOST_SPELLED_OUT {
+            let turns = (1..=times).map(|turn| parts.join(&turn.to_string()) + ";");
+            return turns.collect::<Vec<_>>().join("\n");
+        }
+        if !self.is_psql() {
+            let turn = parts.join("@i");
+            let body = format!("WHILE @i < {times} DO\n  SET @i = @i + 1;\n  {turn};\nEND WHILE");
+            let procedure = delimited(&format!("CREATE PROCEDURE repeated() {body}"));
+            return format!("{procedure}\nSET @i = 0;\nCALL repeated();\nDROP PROCEDURE repeated;");
+        }
+        let quoted = |part: &String| {
+            let marked = with_parameters(self.dialect, part, |name| {
+                self.parameters.contains(name).then(|| format!("\0 || :\0{name}\0 || \0"))
+            });
+            marked.replace('\'', "''").replace('\0', "'")
+        };
+        let turn = parts.iter().map(quoted).collect::<Vec<_>>().join("' || i || '");
+        format!("SELECT '{turn}'\nFROM generate_series(1, {times}) AS i \\gexec")
+    }
+
+    /// Returns the client's own way to see what `.tables` or `.schema` shows.
+    fn listing(&self, command: &ShellCommand) -> Option<String> {
+        let words = Arguments::new(Usage("", ""), &command.arguments).flags_and_word([]).ok()?;
+        let pattern = words.1.filter(|pattern| pattern != "%");
+        let for_psql =
+            pattern.as_ref().map(|pattern| format!(" {}", argument(&pattern.replace('%', "*"))));
+        Some(match (command.name.as_str(), self.is_psql(), pattern) {
+            (".tables", true, _) => format!("\\dtv{}", for_psql.unwrap_or_default()),
+            (".schema", true, _) => format!("\\d{}", for_psql.unwrap_or(" public.*".into())),
+            (".tables", false, None) => "SHOW TABLES;".into(),
+            (".tables", false, Some(pattern)) => {
+                format!("SHOW TABLES LIKE '{}';", pattern.replace('\'', "''"))
+            }
+            (".schema", false, Some(name)) if !name.contains(['%', '`']) => {
+                format!("SHOW CREATE TABLE `{name}`\\G")
+            }
+            _ => return None,
+        })
+    }
+}
+
+/// Returns the statement that `.timeout` stands for. Neither server can be told not to wait at all.
+pub fn timeout(dialect: Dialect, ms: u32) -> String {
+    let seconds = ms.div_ceil(1000).max(1);
+    match dialect {
+        Dialect::Mysql => {
+            format!("SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")
+        }
+        _ => format!("SET lock_timeout = {}", ms.max(1)),
+    }
+}
+
+fn delimited(statement: &str) -> String {
+    format!("DELIMITER $$\n{statement} $$\nDELIMITER ;")
+}
+
+/// Quotes an argument of a `psql` command, which would otherwise run whatever is in backticks.
+fn argument(text: &str) -> String {
+    match text.chars().all(|c| c.is_alphanumeric() || "_./*-".contains(c)) {
+        true => text.into(),
+        false => {
+            format!("'{}'", text.replace('\\', r"\\").replace('\'', "''").replace('\n', r"\n"))
+        }
+    }
+}
