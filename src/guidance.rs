@@ -14,6 +14,8 @@ pub const RACE_FILE: &str = "race.db";
 pub struct Guidance {
     /// A reset takes the reader's shell to the block's start. A race has one if it can be replayed.
     pub reset: Option<Reset>,
+    /// A block that runs only on servers starts again for this reason. No paste can do that.
+    pub restart: Option<ResetReason>,
     pub files: Vec<PathBuf>,
     /// The reader saves the block's resulting database under this name.
     pub kept_as: Option<String>,

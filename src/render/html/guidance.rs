@@ -28,6 +28,7 @@ impl Html<'_> {
             @match (&view.guidance.reset, &view.guidance.withheld) {
                 (Some(reset), Some(why)) if reset.pastes.pieces.is_empty() => (self.withheld(why)),
                 (Some(reset), _) => (self.reset(reset, view)),
+                (None, _) if view.guidance.restart.is_some() => (self.restart(view)),
                 (None, _) => (self.downloads(view)),
             }
             @if view.guidance.lacks_file { (self.lacks_file()) }
@@ -42,16 +43,28 @@ impl Html<'_> {
         html! { div.sqlite-withheld { @if *why == Withheld::TooLarge { (self.words.too_large) } @else { (self.words.unpublished) } } }
     }
 
-    fn reset(self, reset: &Reset, view: &View<'_>) -> Markup {
-        let what = match &reset.reason {
+    fn start(self, reason: &ResetReason) -> String {
+        match reason {
             ResetReason::Fresh => self.words.starts_empty.into(),
             ResetReason::From(name) => fill(self.words.starts_from, &[name]),
             ResetReason::Unseen => self.words.starts_unseen.into(),
             ResetReason::NewConnection => self.words.starts_anew.into(),
-        };
+        }
+    }
+
+    pub(super) fn restart(self, view: &View<'_>) -> Markup {
+        html! {
+            @if let Some(what) = view.guidance.restart.as_ref().map(|reason| self.start(reason)) {
+                @if view.guidance.files.is_empty() { div.sqlite-withheld { (escape::line(what)) } }
+                @else { (self.shell_hint(&what, self.downloads(view))) }
+            }
+        }
+    }
+
+    fn reset(self, reset: &Reset, view: &View<'_>) -> Markup {
         self.shell_hint(
-            &what,
-            html! { (self.downloads(view)) (self.on(Dialect::Sqlite).pastes(&reset.pastes.pieces)) },
+&self.start(&reset.reason),
+html! { (self.downloads(view)) (self.on(Dialect::Sqlite).pastes(&reset.pastes.pieces)) },
         )
     }
 

@@ -93,7 +93,9 @@ impl Html<'_> {
             Shown::Ran(runs @ [Run { content: Content::Script(_), .. }, ..]) => html! {
                 (self.before_script(view)) (self.runs(runs, view)) (self.after_script(view))
             },
-            Shown::Ran(runs) => html! { (self.runs(runs, view)) (self.replay(runs, view)) },
+            Shown::Ran(runs) => {
+                html! { (self.restart(view)) (self.runs(runs, view)) (self.replay(runs, view)) }
+            }
             Shown::NotRun(recorded) => html! {
                 (self.code(view.source, view.language))
                 @if let Some(text) = recorded {

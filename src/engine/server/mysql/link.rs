@@ -49,9 +49,6 @@ impl MysqlLink {
             Ok(_) if is_in(first, "use") => {
                 self.login.database = word(sql, 1).trim_matches('`').into()
             }
-            Ok(_) if is_in(first, "kill") => {
-                server.wait_until_no_thread("processlist_command = 'Killed'").map_err(lost)?
-            }
             Ok(_) => {}
             // An error does not say whether the transaction has survived it.
             Err(_) if self.wire.is_ready => {

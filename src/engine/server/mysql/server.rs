@@ -176,6 +176,21 @@ impl Server for Mysql {
         let Some(busy) = busy.iter().map(may_wait).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
-        waits::read(&mut lock(&self.monitor), &busy).map(Some)
+        let mut monitor = lock(&self.monitor);
+        if is_any_session_dying(&mut monitor)? {
+            return Ok(None);
+        }
+        waits::read(&mut monitor, &busy).map(Some)
     }
+}
+
+/// KILL returns at once. Its victim leaves the process list, then rolls back, and only then ends.
+fn is_any_session_dying(monitor: &mut Wire) -> Result<bool> {
+    const COMMAND: usize = 4;
+    let mut alive = monitor.texts("SHOW PROCESSLIST")?;
+    alive.retain(|row| row[COMMAND] != "Killed");
+    let threads = monitor.texts(&format!(
+        "SELECT processlist_id FROM performance_schema.threads WHERE processlist_user = '{AUTHOR}'"
+    ))?;
+    Ok(threads.iter().any(|thread| alive.iter().all(|row| row[0] != thread[0])))
 }

@@ -13,6 +13,10 @@ pub fn run(link: &mut PostgresLink, sql: &str, results: &mut Results) -> Result<
     if !lex::is_in(sql.split_whitespace().next().unwrap_or_default(), "alter create") {
         return link.run(sql, None, results);
     }
+    // Before version 9, a database had no `plpgsql` until it was asked for.
+    if regex!(r"(?i)^CREATE\s+(PROCEDURAL\s+)?LANGUAGE\s+plpgsql\s*;?$").is_match(sql) {
+        return Ok(());
+    }
     let is_superuser = link.server.setup.rules.is_superuser;
     if let Some(switch) =
         regex!(r"(?is)^ALTER\s+TABLE\s.*\s(DIS|EN)ABLE\s+TRIGGER\s+ALL\s*;?$").captures(sql)
