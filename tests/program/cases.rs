@@ -32,8 +32,8 @@ pub fn race(case: &Value) -> String {
     let turn = |step: &Value| {
         format!("\n{}: {}", step["client"].as_str().unwrap(), step["sql"].as_str().unwrap())
     };
-    let script =
-        case["setup"].as_str().unwrap().to_owned() + &steps.iter().map(turn).collect::<String>();
+    let script = case["setup"].as_str().unwrap_or_default().to_owned()
+        + &steps.iter().map(turn).collect::<String>();
     let needs_no_declaring = |code: &str| {
         code.starts_with("SQLITE_BUSY")
             || ["40001", "40P01", "55P03", "1205", "1213"].contains(&code)
@@ -61,6 +61,11 @@ pub fn assert_race_agrees(name: &str, case: &Value, steps: &[Value]) {
             "{name}: {}",
             wanted["sql"]
         );
+        let told = ["tag", "changed", "more_results"].map(|field| (field, &step[field]));
+        let explained = ["detail", "hint"].map(|field| (field, &step["error"][field]));
+        for (field, value) in told.into_iter().chain(explained) {
+            assert_eq!(value, wanted.get(field).unwrap_or(value), "{name}: {}", wanted["sql"]);
+        }
     }
 }
 

@@ -157,15 +157,31 @@ mod servers {
             "max-seconds = 600",
         )?;
         let child = book.command("check").spawn().unwrap();
-        let has_database = || {
+        let has_begun = || {
             walkdir::WalkDir::new(book.scratch()).into_iter().flatten().any(|entry| {
-                entry.file_name() == "mdbooksqlite0000000" || entry.path().ends_with("base/16385")
+                entry.file_name() == "begun"
+                    || entry.file_name() == "log"
+                        && fs::read_to_string(entry.path()).is_ok_and(|log| log.contains("begun"))
             })
         };
-        eventually(|| has_database().then_some(()));
+        eventually(|| has_begun().then_some(()));
         let servers = servers(&book);
         assert!(!servers.is_empty());
         Some((book, child, servers))
+    }
+
+    /// Lists the System V segments that these processes made, and the files that they share.
+    fn shared_memory(makers: &[Pid]) -> Vec<String> {
+        let ids: Vec<_> = makers.iter().map(|id| id.as_raw_pid().to_string()).collect();
+        let segments = fs::read_to_string("/proc/sysvipc/shm").unwrap();
+        let is_theirs =
+            |line: &&str| ids.iter().any(|id| line.split_whitespace().nth(4) == Some(id));
+        let maps: String = ids
+            .iter()
+            .filter_map(|id| fs::read_to_string(format!("/proc/{id}/maps")).ok())
+            .collect();
+        let files = maps.lines().filter(|line| line.contains("/dev/shm/PostgreSQL"));
+        segments.lines().filter(is_theirs).chain(files).map(String::from).collect()
     }
 
     /// The processes that work in the scratch folder. A server may rewrite its environment.
@@ -180,16 +196,21 @@ mod servers {
         ids.filter(is_ours).filter_map(Pid::from_raw).collect()
     }
 
-    const SLEEPS: [(&str, &str); 2] =
-        [("postgres", "SELECT pg_sleep(900);"), ("mysql", "SELECT SLEEP(900);")];
+    const SLEEPS: [(&str, &str); 2] = [
+        ("postgres", "DO $$ BEGIN RAISE LOG 'begun'; PERFORM pg_sleep(900); END $$;"),
+        ("mysql", "CREATE DATABASE begun;\nSELECT SLEEP(900);"),
+    ];
 
     #[test]
-    fn sigkill_leaves_no_server() {
+    fn sigkill_leaves_no_server_and_no_shared_memory() {
         for (engine, sleep) in SLEEPS {
-            let Some((book, mut child, _)) = stuck(engine, sleep) else { return };
+            let Some((book, mut child, running)) = stuck(engine, sleep) else { return };
+            // PostgreSQL always has one small segment, by which it knows its own processes.
+            assert_eq!(shared_memory(&running).len(), usize::from(engine == "postgres"));
             child.kill().unwrap();
             eventually(|| servers(&book).is_empty().then_some(()));
             assert_nothing_is_left(&book, child);
+            assert_eq!(shared_memory(&running), [""; 0]);
         }
     }
 

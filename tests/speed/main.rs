@@ -1,10 +1,12 @@
 //! `cargo bench`: measures each ratio in the manual's "Speed" page, both sides in one run.
-//! Needs Linux, and `sqlite3` and `python3` on PATH. An argument picks the measurements whose names hold it.
+//! Needs Linux, and `sqlite3`, `python3`, both servers and their clients on PATH.
+//! An argument picks the measurements whose names hold it.
 
 mod adoption;
 mod books;
 mod inputs;
 mod searches;
+mod servers;
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
@@ -20,11 +22,12 @@ const RUNS: usize = 7;
 fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let measurements: [(&str, fn()); 13] = [
+    let measurements: [(&str, fn()); 14] = [
         ("kills", searches::kills),
         ("crashes", searches::crashes),
         ("five", searches::five_clients),
         ("dump", inputs::dump),
+        ("servers", servers::dumps),
         ("sample", inputs::sample),
         ("copies", inputs::copies),
         ("book", book),

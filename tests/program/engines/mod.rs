@@ -1,10 +1,17 @@
 //! PostgreSQL and MySQL. A server takes seconds to start, so each test asks much of one.
 
+mod cases;
+mod copies;
+mod packaged;
+mod pastes;
+mod rights;
+mod samples;
+mod scripts;
+
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::cases::{assert_race_agrees, cases, race};
 use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block, each, has_program};
 
 pub const SERVERS: &str = "postgres = 'postgres'\nmysql = 'mysqld'\n";
@@ -29,21 +36,12 @@ fn steps(run: &Value) -> &[Value] {
     run["steps"].as_array().unwrap()
 }
 
-/// `MDBOOK_SQLITE_REPEATS=100` shows that they repeat.
-#[test]
-fn races_agree_with_what_the_servers_did() {
-    let cases = [cases("tests/cases/postgres"), cases("tests/cases/mysql")].concat();
-    let repeats = std::env::var("MDBOOK_SQLITE_REPEATS").map_or(1, |count| count.parse().unwrap());
-    let chapter: String = cases.iter().map(|(_, case)| race(case)).collect();
-    let Some(book) = book(&chapter.repeat(repeats), "") else { return };
+/// Runs a chapter that must pass, and gives the steps of each block's first run.
+#[track_caller]
+fn steps_of_blocks(book: &Book) -> Vec<Vec<Value>> {
     let json = book.run_chapter().succeeds().json();
-    let blocks = json["blocks"].as_array().unwrap();
-    assert_eq!(blocks.len(), cases.len() * repeats);
-    for (index, (block, (name, case))) in blocks.iter().zip(cases.iter().cycle()).enumerate() {
-        assert_eq!(block["runs"][0]["engine"]["name"], case["engine"]);
-        assert_race_agrees(name, case, steps(&block["runs"][0]));
-        assert_eq!(block["runs"], blocks[index % cases.len()]["runs"], "{name}");
-    }
+    let first = |block: &Value| block["runs"][0]["steps"].as_array().cloned().unwrap_or_default();
+    json["blocks"].as_array().unwrap().iter().map(first).collect()
 }
 
 #[test]
@@ -83,18 +81,16 @@ fn our_own_commands_mean_the_same_on_every_engine() {
 }
 
 #[test]
-fn a_server_keeps_to_our_limits_and_away_from_the_host() {
+fn a_wait_or_a_statement_that_never_ends_is_an_error() {
     let endless = format!("{TANK}\nA: BEGIN;\nUPDATE tank SET n = 0;\nB: UPDATE tank SET n = 1;");
     let chapter = [
         block("sql-race engine=postgres", &endless),
         block("sql-race engine=mysql", &endless),
         block("sql-run engine=postgres fresh", "SELECT pg_sleep(600);"),
         block("sql-run engine=mysql fresh", "SELECT SLEEP(600);"),
-        block("sql-run engine=postgres fresh", "SELECT pg_read_file('PG_VERSION');"),
-        block("sql-run engine=mysql fresh", "SELECT 1 INTO OUTFILE 'rows.txt';"),
     ];
     let Some(book) = book(&chapter.concat(), "max-seconds = 5") else { return };
-    let ran = book.run_chapter().fails(&["chapter.md:6:1", "permission denied", "Access denied"]);
+    let ran = book.run_chapter().fails(&["chapter.md:6:1"]);
     assert_eq!(ran.stderr.matches("nothing can end that wait").count(), 2, "{}", ran.stderr);
     assert_eq!(ran.stderr.matches("max-seconds").count(), 2, "{}", ran.stderr);
 }
@@ -148,7 +144,9 @@ fn a_server_that_cannot_be_used_says_why() {
             PermissionsExt::from_mode(0o755),
         )
         .unwrap();
-        for (name, script) in [("server", script), ("initdb", "true")] {
+        for (name, script) in
+            [("server", script), ("initdb", "mkdir data; echo 18 > data/PG_VERSION")]
+        {
             book.write(name, format!("#!/bin/sh\n{script}\n"));
             std::fs::set_permissions(book.path(name), PermissionsExt::from_mode(0o755)).unwrap();
         }
@@ -164,10 +162,10 @@ fn a_server_that_cannot_be_used_says_why() {
 
 #[test]
 fn what_only_sqlite_can_do_is_refused_by_name() {
-    let chapter = block("sql-run engine=sqlite|postgres", ".tables")
+    let chapter = block("sql-run engine=sqlite|postgres", ".dump")
         + &block("sql-race engine=mysql crash=kill", "A: SELECT 1;");
     Book::new(&chapter).with(SERVERS).run_chapter().fails(&[
-        "`.tables`",
+        "`.dump`",
         "PostgreSQL",
         "`crash=kill` cannot run on MySQL",
     ]);
