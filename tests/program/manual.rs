@@ -15,3 +15,22 @@ fn each_example_is_shown_as_typed_and_then_runs_unchanged() {
     }
     assert!(examples > 10);
 }
+
+#[cfg(all(feature = "postgres", feature = "mysql"))]
+#[test]
+fn every_setting_that_a_server_is_started_with_is_listed() {
+    let read = |path: &str| std::fs::read_to_string(repository(path)).unwrap();
+    let manual = read("book/manual/servers.md");
+    for server in ["postgres", "mysql"] {
+        let source = read(&format!("src/engine/server/{server}/mod.rs"));
+        let list = source.split_once("const SETTINGS").unwrap().1.split_once("];").unwrap().0;
+        let settings: Vec<_> = list.split('"').skip(1).step_by(2).collect();
+        assert!(settings.len() > 10);
+        for setting in settings {
+            assert!(
+                manual.contains(&format!("`{}`", setting.trim_start_matches("loose-"))),
+                "{setting}"
+            );
+        }
+    }
+}

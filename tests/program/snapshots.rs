@@ -183,7 +183,7 @@ fn a_translation_that_shares_the_folder_changes_nothing_in_it() {
 
 /// Never bless a released format's folder again. Its recordings must still draw their pages too.
 #[test]
-fn snapshots_of_formats_2_and_3_hold_and_draw_the_same_page() {
+fn snapshots_of_formats_2_and_3_hold_and_draw_their_pages() {
     let pages = ["tests/format-2", "tests/format-3"].map(|folder| {
         let book = Book::new("");
         book.write(CHAPTER, std::fs::read(repository("tests/format-2").join(CHAPTER)).unwrap());
@@ -208,5 +208,14 @@ fn snapshots_of_formats_2_and_3_hold_and_draw_the_same_page() {
         assert_eq!(book.html(), page);
         page
     });
-    assert_eq!(pages[0], pages[1]);
+    // Format 2 has none of a server's counts and details, and lacks nothing else.
+    let added = ["UPDATE 1", "Query OK, 2 rows affected", "DETAIL:  Key (id)=(1)"];
+    assert_lacks(&pages[0], &added);
+    assert_has(&pages[1], &added);
+    let cells = |page: &str| {
+        let cell =
+            regex::Regex::new("(?s)<code.*?</code>|<td class=\"sqlite-number.*?</td>").unwrap();
+        cell.find_iter(page).map(|found| found.as_str().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(cells(&pages[0]), cells(&pages[1]));
 }

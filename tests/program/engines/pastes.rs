@@ -29,8 +29,7 @@ fn pastes_work_in_psql_and_mysql() {
             "CREATE PROCEDURE report() BEGIN DELETE FROM tank WHERE id > 1; SELECT n FROM tank; END;\nCALL report();",
         ),
     ];
-    let pasted =
-        Regex::new(r#"(?s)<pre[^>]*><code class="language-sql[^>]*>(.*?)</code>"#).unwrap();
+    let pasted = Regex::new(r#"(?s)<pre[^>]*><code class="sql[^>]*>(.*?)</code>"#).unwrap();
     for (engine, client, more) in own {
         let chapter =
             block(&format!("sql-run engine={engine}"), &format!("{TANK}\n{ON_BOTH}\n{more}"));
