@@ -14,8 +14,10 @@ pub const RACE_FILE: &str = "race.db";
 pub struct Guidance {
     /// A reset takes the reader's shell to the block's start. A race has one if it can be replayed.
     pub reset: Option<Reset>,
-    /// A block that runs only on servers starts again for this reason. No paste can do that.
+    /// A block that runs only on servers starts again for this reason.
     pub restart: Option<ResetReason>,
+    /// These commands of the server's client load the sample that the block starts from.
+    pub loading: Vec<String>,
     pub files: Vec<PathBuf>,
     /// The reader saves the block's resulting database under this name.
     pub kept_as: Option<String>,

@@ -150,11 +150,10 @@ impl Settings {
             && let Some(engine) = settings.run.engine.as_ref().filter(|engine| *engine != "sqlite")
         {
             let title =
-                format!("chapters on `{engine}` cannot start from `{file}`, a file of SQLite's");
-            settings.problems.push(
-                Problem::new(&place_of(root, &["from"]), title)
-                    .help("name a script, whose name ends in `.sql`"),
-            );
+                format!("chapters on `{engine}` cannot start from `{file}`, which is not a script");
+            settings.problems.push(Problem::new(&place_of(root, &["from"]), title).help(
+                "name a file that ends in `.sql`; `pg_restore -f` makes one of a `pg_dump` archive",
+            ));
         }
         let dangers = [
             (settings.source.clone(), "source folder, where mdBook would publish them"),

@@ -63,7 +63,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn write_text(output: &mut impl Write, results: &Results, name: &str) -> io::Result<()> {
-    writeln!(output, "{name}, on SQLite {}", sqlite::version())?;
+    let is_on_sqlite = |(item, ..): &(Item, _, _)| match item {
+        Item::Block(block) => block.options.engines.iter().any(|engine| engine.has_files),
+        Item::Query(query) => query.engine.has_files,
+    };
+    match results.iter().any(is_on_sqlite) {
+        true => writeln!(output, "{name}, on SQLite {}", sqlite::version())?,
+        false => writeln!(output, "{name}")?,
+    }
     for (item, line, result) in results {
         match item {
             Item::Block(block) => writeln!(output, "\n── line {line}: {}", block.kind.name())?,

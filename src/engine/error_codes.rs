@@ -72,7 +72,6 @@ pub fn known(dialect: Dialect) -> &'static [Known] {
     }
 }
 
-#[cfg(any(feature = "postgres", feature = "mysql"))]
 pub fn code(dialect: Dialect, number: &str) -> crate::transcript::Code {
     let (_, alias, class) = known(dialect)
         .iter()

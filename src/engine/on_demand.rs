@@ -16,9 +16,7 @@ pub struct OnDemand {
     pub usual_program: &'static str,
     /// The server is off if `book.toml` gives no path.
     pub path: Option<PathBuf>,
-    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(dead_code))]
     pub limits: Limits,
-    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(dead_code))]
     pub is_superuser: bool,
     pub started: OnceLock<Result<Box<dyn Engine>, String>>,
 }

@@ -15,7 +15,6 @@ use super::{os, start_again, wait_for_parent};
 pub const ROLE: &str = "__keeper";
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(all(feature = "postgres", feature = "mysql")), allow(dead_code))]
 pub enum Stop {
     Kill,
     Quit,

@@ -3,7 +3,6 @@
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg(feature = "postgres")]
 pub enum State {
     /// A process counts as running from the moment that a message or a signal is sent to it.
     Running,
@@ -12,7 +11,6 @@ pub enum State {
     Gone,
 }
 
-#[cfg(feature = "postgres")]
 pub fn state(process: u32) -> State {
     let (id, mut system) = (Pid::from_u32(process), System::new());
     let details = ProcessRefreshKind::nothing().without_tasks();

@@ -6,6 +6,7 @@ mod connection_setup;
 mod offer;
 mod playground;
 mod published;
+mod servers;
 mod transaction;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -22,6 +23,7 @@ use crate::script::{Block, Body, Script, Start, Step, lex};
 use crate::transcript::{Run, Trace};
 use connection_setup::ConnectionSetup;
 use playground::{Playground, Rehearsal};
+use servers::ServerReader;
 use transaction::OpenTransaction;
 
 pub struct Reader<'a> {
@@ -36,8 +38,7 @@ pub struct Reader<'a> {
     /// The page has withheld a database or a file, so the reader's data is not the chapter's.
     lacks_data: bool,
     has_begun: bool,
-    /// The page has shown a script on the servers with these names.
-    servers_begun: HashSet<&'a str>,
+    servers: ServerReader<'a>,
     transaction: OpenTransaction,
     setup: ConnectionSetup<'a>,
     files_offered: BTreeSet<PathBuf>,
@@ -68,7 +69,7 @@ impl<'a> Reader<'a> {
             kept: HashSet::new(),
             reset_reason: config.from.clone().map(ResetReason::From),
             has_begun: false,
-            servers_begun: HashSet::new(),
+            servers: ServerReader::default(),
             lacks_data: false,
             transaction: OpenTransaction::default(),
             setup: ConnectionSetup::default(),
@@ -83,7 +84,7 @@ impl<'a> Reader<'a> {
         let Some((checkpoint, run)) =
             ran.checkpoint.as_ref().and_then(|own| Some((own, run_of(own)?)))
         else {
-            return Ok(self.on_servers(block));
+            return Ok(self.servers.follow(block, ran, &self.context.runner.config, self.offers));
         };
         if let (Body::Run(variants), Some(trace)) = (&block.body, run.product.trace()) {
             let mut guidance = self.before_script(block, checkpoint)?;
@@ -97,37 +98,6 @@ impl<'a> Reader<'a> {
             return Ok(guidance);
         }
         self.replay(block, checkpoint, ran.variants.iter().flatten().map(|run| &run.product))
-    }
-
-    /// Says where a script starts that runs only on servers, and links to its sample's scripts.
-    fn on_servers(&mut self, block: &'a Block) -> Guidance {
-        let (config, engines) = (&self.context.runner.config, &block.options.engines);
-        if engines.iter().any(|engine| engine.has_files) || !is_shown(block) {
-            return Guidance::default();
-        }
-        let is_first = !self.servers_begun.contains(engines[0].name.as_str());
-        if matches!(block.body, Body::Run(_)) {
-            self.servers_begun.extend(engines.iter().map(|engine| engine.name.as_str()));
-        }
-        let restart = match &block.options.start {
-            Start::From(name) => Some(ResetReason::From(name.clone())),
-            Start::Fresh => (!is_first).then_some(ResetReason::Fresh),
-            Start::Current => config
-                .first_database(&engines[0])
-                .filter(|_| is_first)
-                .cloned()
-                .map(ResetReason::From),
-        };
-        let recipe = if let Some(ResetReason::From(name)) = &restart {
-            config.databases.get(name)
-        } else {
-            None
-        };
-        let scripts = recipe.iter().flat_map(|recipe| &recipe.scripts);
-        let files = scripts
-            .map(|script| self.offers.published(&config.root.join(script)))
-            .collect::<Option<_>>();
-        Guidance { restart, files: files.unwrap_or_default(), ..Guidance::default() }
     }
 
     fn before_script(&mut self, block: &Block, checkpoint: &Checkpoint) -> Result<Guidance> {

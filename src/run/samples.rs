@@ -48,7 +48,7 @@ impl Context<'_> {
         if let Some(file) = recipe.database.as_ref().filter(|_| !engine.has_files) {
             let title = format!("`{name}` is not a {} database", engine.dialect.product());
             let help = format!(
-                "it starts from `{file}`, a file of SQLite's; only a script is built on any engine"
+                "it starts from `{file}`, but a server can only run a `.sql` script; `pg_restore -f` makes one of a `pg_dump` archive"
             );
             return Some(Err(Problem::new(place, title).help(help).into()));
         }

@@ -19,6 +19,8 @@ pub enum Action {
     /// A large file's INSERTs are batched, as a step for each would take thirty times its size.
     Batch(String),
     Bail(bool),
+    /// A file turns on psql's `ON_ERROR_STOP`, or has come to its end with that on.
+    BailInFile(bool),
     /// The client's last step must have given this text.
     Expect(String),
     Kill,
@@ -147,6 +149,7 @@ impl Step {
             Action::Work(command) => command.effect() == Effect::Database,
             Action::Batch(_) | Action::Kill | Action::Quit | Action::Sleep(_) => true,
             Action::Bail(_)
+            | Action::BailInFile(_)
             | Action::Expect(_)
             | Action::Read(_)
             | Action::ReadBeside(_)

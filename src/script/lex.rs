@@ -40,7 +40,6 @@ pub fn first(dialect: Dialect, text: &str) -> Option<(Token, &str)> {
             Token::Mark,
             text.len() - text[3..].trim_start_matches(|c: char| c.is_ascii_digit()).len(),
         ),
-
         '/' if text.starts_with("/*") => closed(Token::Comment, comment_end(text, is_postgres)),
         '\'' | '"' if is_mysql => closed(Token::Quoted, escaped_quote_end(text)),
         'e' | 'E' if is_postgres && text[1..].starts_with('\'') => {

@@ -78,7 +78,7 @@ pub fn source(
         },
         Action::Read(_) | Action::ReadBeside(_) => Form::Read,
         Action::Quit => Form::Quit,
-        Action::Bail(_) | Action::Vary(..) => Form::Shell,
+        Action::Bail(_) | Action::BailInFile(_) | Action::Vary(..) => Form::Shell,
     };
     let is_sql = form.ends_in_statement();
     let has_hash = piece.above.iter().chain(below).any(|comment| comment.starts_with('#'));

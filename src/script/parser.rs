@@ -189,9 +189,11 @@ impl Parser<'_> {
                     );
                 }
                 // A reader's `psql` lives on after a file that stops at an error.
-                Ok(Action::Bail(true)) if depth > 0 && piece.kind == PieceKind::ClientCommand => {
-                    elements.push(step(Action::Bail(true)));
-                    at_end = Some(step(Action::Bail(false)));
+                Ok(Action::Bail(on)) if depth > 0 && piece.kind == PieceKind::ClientCommand => {
+                    if on != at_end.is_some() {
+                        elements.push(step(Action::BailInFile(on)));
+                        at_end = on.then(|| step(Action::BailInFile(false)));
+                    }
                 }
                 Ok(action) => {
                     if let Action::Work(command) = &action
@@ -211,6 +213,14 @@ impl Parser<'_> {
             if depth > 0 && self.problems.len() > problems_before {
                 break;
             }
+        }
+        if let Some(last) = script.pieces.last().filter(|_| depth == 0 && script.delimiter != ";") {
+            let title =
+                format!("the block ends while the delimiter is still `{}`", script.delimiter);
+            let problem = Problem::new(&place(last.line, last.line_count()), title);
+            self.problems.push(
+                problem.help("add `DELIMITER ;`, or a reader's next statements will not run"),
+            );
         }
         elements.extend(at_end);
         elements

@@ -54,6 +54,8 @@ impl<'a> Piece<'a> {
 pub struct Pieces<'a> {
     pub pieces: Vec<Piece<'a>>,
     pub below: Vec<&'a str>,
+    /// At the end, a statement ends in this.
+    pub delimiter: &'a str,
 }
 
 pub fn newlines(text: &str) -> usize {
@@ -80,10 +82,10 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
     const LONGEST_BATCH: usize = 1 << 15;
     let is_insert =
         |sql: &str| sql.get(..6).is_some_and(|word| word.eq_ignore_ascii_case("insert"));
-    let mut script = Pieces { pieces: Vec::new(), below: Vec::new() };
+    let mut script = Pieces { pieces: Vec::new(), below: Vec::new(), delimiter: ";" };
     let (mut rest, mut line, mut column) = (text, 0, 0);
     let (mut starts_line, mut is_blank, mut follows_code) = (true, true, false);
-    let (mut last_start, mut delimiter) = (0, ";");
+    let mut last_start = 0;
     while let Some((token, own)) = lex::first(dialect, rest) {
         // Between statements, `mysql` needs no blank after the dashes of a comment.
         let is_shell_comment = starts_line && (own == "#" || own == "-" && rest.starts_with("--"));
@@ -105,7 +107,9 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
                 (starts_line, is_blank) = (false, false);
             }
             _ if own == ";" => is_blank = false,
-            _ if rest.starts_with(delimiter) => (taken, is_blank) = (delimiter, false),
+            _ if rest.starts_with(script.delimiter) => {
+                (taken, is_blank) = (script.delimiter, false)
+            }
             _ => {
                 let (kind, length) = match words::label(rest) {
                     Some((name, length)) => (PieceKind::Label(name), length),
@@ -113,7 +117,7 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
                     None => match dialect {
                         Dialect::Sqlite => (PieceKind::Statement, statement_length(dialect, rest)),
                         Dialect::Postgres => psql::next_piece(rest),
-                        Dialect::Mysql => mysql::next_piece(rest, &mut delimiter),
+                        Dialect::Mysql => mysql::next_piece(rest, &mut script.delimiter),
                     },
                 };
                 taken = &rest[..length];

@@ -34,7 +34,7 @@ pub struct Activity {
 #[derive(Clone, Copy, Default)]
 pub struct Seat {
     pub session: Option<SessionId>,
-    pub unfinished_jobs: usize,
+    pub is_busy: bool,
     /// This many jobs had been given to the server before the connection's latest.
     turn: u64,
     pub is_cancelled: bool,
@@ -86,11 +86,11 @@ impl Activity {
         _ = self.at_rest();
     }
 
-    /// Must be called before the seat's thread gets the jobs.
-    pub fn give(&self, seat: &Mutex<Seat>, jobs: usize) {
+    /// Must be called before the seat's thread gets a job.
+    pub fn give(&self, seat: &Mutex<Seat>) {
         let turn = self.disturb();
         let mut seat = lock(seat);
-        (seat.turn, seat.unfinished_jobs) = (turn, seat.unfinished_jobs + jobs);
+        (seat.turn, seat.is_busy) = (turn, true);
     }
 
     fn disturb(&self) -> u64 {
@@ -117,9 +117,8 @@ impl Activity {
         let mut held = lock(&self.held);
         let is_held =
             |id: &SessionId| held.contains(id) || waits.contains_key(id) && self.server.hold(*id);
-        let is_at_work = |seat: &Seat| {
-            seat.unfinished_jobs > 0 || seat.session.is_some_and(|id| held.contains(&id))
-        };
+        let is_at_work =
+            |seat: &Seat| seat.is_busy || seat.session.is_some_and(|id| held.contains(&id));
         *held = self
             .seats()
             .into_iter()
@@ -134,9 +133,13 @@ impl Activity {
         lock(&self.watchdog).watch(ran, self.server.process(), &self.limits)
     }
 
+    pub fn look_at_disk(&self) -> Result<(), Error> {
+        lock(&self.watchdog).look_at_disk(self.server.process(), &self.limits)
+    }
+
     /// Waits until no session is running, and returns who waits for whom.
     pub fn at_rest(&self) -> Result<Waits, Error> {
-        let busy = self.seats().into_iter().filter(|seat| seat.unfinished_jobs > 0);
+        let busy = self.seats().into_iter().filter(|seat| seat.is_busy);
         let busy: Vec<_> = busy.map(|seat| seat.session).collect();
         let still_holds = |waits: &Waits| {
             busy.len() == waits.len() && waits.keys().all(|id| busy.contains(&Some(*id)))
@@ -171,7 +174,7 @@ impl Activity {
     /// Returns the waits, unless a session that is not held back is running.
     fn look(&self) -> Result<Option<Waits>, Error> {
         let (busy, idle): (Vec<_>, Vec<_>) =
-            self.seats().into_iter().partition(|seat| seat.unfinished_jobs > 0);
+            self.seats().into_iter().partition(|seat| seat.is_busy);
         let Some(busy) = busy.iter().map(|seat| seat.session).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };

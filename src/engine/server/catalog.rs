@@ -3,6 +3,7 @@
 use super::client::ServerClient;
 use crate::engine::error_codes;
 use crate::engine::listing::{in_columns, nothing_to_draw};
+use crate::script::server::POSTGRES_TABLES;
 use crate::script::{Arguments, ShellCommand, Usage, lex};
 use crate::transcript::{Dialect, Error, Table, Value};
 
@@ -17,7 +18,7 @@ struct Queries {
 }
 
 const POSTGRES: Queries = Queries {
-    tables: include_str!("postgres/sql/tables.sql"),
+    tables: POSTGRES_TABLES,
     diagram: include_str!("postgres/sql/diagram.sql"),
     columns: include_str!("postgres/sql/columns.sql"),
 };
@@ -45,7 +46,15 @@ impl ServerClient {
 
     fn ask(&mut self, query: &str, argument: &str) -> Result<Table, Error> {
         let argument = self.link()?.quote(argument);
-        self.query(&query.replace("{}", &argument))
+        self.every_row(&query.replace("{}", &argument))
+    }
+
+    /// Runs a SELECT whatever the session's `sql_select_limit` may be.
+    fn every_row(&mut self, query: &str) -> Result<Table, Error> {
+        match self.dialect {
+            Dialect::Mysql => self.query(&format!("{query} LIMIT {}", u64::MAX)),
+            _ => self.query(query),
+        }
     }
 
     pub fn quote_name(&self, name: &str) -> String {
@@ -104,6 +113,11 @@ impl ServerClient {
 
     /// Puts each row's identity first: its primary key, or without one all its cells.
     pub fn identified_rows(&mut self, table: &str) -> Result<Table, Error> {
+        // A change of role or of time zone must not look like a change of the rows.
+        if self.dialect == Dialect::Postgres {
+            self.query("SET LOCAL ROLE NONE; SET LOCAL row_security = off; SET LOCAL timezone = UTC; SET LOCAL datestyle = ISO; \
+                SET LOCAL intervalstyle = postgres; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex")?;
+        }
         let columns = self.columns(table)?;
         if columns.is_empty() {
             let code = error_codes::code(
@@ -125,8 +139,10 @@ impl ServerClient {
         let all = Vec::from_iter(0..columns.len());
         let order =
             if key.is_empty() { String::new() } else { format!("ORDER BY {}", names(&key)) };
-        let mut rows =
-            self.query(&format!("SELECT {} FROM {} {order}", names(&all), self.table_name(table)))?;
+        let (names, table) = (names(&all), self.table_name(table));
+        let mut rows = self.every_row(&format!(
+            "SELECT /*+ SET_VAR(time_zone = '+00:00') */ {names} FROM {table} {order}"
+        ))?;
         for row in &mut rows.rows {
             let cells =
                 if key.is_empty() { &all } else { &key }.iter().map(|index| row[*index].as_bytes());

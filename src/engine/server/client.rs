@@ -4,16 +4,19 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use bstr::ByteSlice;
+
 use super::activity::{Activity, Seat};
+use super::own_queries::Fleeting;
 use super::results::Results;
 use super::{Link, Login};
 use crate::engine::{Job, Profile};
 use crate::inputs::{Inputs, unreadable};
 use crate::process::lock;
-use crate::script::claim::{Claim, ONE_COLUMN};
+
 use crate::script::server::{bytes, parameter_expression, with_parameters};
 use crate::script::{ClientCommand, Command, CopyRows, Parameter, lex, statements_in};
-use crate::transcript::{Code, Dialect, Error, Output, Table, Value};
+use crate::transcript::{Code, Dialect, Error, Output, Table};
 
 pub struct ServerClient {
     activity: Arc<Activity>,
@@ -25,6 +28,7 @@ pub struct ServerClient {
     /// Each `:name` maps to an SQL literal.
     parameters: BTreeMap<String, String>,
     is_expanded: bool,
+    pub fleeting: Fleeting,
     inputs: Arc<Inputs>,
     files_read: Vec<PathBuf>,
 }
@@ -62,22 +66,14 @@ impl ServerClient {
             link: None,
             parameters: BTreeMap::new(),
             is_expanded: false,
+            fleeting: Fleeting::default(),
             inputs,
             files_read: Vec::new(),
         }
     }
 
     pub fn perform(&mut self, job: &Job) -> Finished {
-        let result = match job {
-            Job::Step { command, rows, is_from_file, .. } => {
-                self.step(command, *rows, *is_from_file).map(|mut output| {
-                    // A file of ten thousand INSERTs must not fill the page with their counts.
-                    output.reply.summary.take_if(|_| *is_from_file);
-                    output
-                })
-            }
-            Job::Value(sql) => self.value(sql),
-        };
+        let result = self.work(job);
         if let Some(link) = self.link.as_ref().filter(|link| link.database() != self.login.database)
         {
             self.login.database = link.database().into();
@@ -95,6 +91,25 @@ impl ServerClient {
         }
     }
 
+    fn work(&mut self, job: &Job) -> Result<Output, Error> {
+        let (activity, is_alone) = (Arc::clone(&self.activity), self.login.is_alone);
+        match job {
+            Job::Step { command, rows, is_from_file: true, .. } => {
+                let mut output = self.step(command, *rows, true)?;
+                // A file of ten thousand INSERTs must not fill the page with their counts.
+                output.reply.summary = None;
+                Ok(output)
+            }
+            Job::Step { command, rows, .. } if is_alone => {
+                activity.server.catch_up()?;
+                let output = self.step(command, *rows, false)?;
+                // A quick statement may end before the watchdog has looked.
+                activity.look_at_disk().map(|()| output)
+            }
+            Job::Step { command, rows, .. } => self.step(command, *rows, false),
+            Job::Value(sql) => activity.server.catch_up().and_then(|()| self.value(sql)),
+        }
+    }
     pub fn link(&mut self) -> Result<&mut dyn Link, Error> {
         if !self.link.as_ref().is_some_and(|link| link.is_open()) {
             self.connect(self.login.clone())?;
@@ -143,28 +158,27 @@ impl ServerClient {
                     let sql = self.bind(sql, Some(turn));
                     self.link()?.run(&sql, None, &mut results)
                 });
+                self.fleeting = Fleeting::default();
                 // The last turn's count would read as that of them all.
                 results.reply.summary.take_if(|_| turns.start() != turns.end());
                 output = results.into_output(result, self.is_expanded);
             }
-            Command::Assert(expression) => {
-                let rows = self.query(&self.bind(&Claim::new(expression).query(), None))?.rows;
-                if rows.first().is_some_and(|row| row.len() > 2) {
-                    return Err(Error::new(Code::Input, ONE_COLUMN));
-                }
-                if rows.is_empty() || rows.iter().any(|row| row[0] == Value::Null) {
-                    return Err(Claim::failure(expression));
-                }
-            }
+            Command::Assert(expression) => self.assert(expression)?,
             Command::Parameter(parameter) => return self.parameter(parameter),
             Command::Print(text) => output = printed(format!("{text}\n")),
             Command::Timeout(ms) => self.link()?.set_timeout(*ms)?,
-            Command::Diagram(pattern) => output.table = Some(self.columns_and_keys(pattern)?),
-            Command::Diff(table) => output.table = Some(self.identified_rows(table)?),
+            Command::Diagram(pattern) => {
+                output.table = Some(self.unnoticed(|client| client.columns_and_keys(pattern))?)
+            }
+            Command::Diff(table) => {
+                output.table = Some(self.unnoticed(|client| client.identified_rows(table))?)
+            }
             Command::Shell(command) if command.name == ".import" => {
                 self.import(&command.arguments)?
             }
-            Command::Shell(command) => output = printed(self.listing(command)?),
+            Command::Shell(command) => {
+                output = printed(self.unnoticed(|client| client.listing(command))?)
+            }
             Command::Client(command) => return self.client_command(command, keep, is_from_file),
             Command::Fetch { .. } | Command::Finish | Command::ReadWritten(_) => {
                 return Err(Error::new(
@@ -176,7 +190,7 @@ impl ServerClient {
         Ok(output)
     }
 
-    fn statement(
+    pub fn statement(
         &mut self,
         sql: &str,
         keep: usize,
@@ -184,12 +198,16 @@ impl ServerClient {
         is_expanded: bool,
     ) -> Result<Output, Error> {
         let (sql, mut results) = (self.bind(sql, None), self.results(keep));
+        self.fleeting.admit(&sql)?;
         let link = self.link()?;
         let result = if is_from_file {
             link.load(&sql, &mut results)
         } else {
             link.run(&sql, None, &mut results)
         };
+        if self.dialect == Dialect::Mysql {
+            self.fleeting.follow(&sql, result.is_ok());
+        }
         Ok(results.into_output(result, is_expanded))
     }
 
@@ -235,7 +253,12 @@ impl ServerClient {
             ClientCommand::Copy { sql, rows } => {
                 let rows = match rows {
                     CopyRows::Inline(rows) => bytes::from_text(rows),
-                    CopyRows::File(name) => bytes::without_mark(self.read_file(name)?).into(),
+                    CopyRows::File(name) if lex::has_word(sql, "binary") => {
+                        self.read_file(name)?.into()
+                    }
+                    CopyRows::File(name) => {
+                        bytes::without_mark(self.read_file(name)?).replace("\r\n", "\n").into()
+                    }
                 };
                 let mut results = self.results(keep);
                 let result = self.link()?.run(sql, Some(&rows), &mut results);
@@ -252,8 +275,14 @@ impl ServerClient {
                 printed(text)
             }
             ClientCommand::Describe { command, pattern } => {
-                let is_expanded = self.is_expanded;
-                printed(self.link()?.describe(command, pattern.as_deref(), is_expanded)?)
+                let (is_expanded, mut results) = (self.is_expanded, self.results(0));
+                let text = self.link()?.describe(
+                    command,
+                    pattern.as_deref(),
+                    is_expanded,
+                    &mut results,
+                )?;
+                Output { reply: results.reply, ..printed(text) }
             }
             ClientCommand::Expand(switch) => {
                 self.is_expanded = switch.unwrap_or(!self.is_expanded);
@@ -273,37 +302,7 @@ impl ServerClient {
         self.link()?.run(sql, None, &mut results).map(|()| results.into_table())
     }
 
-    fn value(&mut self, sql: &str) -> Result<Output, Error> {
-        let refuse = |reason: &str| Err(Error::new(Code::Input, reason));
-        let words: Vec<_> = lex::code_in(self.dialect, sql).map(|(_, own)| own).collect();
-        let reads =
-            words.first().is_some_and(|word| lex::is_in(word, "select with values table show ("));
-        if !reads || words.contains(&";") {
-            return refuse("a value in prose must come from one query that only reads");
-        }
-        let [before, after]: [&[&str]; 2] = match (self.link()?.in_transaction(), self.dialect) {
-            (false, _) => [&["START TRANSACTION READ ONLY"], &["ROLLBACK"]],
-            (true, Dialect::Mysql) => {
-                [&["SAVEPOINT prose"], &["ROLLBACK TO prose", "RELEASE SAVEPOINT prose"]]
-            }
-            (true, _) => [
-                &["SAVEPOINT prose", "SET TRANSACTION READ ONLY"],
-                &["ROLLBACK TO prose", "RELEASE prose"],
-            ],
-        };
-        before.iter().try_for_each(|sql| self.query(sql).map(drop))?;
-        let (sql, mut results) = (self.bind(sql, None), self.results(2));
-        let result = self.link()?.run(&sql, None, &mut results);
-        after.iter().try_for_each(|sql| self.query(sql).map(drop))?;
-        match result.map(|()| results.into_table().rows)? {
-            rows if rows.concat().len() == 1 => {
-                Ok(Output { table: Some(Table { rows, ..Table::default() }), ..Output::default() })
-            }
-            _ => refuse("expected one value: one row, of one column"),
-        }
-    }
-
-    fn bind(&self, sql: &str, turn: Option<u64>) -> String {
+    pub fn bind(&self, sql: &str, turn: Option<u64>) -> String {
         if turn.is_none() && self.parameters.is_empty() {
             return sql.into();
         }

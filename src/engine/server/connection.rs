@@ -1,5 +1,6 @@
 //! A connection to a server, on its own thread so that a statement can wait while others go on.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -24,6 +25,8 @@ pub struct ServerConnection {
     is_alone: bool,
     /// The thread ends once its jobs have no sender.
     thread: Option<(Sender<Job>, JoinHandle<()>)>,
+    /// Each job is sent once the last has been answered, so that a limit stops the job at fault.
+    unsent: VecDeque<Job>,
     answers: Receiver<Finished>,
     status: Status,
     wait: Option<LockWait>,
@@ -53,15 +56,25 @@ impl ServerConnection {
                 let is_last = finished.output.error.as_ref().is_some_and(is_final);
                 // Under the lock, a job is finished exactly when its answer can be had.
                 let mut seat = lock(&own_seat);
-                seat.unfinished_jobs -= 1;
+                seat.is_busy = false;
                 _ = outbox.send(finished);
                 if is_last || seat.is_cancelled {
                     break;
                 }
             }
         });
-        let (thread, status) = (Some((jobs, thread)), Status::default());
-        Self { activity, seat, is_alone, thread, answers, status, wait: None, is_due: false }
+        let (thread, (unsent, status)) = (Some((jobs, thread)), Default::default());
+        Self {
+            activity,
+            seat,
+            is_alone,
+            thread,
+            unsent,
+            answers,
+            status,
+            wait: None,
+            is_due: false,
+        }
     }
 
     fn look(&mut self) -> Result<(), Error> {
@@ -95,6 +108,10 @@ impl ServerConnection {
     }
 
     fn answer(&mut self) -> Result<Answer, Error> {
+        if let (Some(job), Some((sender, _))) = (self.unsent.pop_front(), &self.thread) {
+            self.activity.give(&self.seat);
+            _ = sender.send(job);
+        }
         let mut patience = self.activity.limits.time;
         let expiring = self.wait.take().filter(|_| std::mem::take(&mut self.is_due));
         if let Some(wait) = &expiring {
@@ -103,7 +120,7 @@ impl ServerConnection {
                     Code::EndlessWait,
                     "this step waits for a lock, and nothing can end that wait",
                 )
-                .hint("end the other client's transaction first, or give this one a `.timeout`")
+                .hint("end the other client's transaction first, or give this one a `.timeout` (a timeout set inside a function is not seen)")
             };
             patience += self.timeout(wait).ok_or_else(endless)?;
         } else if !self.is_alone {
@@ -128,10 +145,7 @@ impl ServerConnection {
 impl Connection for ServerConnection {
     fn submit(&mut self, jobs: Vec<Job>, _: i64) {
         self.status.hindered_by.clear();
-        self.activity.give(&self.seat, jobs.len());
-        for (job, (sender, _)) in jobs.into_iter().zip(self.thread.iter().cycle()) {
-            _ = sender.send(job);
-        }
+        self.unsent.extend(jobs);
     }
 
     fn listen(&mut self) -> Answer {
@@ -166,7 +180,7 @@ impl Drop for ServerConnection {
         self.activity.leave(&self.seat, || {
             let mut seat = lock(&self.seat);
             seat.is_cancelled = true;
-            let busy = seat.session.filter(|_| seat.unfinished_jobs > 0);
+            let busy = seat.session.filter(|_| seat.is_busy);
             drop((seat, jobs));
             busy.into_iter().for_each(|session| self.activity.server.interrupt(session));
             _ = thread.join();

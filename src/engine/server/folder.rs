@@ -26,6 +26,8 @@ pub struct Folders {
     spare: Mutex<Vec<PathBuf>>,
     /// A server makes the files under these paths anew whenever it starts.
     transient: &'static [&'static str],
+    /// A server keeps its write-ahead log in the folder with this name, and bounds its size.
+    log_folder: &'static str,
 }
 
 /// Each path starts from the server's folder. `None` is a folder.
@@ -35,7 +37,6 @@ pub struct FolderImage(Arc<BTreeMap<PathBuf, Option<Arc<StoredFile>>>>);
 struct StoredFile {
     path: PathBuf,
     date: SystemTime,
-    bytes: u64,
 }
 
 pub struct ServerFolder {
@@ -51,8 +52,8 @@ impl Drop for StoredFile {
 }
 
 impl FolderImage {
-    pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
-        self.0.iter().filter_map(|(path, file)| Some((path.as_path(), file.as_ref()?.bytes)))
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
     }
 }
 
@@ -67,10 +68,16 @@ fn make_folder(path: &Path) -> io::Result<()> {
 }
 
 impl Folders {
-    pub fn new(transient: &'static [&'static str]) -> Result<Arc<Self>> {
+    pub fn new(transient: &'static [&'static str], log_folder: &'static str) -> Result<Arc<Self>> {
         let scratch = Scratch::new(&os::folder_for_servers()?)?;
         os::give_to_server_user(scratch.path())?;
-        Ok(Arc::new(Self { scratch, names_taken: 0.into(), spare: Mutex::default(), transient }))
+        Ok(Arc::new(Self {
+            scratch,
+            names_taken: 0.into(),
+            spare: Mutex::default(),
+            transient,
+            log_folder,
+        }))
     }
 
     /// Returns a folder that holds the image, and nothing else.
@@ -82,7 +89,6 @@ impl Folders {
         Ok(folder)
     }
 
-    #[cfg(feature = "postgres")]
     pub fn short_lived(&self) -> Result<crate::process::scratch::Folder> {
         self.scratch.folder()
     }
@@ -95,13 +101,10 @@ impl Folders {
     /// The date is set first, so a write during the copy takes it away again.
     fn store(&self, original: &Path) -> io::Result<StoredFile> {
         let (path, number) = self.new_path();
-        let mut stored = StoredFile {
-            path,
-            date: SystemTime::UNIX_EPOCH + Duration::from_secs(number),
-            bytes: 0,
-        };
+        let stored =
+            StoredFile { path, date: SystemTime::UNIX_EPOCH + Duration::from_secs(number) };
         set_date(original, stored.date)?;
-        stored.bytes = fs::copy(original, &stored.path)?;
+        fs::copy(original, &stored.path)?;
         Ok(stored)
     }
 }
@@ -109,6 +112,15 @@ impl Folders {
 impl ServerFolder {
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Adds up the sizes of the files, without the write-ahead log.
+    pub fn bytes(&self) -> u64 {
+        let entries = WalkDir::new(&self.path).into_iter();
+        let entries = entries.filter_entry(|entry| entry.file_name() != self.folders.log_folder);
+        let files =
+            entries.filter_map(|entry| entry.ok()?.metadata().ok().filter(|own| own.is_file()));
+        files.map(|file| file.len()).sum()
     }
 
     fn own_name<'a>(&self, path: &'a Path) -> &'a Path {

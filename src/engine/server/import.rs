@@ -55,9 +55,14 @@ impl ServerClient {
                 return Ok(());
             }
             self.query("SAVEPOINT some_rows")?;
-            if self.insert(table, columns, &some).is_err() {
+            if let Err(error) = self.insert(table, columns, &some) {
+                // MySQL warns if the table has no transactions, and so has kept some of the rows.
+                if error.code.is_limit()
+                    || !self.statement("ROLLBACK TO some_rows", 0, false, false)?.is_empty()
+                {
+                    return Err(error);
+                }
                 // Only one row at a time shows which line is at fault.
-                self.query("ROLLBACK TO some_rows")?;
                 for row in some.chunks(1) {
                     let located = |error: Error| Error {
                         message: file.at(row[0].line, &error.message),

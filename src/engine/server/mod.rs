@@ -11,6 +11,7 @@ mod folder;
 mod import;
 #[cfg(feature = "mysql")]
 pub mod mysql;
+mod own_queries;
 #[cfg(feature = "postgres")]
 pub mod postgres;
 mod process;
@@ -77,6 +78,11 @@ trait Server: Send + Sync {
     /// Says which of the `busy` sessions wait, or `None` while it is plain that some session runs.
     fn waits(&self, busy: &[SessionId], idle: &[SessionId]) -> Result<Option<Waits>>;
 
+    /// Finishes any work that the server does in the background and that a statement could notice.
+    fn catch_up(&self) -> Result<(), Error> {
+        Ok(())
+    }
+
     /// Keeps a waiting session from going on, even once it gets its lock. Says whether it could.
     fn hold(&self, _: SessionId) -> bool {
         false
@@ -96,7 +102,6 @@ struct Login {
     /// The page knows the session by this name.
     client: String,
     is_alone: bool,
-    #[cfg_attr(not(feature = "mysql"), expect(dead_code))]
     reads_diagnostics: bool,
 }
 
@@ -141,6 +146,7 @@ trait Link: Send {
         _command: &str,
         _pattern: Option<&str>,
         _is_expanded: bool,
+        _: &mut Results,
     ) -> Result<Vec<u8>, Error> {
         Err(Error::new(Code::Machine, "only PostgreSQL has this command"))
     }

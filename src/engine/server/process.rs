@@ -38,8 +38,6 @@ pub struct Overhead {
     pub disk_bytes: u64,
     /// This includes the cache, which counts in the memory of every process that uses it.
     pub memory_bytes: u64,
-    /// The server keeps its write-ahead log in this folder, and bounds its size.
-    pub log_folder: &'static str,
 }
 
 impl Process {

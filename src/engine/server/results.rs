@@ -1,6 +1,11 @@
 //! Gathers what a server sends: the first rows of each result whole, and a digest of the rest.
 
+use std::borrow::Cow;
+
+use regex::regex;
+
 use crate::limits::Limits;
+use crate::process::janitor;
 use crate::snapshot::format::digest::{self, Digester};
 use crate::transcript::{Error, Message, Output, Reply, Table, Value};
 
@@ -33,7 +38,6 @@ impl Results {
     }
 
     /// Begins the lines of a `COPY … TO STDOUT`, which a client prints as they are.
-    #[cfg(feature = "postgres")]
     pub fn begin_lines(&mut self) -> Result<(), Error> {
         self.begin(vec!["line".into()])?;
         self.tables.last_mut().into_iter().for_each(|table| table.printed = true);
@@ -41,7 +45,6 @@ impl Results {
     }
 
     /// Ends a result that is not the last thing that its statement gives.
-    #[cfg(feature = "mysql")]
     pub fn end_one_of_several(&mut self) {
         self.whole = self.tables.len();
     }
@@ -128,6 +131,14 @@ pub fn value(text: &str, may_be_number: bool) -> Value {
     match (text.parse::<i64>(), text.parse::<f64>()) {
         (Ok(number), _) if may_be_number && number.to_string() == text => Value::Integer(number),
         (_, Ok(number)) if may_be_number && is_decimal => Value::Real(number, text.into()),
-        _ => Value::Text(text.into()),
+        _ => Value::Text(without_own_folder(text).as_ref().into()),
+    }
+}
+
+/// A setting such as `data_directory` names the server's folder, which is new in each run.
+fn without_own_folder(text: &str) -> Cow<'_, str> {
+    match text.contains(janitor::PREFIX) {
+        true => regex!(r"/[^\s=]*/\.mdbook-sqlite-\w+/_\w+").replace_all(text, "…"),
+        false => text.into(),
     }
 }

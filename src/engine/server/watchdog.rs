@@ -2,8 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use walkdir::WalkDir;
-
 use super::process::Process;
 use crate::limits::Limits;
 use crate::process::{os, usage};
@@ -13,18 +11,17 @@ pub const TICK: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct Watchdog {
-    /// After a statement was stopped, the server may keep what it took. Only more than that counts.
-    kept: Use,
-
+    disk: Gauge,
+    memory: Gauge,
     /// Statements have run for this long since the last look.
     unwatched: Duration,
     cost_of_look: Duration,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Use {
-    disk: u64,
-    memory: u64,
+#[derive(Default)]
+struct Gauge {
+    /// After a statement was stopped, the server may keep what it took. Only more than that counts.
+    kept: u64,
 }
 
 impl Watchdog {
@@ -42,36 +39,35 @@ impl Watchdog {
             return Ok(());
         }
         let began = Instant::now();
-        let now = Use::of(process);
+        let result = self.look_at_disk(process, limits).and(self.look_at_memory(process, limits));
         (self.unwatched, self.cost_of_look) = (Duration::ZERO, began.elapsed());
-        let is_over = |now: u64, kept: &mut u64, limit: u64| {
-            let is_over = now > limit && now > kept.saturating_add(limit / 8);
-            // What a stopped statement took is not known until the next look.
-            *kept = if is_over { u64::MAX } else { now.min(*kept) };
-            is_over
-        };
-        if is_over(now.disk, &mut self.kept.disk, limits.disk_bytes()) {
-            return Err(limits.disk_error());
+        result
+    }
+
+    pub fn look_at_disk(&mut self, process: &Process, limits: &Limits) -> Result<(), Error> {
+        let bytes = process.folder.bytes() + os::nameless_bytes(process.id);
+        let is_over = self
+            .disk
+            .is_over(bytes.saturating_sub(process.overhead.disk_bytes), limits.disk_bytes());
+        if is_over { Err(limits.disk_error()) } else { Ok(()) }
+    }
+
+    fn look_at_memory(&mut self, process: &Process, limits: &Limits) -> Result<(), Error> {
+        let bytes =
+            usage::largest_in_family(process.id).saturating_sub(process.overhead.memory_bytes);
+        if self.memory.is_over(bytes, limits.memory_bytes()) {
+            Err(limits.memory_error())
+        } else {
+            Ok(())
         }
-        if is_over(now.memory, &mut self.kept.memory, limits.memory_bytes()) {
-            return Err(limits.memory_error());
-        }
-        Ok(())
     }
 }
 
-impl Use {
-    fn of(process: &Process) -> Self {
-        let entries = WalkDir::new(process.folder.path()).into_iter();
-        let entries =
-            entries.filter_entry(|entry| entry.file_name() != process.overhead.log_folder);
-        let named =
-            entries.filter_map(|entry| entry.ok()?.metadata().ok().filter(|own| own.is_file()));
-        let disk = named.map(|file| file.len()).sum::<u64>() + os::nameless_bytes(process.id);
-        Self {
-            disk: disk.saturating_sub(process.overhead.disk_bytes),
-            memory: usage::largest_in_family(process.id)
-                .saturating_sub(process.overhead.memory_bytes),
-        }
+impl Gauge {
+    fn is_over(&mut self, now: u64, limit: u64) -> bool {
+        let is_over = now > limit && now > self.kept.saturating_add(limit / 8);
+        // What a stopped statement took is not known until the next look.
+        self.kept = if is_over { u64::MAX } else { now.min(self.kept) };
+        is_over
     }
 }

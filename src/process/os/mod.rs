@@ -5,7 +5,6 @@
 #[cfg(not(unix))]
 compile_error!("mdbook-sqlite needs POSIX locks and signals; on Windows, use WSL");
 
-#[cfg_attr(not(feature = "postgres"), expect(dead_code, unused_imports))]
 mod unix;
 
 pub use unix::*;

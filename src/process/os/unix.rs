@@ -21,7 +21,6 @@ pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Socket};
 pub const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 
 /// By default the system's disks tell `a` from `A` in a file's name.
-#[cfg(feature = "mysql")]
 pub const NAMES_HAVE_CASE: bool = cfg!(not(target_os = "macos"));
 
 pub fn socket_to_child() -> io::Result<(Socket, Stdio)> {
@@ -75,6 +74,7 @@ pub enum Request {
     /// PostgreSQL shuts down cleanly on this.
     Interrupt,
     Terminate,
+    Kill,
     Pause,
     Resume,
 }
@@ -83,6 +83,7 @@ pub fn request(process: u32, request: Request) {
     let signal = match request {
         Request::Interrupt => Signal::INT,
         Request::Terminate => Signal::TERM,
+        Request::Kill => Signal::KILL,
         Request::Pause => Signal::STOP,
         Request::Resume => Signal::CONT,
     };

@@ -56,16 +56,14 @@ impl Html<'_> {
         html! {
             @if let Some(what) = view.guidance.restart.as_ref().map(|reason| self.start(reason)) {
                 @if view.guidance.files.is_empty() { div.sqlite-withheld { (escape::line(what)) } }
-                @else { (self.shell_hint(&what, self.downloads(view))) }
+                @else { (self.shell_hint(&what, html! { (self.downloads(view)) (self.on(Dialect::Postgres).pastes(&view.guidance.loading)) })) }
             }
         }
     }
 
     fn reset(self, reset: &Reset, view: &View<'_>) -> Markup {
-        self.shell_hint(
-&self.start(&reset.reason),
-html! { (self.downloads(view)) (self.on(Dialect::Sqlite).pastes(&reset.pastes.pieces)) },
-        )
+        let pastes = self.on(Dialect::Sqlite).pastes(&reset.pastes.pieces);
+        self.shell_hint(&self.start(&reset.reason), html! { (self.downloads(view)) (pastes) })
     }
 
     pub(super) fn after_script(self, view: &View<'_>) -> Markup {

@@ -54,7 +54,11 @@ impl Scheduler<'_> {
             Some(Ok(before)) => {
                 Output { table: Some(differences(before, now, self.rows)), ..output }
             }
-            Some(Err(error)) => error.clone().into(),
+            Some(Err(error)) => {
+                let message =
+                    format!("`{name}` could not be read when the block began: {}", error.message);
+                Error { message, ..error.clone() }.into()
+            }
             None => {
                 Error::new(Code::Input, "`.diff` works in `sql-run` and `sql-race` blocks").into()
             }

@@ -25,6 +25,8 @@ pub struct Client {
     pub bails: bool,
     /// The client stops at an error whatever its script says.
     pub always_bails: bool,
+    /// This many of the files that are being read stop at an error.
+    pub bailing_files: u32,
     /// The client's script is over, and its remaining steps do not run.
     pub is_stopped: bool,
     pub waiting: Option<Waiting>,
@@ -144,7 +146,12 @@ impl Client {
 
     pub fn kill(&mut self) {
         (self.connection, self.unanswered, self.bails, self.memory) = (None, 0, false, 0);
+        self.bailing_files = 0;
         self.unlinked_files.clear();
+    }
+
+    pub fn stops_at_error(&self) -> bool {
+        self.bails || self.bailing_files > 0
     }
 
     pub fn close(&mut self) -> Result<()> {

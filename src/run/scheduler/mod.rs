@@ -127,6 +127,10 @@ impl<'r> Scheduler<'r> {
                 return self.settle();
             }
             Action::Bail(on) => self.clients[client].bails = *on,
+            Action::BailInFile(on) => {
+                let files = &mut self.clients[client].bailing_files;
+                *files = if *on { *files + 1 } else { files.saturating_sub(1) };
+            }
             Action::Kill => self.end(client, index, Ending::Killed)?,
             Action::Quit => self.end(client, index, Ending::Quit)?,
             Action::Batch(_)
@@ -222,7 +226,7 @@ impl<'r> Scheduler<'r> {
         const MOST_AHEAD: usize = 256;
         let client = self.client(Actor::Main);
         // Under `.bail on`, any step may turn out to be the last.
-        if !client.is_idle() || client.bails || client.is_stopped {
+        if !client.is_idle() || client.stops_at_error() || client.is_stopped {
             return Ok(());
         }
         let jobs = steps.map_while(|(step, rows)| {

@@ -63,7 +63,7 @@ impl Scheduler<'_> {
             Vec::new()
         };
         let bails = output.error.is_some()
-            && (self.clients[client].bails || self.clients[client].always_bails);
+            && (self.clients[client].stops_at_error() || self.clients[client].always_bails);
         let step = &mut self.trace.steps[index];
         (step.output, step.blocked_by) = (output, blocked_by);
         step.contention = match (waited.is_some(), is_refused) {

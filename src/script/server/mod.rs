@@ -6,11 +6,14 @@ pub(super) mod mysql;
 pub(super) mod pastes;
 pub(super) mod psql;
 
-pub use pastes::timeout;
+pub use pastes::{reading, timeout};
 
 use super::arguments::Mistake;
 use super::lex::{self, Token};
 use crate::transcript::Dialect;
+
+/// `.tables` runs this query with a pattern for each `{}`. No `psql` command lists the same names.
+pub const POSTGRES_TABLES: &str = include_str!("tables.sql");
 
 /// Replaces each `:name` for which `replacement` has a text. Any other may be a cast or a slice.
 pub fn with_parameters(
@@ -33,9 +36,18 @@ pub fn with_parameters(
 /// Returns the SQL for the value of a `.parameter set`. As in SQLite's shell, a bare word is text.
 pub fn parameter_expression(value: &str) -> String {
     let is_word = value.starts_with(char::is_alphabetic)
-        && !value.contains(['(', '\''])
+        && !value.contains('(')
+        && value.matches('\'').count() < 2
         && !lex::is_in(value, "null true false");
-    if is_word || value.is_empty() { format!("'{value}'") } else { value.into() }
+    if is_word || value.is_empty() {
+        format!("'{}'", value.replace('\'', "''"))
+    } else {
+        value.into()
+    }
+}
+
+pub fn is_digits(expression: &str) -> bool {
+    expression.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Says whether PostgreSQL would work out the expression's type from the place where it is used.

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{is_untyped, parameter_expression, with_parameters};
+use regex::regex;
+
+use super::{POSTGRES_TABLES, is_digits, is_untyped, parameter_expression, with_parameters};
 use crate::script::lex::{self, quote_name};
 use crate::script::split::{Piece, PieceKind, first_line};
 use crate::script::{
@@ -37,8 +39,7 @@ impl Client<'_> {
                 return vec![statement.into(), format!("{rows}\\.")];
             }
             _ if piece.kind == PieceKind::ClientCommand => Some(piece.text.into()),
-            (Action::Read(file), _) if self.is_psql() => Some(format!("\\i {}", argument(file))),
-            (Action::Read(file), _) => Some(format!("source {file}")),
+            (Action::Read(file), _) => Some(reading(self.dialect, file)),
             (_, Some(Command::Sql(_) | Command::Client(ClientCommand::Expanded(_)))) => {
                 self.statement(piece)
             }
@@ -70,10 +71,23 @@ impl Client<'_> {
         let sql = self.with_variables(piece.text);
         let is_listed_whole = piece.kind != PieceKind::Statement;
         let bare = sql.strip_suffix(';').unwrap_or(&sql);
+        if sql != piece.text && regex!(r"(?i)\b(limit|offset)\s+(\S+\s*,\s*)?@").is_match(bare) {
+            return Some(self.prepared(piece.sql()?));
+        }
         if !is_listed_whole && lex::code_in(self.dialect, bare).any(|(_, own)| own == ";") {
             return Some(delimited(bare));
         }
         (sql != piece.text).then(|| if is_listed_whole { sql.clone() } else { format!("{bare};") })
+    }
+
+    /// MySQL's LIMIT takes no variable, but it takes a prepared statement's parameter.
+    fn prepared(&self, sql: &str) -> String {
+        let marked = with_parameters(self.dialect, sql.trim_end_matches(';'), |name| {
+            self.parameters.contains(name).then(|| format!("\0@{name}\0"))
+        });
+        let every_other = |first| marked.split('\0').skip(first).step_by(2).collect::<Vec<_>>();
+        let text = every_other(0).join("?").replace('\\', r"\\").replace('\'', "''");
+        format!("PREPARE step FROM '{text}';\nEXECUTE step USING {};", every_other(1).join(", "))
     }
 
     fn set(&self, name: &str, value: &str) -> String {
@@ -81,7 +95,7 @@ impl Client<'_> {
             (self.with_variables(&parameter_expression(value)), quote_name(name));
         match self.dialect {
             Dialect::Mysql => format!("SET @{name} = {expression};"),
-            _ if expression.bytes().all(|byte| byte.is_ascii_digit()) => {
+            _ if is_digits(&expression) => {
                 format!("\\set {name} {expression}")
             }
             _ if is_untyped(&expression) => {
@@ -131,7 +145,11 @@ impl Client<'_> {
         let for_psql =
             pattern.as_ref().map(|pattern| format!(" {}", argument(&pattern.replace('%', "*"))));
         Some(match (command.name.as_str(), self.is_psql(), pattern) {
-            (".tables", true, _) => format!("\\dtv{}", for_psql.unwrap_or_default()),
+            (".tables", true, pattern) => {
+                let pattern =
+                    format!("'{}'", pattern.as_deref().unwrap_or("%").replace('\'', "''"));
+                POSTGRES_TABLES.trim_end().replace("{}", &pattern) + ";"
+            }
             (".schema", true, _) => format!("\\d{}", for_psql.unwrap_or(" public.*".into())),
             (".tables", false, None) => "SHOW TABLES;".into(),
             (".tables", false, Some(pattern)) => {
@@ -153,6 +171,13 @@ pub fn timeout(dialect: Dialect, ms: u32) -> String {
             format!("SET innodb_lock_wait_timeout = {seconds}, lock_wait_timeout = {seconds}")
         }
         _ => format!("SET lock_timeout = {}", ms.max(1)),
+    }
+}
+
+pub fn reading(dialect: Dialect, file: &str) -> String {
+    match dialect {
+        Dialect::Mysql => format!("source {file}"),
+        _ => format!("\\i {}", argument(file)),
     }
 }
 

@@ -175,6 +175,14 @@ pub fn command(text: &str) -> Result<Action, Mistake> {
         (r"\i" | r"\include" | r"\ir" | r"\include_relative", _) => {
             Err(misused(&format!("{name} FILE")))
         }
+        (r"\echo", _)
+            if regex!(r#"^\s*-n\s|^(?:'[^']*'|"[^"]*"|[^'"])*(`|:['"]?\pL)"#).is_match(rest) =>
+        {
+            Err(Mistake(
+                r"`\echo` takes only text in a book: no `-n`, variable or backtick".into(),
+                "put the text in single quotes, or use SELECT".into(),
+            ))
+        }
         (r"\echo", words) => Ok(Command::Print(words.join(" ")).into()),
         (r"\set", ["ON_ERROR_STOP"]) => Ok(Action::Bail(true)),
         (r"\set", ["ON_ERROR_STOP", switch]) => parse_switch(switch)

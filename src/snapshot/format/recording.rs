@@ -93,9 +93,9 @@ fn leave_out_defaults(object: &mut Map<String, Json>) {
     let mut defaults = DEFAULTS.as_array().into_iter().flatten().filter_map(Json::as_object);
     let default = defaults.find(|default| default.keys().eq(object.keys()));
     object.retain(|name, value| {
-        !matches!(name.as_str(), "bindings" | "files_read" | "hint")
-            && !(name == "explanation" && value.is_null())
-            && default.is_none_or(|default| default[name] != *value)
+        let is_unwanted = matches!(name.as_str(), "bindings" | "files_read" | "hint")
+            || name == "explanation" && value.is_null();
+        !is_unwanted && default.is_none_or(|default| default[name] != *value)
     });
 }
 

@@ -68,8 +68,11 @@ fn a_copy_gives_what_its_original_gives_without_the_open_transaction() {
     let mysql = (
         "ALTER DATABASE book COLLATE utf8mb4_bin;\nCREATE TABLE t(id int AUTO_INCREMENT PRIMARY KEY, n int);\n\
          INSERT INTO t(n) VALUES (1), (2);\nCREATE TABLE quick ENGINE MEMORY SELECT 7 AS n;\n\
+         CREATE TRIGGER tenfold BEFORE INSERT ON quick FOR EACH ROW SET NEW.n = NEW.n * 10;\n\
+         CREATE TABLE old(n int KEY) ENGINE MyISAM DELAY_KEY_WRITE 1 SELECT 1 AS n;\nINSERT INTO old VALUES (2);\n\
          CREATE EVENT tidy ON SCHEDULE EVERY 1 YEAR STARTS '2037-01-01' DO DELETE FROM t;",
-        "SELECT * FROM t, quick;\nSHOW CREATE DATABASE book;\nSHOW CREATE TABLE t;\nSELECT event_name FROM information_schema.events;",
+        "SELECT * FROM t, quick;\nSHOW CREATE DATABASE book;\nSHOW CREATE TABLE t;\nSELECT event_name FROM information_schema.events;\n\
+         CHECK TABLE old;\nSELECT trigger_name, sql_mode FROM information_schema.triggers WHERE trigger_schema = 'book';",
     );
     for (engine, (make, look)) in [("postgres", postgres), ("mysql", mysql)] {
         let chapter = [

@@ -1,7 +1,9 @@
 //! PostgreSQL and MySQL. A server takes seconds to start, so each test asks much of one.
 
+mod background;
 mod cases;
 mod copies;
+mod own_queries;
 mod packaged;
 mod pastes;
 mod rights;

@@ -13,7 +13,10 @@ const ON_BOTH: &str = ".timeout 500
 .repeat 30 INSERT INTO tank VALUES (:i + 10, :most);
 .read more.sql
 .assert (SELECT count(*) FROM tank) = 35
-SELECT sum(n), :most + 1, :word FROM tank;";
+SELECT sum(n), :most + 1, :word FROM tank;
+.parameter set :first 1
+.parameter set :name \"O'Brien\"
+SELECT n, :name FROM tank ORDER BY n DESC LIMIT :first;";
 
 #[test]
 fn pastes_work_in_psql_and_mysql() {
@@ -21,12 +24,13 @@ fn pastes_work_in_psql_and_mysql() {
         (
             "postgres",
             "psql",
-            "COPY tank FROM stdin;\n98\t1\n\\.\n.parameter set :day \"(SELECT date '2024-02-28')\"\nSELECT :day + n FROM tank WHERE id = 98;",
+            "COPY tank FROM stdin;\n98\t1\n\\.\n.parameter set :day \"(SELECT date '2024-02-28')\"\nSELECT :day + n FROM tank WHERE id = 98;\nSELECT n FROM tank ORDER BY :first DESC LIMIT 1;",
         ),
         (
             "mysql",
             "mysql",
-            "CREATE PROCEDURE report() BEGIN DELETE FROM tank WHERE id > 1; SELECT n FROM tank; END;\nCALL report();",
+            "CREATE PROCEDURE report() BEGIN DELETE FROM tank WHERE id > 1; SELECT n FROM tank; END;\nCALL report();\n\
+             .parameter set :third \"(SELECT 1 / 3)\"\n.parameter set :double 1e0/3\nSELECT :third * 3, :double * 3;",
         ),
     ];
     let pasted = Regex::new(r#"(?s)<pre[^>]*><code class="sql[^>]*>(.*?)</code>"#).unwrap();

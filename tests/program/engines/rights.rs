@@ -3,8 +3,10 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
+
 use super::{book, steps_of_blocks};
-use crate::support::{Book, assert_lacks, block, has_program};
+use crate::support::{Book, assert_lacks, block, each, has_program};
 
 /// Debian's package puts it here. Before version 16, the right to make roles led to every right.
 const POSTGRES_15: &str = "/usr/lib/postgresql/15/bin/postgres";
@@ -121,6 +123,42 @@ fn limits_on_disk_and_memory_stop_a_statement_and_the_chapter_goes_on() {
     let settings = "max-disk-mb = 20\nmax-memory-mb = 40\nmax-seconds = 200";
     let Some(book) = book(&blocks.collect::<String>(), settings) else { return };
     assert!(steps_of_blocks(&book).chunks(2).all(|pair| pair[1][0]["rows"][0][0] == "7"));
+}
+
+#[test]
+fn the_disk_limit_stops_the_quick_statement_that_passes_it_and_nothing_runs_after() {
+    let fill = "CREATE TABLE big AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 999)\n\
+        SELECT n.i, repeat('x', 900) AS s FROM n, (SELECT i FROM n LIMIT 6) AS six;";
+    for engine in ["postgres", "mysql"] {
+        let chapter = block(
+            "sql-run error=DISK_LIMIT",
+            &format!("CREATE TABLE log(n int);\n{fill}\nINSERT INTO log VALUES (1);"),
+        ) + &block("sql-run", ".assert (SELECT count(*) FROM log) = 0");
+        let Some(book) = book(&chapter, &format!("engine = '{engine}'\nmax-disk-mb = 4")) else {
+            return;
+        };
+        assert_eq!(steps_of_blocks(&book)[0][1]["error"]["code"], "DISK_LIMIT");
+    }
+}
+
+#[test]
+fn the_time_limit_stops_a_function_that_never_looks_for_an_interrupt() {
+    let sql = "SELECT length(ltrim(repeat('a', 3000000), repeat('b', 3000000) || 'a'));";
+    let Some(book) = book(&block("sql-run engine=postgres", sql), "max-seconds = 2") else {
+        return;
+    };
+    book.run_chapter().fails(&["chapter.md:2:", "max-seconds"]);
+}
+
+#[test]
+fn no_result_shows_a_servers_folder() {
+    let chapter = block("sql-run engine=postgres", "SHOW data_directory;")
+        + &block("sql-run engine=mysql", "SELECT @@socket;");
+    let Some(book) = book(&chapter, "") else { return };
+    assert_eq!(
+        each(&steps_of_blocks(&book).concat(), "rows"),
+        json!([[["…/data"]], [["…/socket"]]])
+    );
 }
 
 #[test]

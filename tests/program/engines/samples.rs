@@ -74,3 +74,36 @@ fn a_page_holds_nothing_of_a_private_sample_but_what_its_blocks_show() {
     assert_has(&html, &[">100<"]);
     assert_lacks(&html, &["zanzibar"]);
 }
+
+#[test]
+fn a_dump_keeps_the_c_locale_and_switches_only_the_triggers_that_it_names() {
+    let dump = "CREATE DATABASE old TEMPLATE = template0 LC_COLLATE = 'C' LC_CTYPE = 'C';\n\
+        CREATE DATABASE new TEMPLATE = template0 LOCALE_PROVIDER = libc LOCALE = 'C';\n\
+        CREATE TABLE a(id int PRIMARY KEY);\nCREATE TABLE b(id int REFERENCES a);\n\
+        ALTER TABLE a ADD COLUMN n int, DISABLE TRIGGER USER;\nALTER TABLE a DISABLE TRIGGER ALL;\n";
+    let sorts_as_c = |name| format!("\\c {name}\n.assert 'B' < 'a'\n");
+    let script = format!(
+        "SELECT n FROM a;\nINSERT INTO b VALUES (1);\n{}{}",
+        sorts_as_c("old"),
+        sorts_as_c("new")
+    );
+    let settings = "engine = 'postgres'\nfrom = 'dump'\ndatabases.dump = 'dump.sql'";
+    let Some(book) = book(&block("sql-run error=23503", &script), settings) else { return };
+    book.write("dump.sql", dump).run_chapter().succeeds();
+}
+
+#[test]
+fn the_page_says_where_a_block_starts_and_links_to_the_files_that_it_reads() {
+    let chapter = [
+        block("sql-run", "\\copy tank FROM 'more.csv' CSV"),
+        block("sql-run hide", "DELETE FROM tank WHERE id = 3;"),
+        block("sql-run", TOTAL),
+    ];
+    let settings = "engine = 'postgres'\nfrom = 'tank'\ndatabases.tank = 'src/tank.sql'";
+    let Some(book) = book(&chapter.concat(), settings) else { return };
+    book.write("src/tank.sql", TANK).write("src/more.csv", "3,1\r\n");
+    assert_has(
+        &book.html(),
+        &[r"\i tank.sql", "href=\"tank.sql\"", "href=\"more.csv\"", "a set-up that is not shown"],
+    );
+}

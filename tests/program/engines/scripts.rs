@@ -1,6 +1,6 @@
 //! Scripts are read, and answered, as `psql` and `mysql` do it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{SERVERS, TANK, book, steps, steps_of_blocks};
 use crate::support::{Book, assert_has, assert_lacks, block, each};
@@ -42,6 +42,8 @@ fn a_client_command_that_a_book_lacks_is_refused_at_its_line() {
         ("postgres", r"\c book postgres localhost", r"usage: `\c [DATABASE [USER]]`"),
         ("postgres", r"\i ../../outside.sql", "outside.sql"),
         ("postgres", "COPY t FROM stdin;\n1", r"\."),
+        ("postgres", r"\echo :DBNAME", "takes only text"),
+        ("mysql", "DELIMITER $$", "add `DELIMITER ;`"),
         ("mysql", "system ls", "`system` is not supported"),
         ("mysql", "source ../../outside.sql", "outside.sql"),
     ];
@@ -155,4 +157,42 @@ fn tables_schema_diagram_diff_and_import_agree_with_sqlite() {
     for run in 0..2 {
         assert_has(step(2, run, 0)["error"]["message"].as_str().unwrap(), &["twice.csv:3"]);
     }
+}
+
+#[test]
+fn a_file_that_stops_at_errors_leaves_the_blocks_own_bail_alone() {
+    let rest = "\\i careful.sql\nSELECT 1 / 0;\nSELECT 'after';";
+    let chapter =
+        block("sql-run error", rest) + &block("sql-run error", &format!(".bail on\n{rest}"));
+    let Some(book) = book(&chapter, "engine = 'postgres'") else { return };
+    book.write("src/careful.sql", "\\set ON_ERROR_STOP on\nSELECT 1;\n");
+    let goes_on = |steps: &Vec<Value>| steps.iter().any(|step| step["rows"] == json!([["after"]]));
+    assert_eq!(steps_of_blocks(&book).iter().map(goes_on).collect::<Vec<_>>(), [true, false]);
+}
+
+#[test]
+fn what_a_server_cannot_be_given_is_refused_with_the_way_that_works() {
+    let refused = [
+        (
+            "mysql",
+            "SET sql_mode = 'NO_BACKSLASH_ESCAPES';\nSELECT 'a\\';\nSELECT 2;",
+            "cannot tell where this statement ends",
+        ),
+        (
+            "mysql",
+            "CREATE TABLE t(n int);\nLOAD DATA LOCAL INFILE 'rows.csv' INTO TABLE t;",
+            "use `.import`",
+        ),
+        ("postgres", "CREATE TABLE t(n int);\nCOPY t FROM 'rows.csv';", r"write `\copy`"),
+    ];
+    let chapter = refused.map(|(engine, sql, _)| block(&format!("sql-run engine={engine}"), sql));
+    let Some(book) = book(&chapter.concat(), "") else { return };
+    book.run_chapter().fails(&refused.map(|(.., complaint)| complaint));
+}
+
+#[test]
+fn a_describe_hides_no_notification() {
+    let race = format!("{TANK}\nA: LISTEN news;\nB: NOTIFY news;\nA: \\d tank");
+    let Some(book) = book(&block("sql-race engine=postgres", &race), "") else { return };
+    assert_has(&book.html(), &["with PID ‹B›"]);
 }

@@ -1,21 +1,23 @@
 //! An author's session on MySQL.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use mysql_common::constants::StatusFlags;
 use regex::regex;
 
+use super::background::Statistics;
 use super::server::{Mysql, UNTIL_INNODB_TRX_IS_FRESH};
 use super::waits::Sent;
 use super::wire::{Conclusion, Wire};
 use super::{AUTHOR, DATABASE_RIGHTS};
 use crate::engine::server::results::Results;
-use crate::engine::server::{Link, Login, Server, SessionId};
+use crate::engine::server::{ADMIN, Link, Login, Server, SessionId};
 use crate::process::lock;
 use crate::script::lex::{self, is_in};
 use crate::script::server::{bytes, timeout};
-use crate::transcript::{Dialect, Error, Message, Value};
+use crate::transcript::{Code, Dialect, Error, Message, Value};
 
 pub struct MysqlLink {
     pub wire: Wire,
@@ -25,7 +27,16 @@ pub struct MysqlLink {
 }
 
 fn word(sql: &str, index: usize) -> &str {
-    lex::code_in(Dialect::Mysql, sql).nth(index).map_or("", |(_, own)| own)
+    let code = lex::code_in(Dialect::Mysql, sql).map(|(_, own)| own);
+    code.filter(|own| !own.starts_with("/*!")).nth(index).unwrap_or_default()
+}
+
+/// Says whether a statement seemed to go on only because a backslash was taken for an escape.
+fn has_swallowed_statement(sql: &str) -> bool {
+    // SQLite's strings have no escapes.
+    let has_several =
+        |dialect| lex::code_in(dialect, sql).skip_while(|(_, own)| *own != ";").count() > 1;
+    sql.contains('\\') && has_several(Dialect::Sqlite) && !has_several(Dialect::Mysql)
 }
 
 fn counted(count: impl Into<u64>, noun: &str) -> String {
@@ -34,16 +45,29 @@ fn counted(count: impl Into<u64>, noun: &str) -> String {
 }
 
 impl MysqlLink {
+    fn has_no_escapes(&self) -> bool {
+        self.wire.status.contains(StatusFlags::SERVER_STATUS_NO_BACKSLASH_ESCAPES)
+    }
+
     fn execute(&mut self, sql: &str, results: &mut Results) -> Result<Conclusion, Error> {
         let (server, session, first) = (Arc::clone(&self.server), self.id(), word(sql, 0));
         let lost = |error| server.process.lost(error);
         if !is_in(first, "insert") && regex!(r"(?i)innodb_trx|innodb_lock_waits").is_match(sql) {
             std::thread::sleep(UNTIL_INNODB_TRX_IS_FRESH);
         }
+        if self.has_no_escapes() && has_swallowed_statement(sql) {
+            let message = "under NO_BACKSLASH_ESCAPES, we cannot tell where this statement ends";
+            return Err(Error::new(Code::Input, message)
+                .hint("end the block after a statement whose string ends in a backslash"));
+        }
         self.wire.ask(&bytes::from_text(sql));
         lock(&server.statements)
             .extend((!self.login.is_alone).then(|| (session, Sent::new(sql, self.timeout))));
         let result = self.wire.answer(results);
+        server.has_caught_up.store(false, Ordering::SeqCst);
+        if is_in(first, "alter analyze create optimize rename") {
+            *lock(&server.statistics) = Statistics::default();
+        }
         lock(&server.statements).remove(&session);
         match &result {
             Ok(_) if is_in(first, "use") => {
@@ -65,9 +89,11 @@ impl MysqlLink {
             Err(_) => {}
         }
         let conclusion = result.map_err(|error| match error.code.name() {
-            "1227" if !server.setup.rules.is_superuser => {
-                error.hint("to allow this, set `superuser = true` in book.toml; to show it, add `error=1227` to the fence")
-            }
+            "13" | "1045" | "1290" | "3948" if is_in(first, "load") => error.hint("for a file beside the chapter, use `.import` instead"),
+code @ ("1045" | "1227" | "3879") if !server.setup.rules.is_superuser => {
+    let hint = format!("to allow this, set `superuser = true` in book.toml; to show it, add `error={code}` to the fence");
+    error.hint(hint)
+}
             _ => error,
         })?;
         results.reply.changed = conclusion.affected_rows;
@@ -127,6 +153,9 @@ impl Link for MysqlLink {
 
     /// As the client does with a file, this shows no warnings.
     fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error> {
+        if self.login.is_alone && is_in(word(sql, 0), "select with explain") {
+            self.server.catch_up()?;
+        }
         if !is_in(word(sql, 0), "insert") {
             // The server has no binary log whose history could be set.
             if regex!(r"(?i)^SET\s+@@GLOBAL\.GTID_PURGED").is_match(sql) {
@@ -162,19 +191,21 @@ impl Link for MysqlLink {
     }
 
     fn quote(&self, text: &str) -> String {
-        let has_no_escapes =
-            self.wire.status.contains(StatusFlags::SERVER_STATUS_NO_BACKSLASH_ESCAPES);
-        mysql_common::Value::from(text).as_sql(has_no_escapes)
+        mysql_common::Value::from(text).as_sql(self.has_no_escapes())
     }
 
     fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error> {
         let mut results = Results::new(1, self.server.setup.rules.limits);
-        self.execute(&format!("SELECT {expression}"), &mut results)?;
+        // The reader's value passes through a variable too, which has its own precision and types.
+        self.execute(&format!("SET @{ADMIN} = {expression}\n; SELECT @{ADMIN}"), &mut results)?;
         let value = results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null);
         let literal = match (&value, value.to_text()) {
             (_, None) => "NULL".into(),
             (Value::Blob(bytes), _) => format!("x'{}'", hex::encode(bytes)),
-            (_, Some(digits)) if value.is_number() => digits,
+            (_, Some(digits)) if self.wire.first_is_double && !digits.contains('e') => {
+                digits + "e0"
+            }
+            (_, Some(digits)) if self.wire.first_is_double || value.is_number() => digits,
             (_, Some(text)) => self.quote(&text),
         };
         Ok((value, literal))
@@ -189,5 +220,6 @@ impl Drop for MysqlLink {
         self.wire.close();
         // The server closes the socket before it rolls back.
         _ = self.server.wait_until_no_thread(&format!("processlist_id = {}", self.id()));
+        self.server.has_caught_up.store(false, Ordering::SeqCst);
     }
 }

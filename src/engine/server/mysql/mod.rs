@@ -1,5 +1,6 @@
 //! Sets up MySQL as a reader has it, and starts servers on copies of its data folder.
 
+mod background;
 mod link;
 mod server;
 mod tables;
@@ -8,7 +9,7 @@ mod wire;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use regex::regex;
@@ -33,11 +34,14 @@ const SETTINGS: &[&str] = &[
     "collation-server=utf8mb4_0900_ai_ci",
     "default-time-zone=+00:00",
     "local-infile=OFF",
-    "partial-revokes=ON",
     // With a binary log, only a superuser could make a trigger or a function.
     "skip-log-bin",
     // Stored statistics are renewed by the clock, so plans would depend on timing.
     "innodb-stats-persistent=OFF",
+    // `background.rs` relies on these three.
+    "innodb-stats-persistent-sample-pages=1000000000",
+    "innodb-purge-rseg-truncate-frequency=1",
+    "innodb-monitor-enable=purge_invoked,purge_undo_log_pages",
     // The data need not survive a crash.
     "innodb-flush-method=nosync",
     "innodb-flush-log-at-trx-commit=0",
@@ -60,7 +64,8 @@ struct Setup {
     program: PathBuf,
     rules: Rules,
     folders: Arc<Folders>,
-    empty_bytes: u64,
+    /// The first server starts on the empty data folder, and measures it.
+    empty_bytes: OnceLock<u64>,
 }
 
 impl Setup {
@@ -70,6 +75,7 @@ impl Setup {
             .map(|(setting, name)| format!("{setting}={}", folder.path().join(name).display()));
         let others = [
             format!("max-connections={}", (self.rules.limits.clients + 10).max(151)),
+            format!("partial-revokes={}", !self.rules.is_superuser),
             format!("secure-file-priv={}", if self.rules.is_superuser { "" } else { "NULL" }),
             format!("lower-case-table-names={}", if os::NAMES_HAVE_CASE { 0 } else { 2 }),
         ];
@@ -125,9 +131,11 @@ fn version_of(program: &Path) -> Result<semver::Version> {
 }
 
 pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
-    let (version, folders) =
-        (version_of(program)?, Folders::new(&["data/ibtmp1", "data/#innodb_temp"])?);
-    let mut setup = Setup { program: program.into(), rules, folders, empty_bytes: 0 };
+    let (version, folders) = (
+        version_of(program)?,
+        Folders::new(&["data/ibtmp1", "data/#innodb_temp"], "#innodb_redo")?,
+    );
+    let setup = Setup { program: program.into(), rules, folders, empty_bytes: OnceLock::new() };
     let folder = setup.folders.fill(&FolderImage::default())?;
     let script = folder.path().join("accounts.sql");
     std::fs::write(&script, setup.script(&version))?;
@@ -138,7 +146,7 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     )?;
     process.wait_for_end()?;
     let folder = process.folder.image()?;
-    setup.empty_bytes = folder.files().map(|(_, bytes)| bytes).sum();
+
     Ok(Installation {
         image: Arc::new(MysqlImage::new(Arc::new(setup), folder)),
         version: Version { dialect: Dialect::Mysql, number: version.to_string() },

@@ -1,20 +1,23 @@
 //! A running MySQL server, and the images that it starts from.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::Result;
 
+use super::background::{self, Statistics};
 use super::link::MysqlLink;
 use super::tables::{self, Stash};
 use super::waits::{self, Sent};
 use super::wire::Wire;
 use super::{AUTHOR, Setup};
 use crate::engine::server::folder::FolderImage;
-use crate::engine::server::process::{CACHE_BYTES, Overhead, Process, until};
+use crate::engine::server::process::{CACHE_BYTES, Overhead, Process, own_failure, until};
 use crate::engine::server::{ADMIN, Image, Link, Login, Server, SessionId, Waits};
 use crate::process::{lock, usage};
+use crate::script::lex::is_in;
 use crate::transcript::Error;
 
 /// `innodb_trx` shows the same rows again until nobody has read it for 100 ms.
@@ -40,6 +43,9 @@ pub struct Mysql {
     pub setup: Arc<Setup>,
     pub monitor: Mutex<Wire>,
     pub statements: Mutex<BTreeMap<SessionId, Sent>>,
+    pub statistics: Mutex<Statistics>,
+    /// Nothing has run or ended since the server last finished its background work.
+    pub has_caught_up: AtomicBool,
     stash: Option<Mutex<Stash>>,
     pub process: Process,
 }
@@ -65,6 +71,8 @@ impl MysqlImage {
             std::thread::sleep(UNTIL_INNODB_TRX_IS_FRESH);
         }
         self.statements.iter().try_for_each(|sql| monitor.texts(sql).map(drop))?;
+        // Making a trigger again has changed `sql_mode`.
+        monitor.texts(MONITOR_SETTINGS)?;
         if !self.counters.is_empty() {
             for table in tables::list(monitor)? {
                 let counter = self
@@ -92,10 +100,14 @@ impl Image for MysqlImage {
         let stash = (is_for_reuse && !setup.rules.is_superuser)
             .then(|| Stash::make(&mut monitor).ok().flatten());
         let memory_bytes = usage::largest_in_family(process.id) + CACHE_BYTES;
-        process.overhead =
-            Overhead { disk_bytes: setup.empty_bytes, memory_bytes, log_folder: "#innodb_redo" };
+        let disk_bytes = *setup.empty_bytes.get_or_init(|| process.folder.bytes());
+        process.overhead = Overhead { disk_bytes, memory_bytes };
         let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
-        Ok(Arc::new(Mysql { setup, monitor, statements: Mutex::default(), stash, process }))
+        let (statements, statistics, has_caught_up) = Default::default();
+        let server =
+            Mysql { setup, monitor, statements, statistics, has_caught_up, stash, process };
+        server.catch_up().map_err(own_failure)?;
+        Ok(Arc::new(server))
     }
 }
 
@@ -133,7 +145,14 @@ impl Server for Mysql {
             .collect();
         for (table, copy) in &in_memory {
             monitor.texts(&table.saving("TABLE", copy))?;
+            let (dropping, making) = table.without_triggers(&mut monitor)?;
+            statements.extend(dropping);
             statements.push(format!("{}; DROP TABLE {copy}", table.refilling(copy)));
+            statements.extend(making);
+        }
+        for table in tables.iter().filter(|table| !is_in(&table.engine, "innodb memory")) {
+            // Such a table's files are whole only once it is closed. Under LOCK TABLES that fails.
+            _ = monitor.texts(&format!("FLUSH TABLES {}", table.name));
         }
         monitor.texts("FLUSH ENGINE LOGS")?;
         let folder = self.process.folder.image()?;
@@ -180,7 +199,23 @@ impl Server for Mysql {
         if is_any_session_dying(&mut monitor)? {
             return Ok(None);
         }
-        waits::read(&mut monitor, &busy).map(Some)
+        let waits = waits::read(&mut monitor, &busy)?;
+        drop(monitor);
+        if waits.len() < busy.len() || self.has_caught_up.load(Ordering::SeqCst) {
+            return Ok(Some(waits));
+        }
+        // A purge can end a wait for a deleted row.
+        self.catch_up().map(|()| None).map_err(own_failure)
+    }
+
+    fn catch_up(&self) -> Result<(), Error> {
+        if self.has_caught_up.swap(true, Ordering::SeqCst) {
+            return Ok(());
+        }
+        let monitor = &mut lock(&self.monitor);
+        let done =
+            background::purge(monitor).and_then(|()| lock(&self.statistics).make_exact(monitor));
+        done.map_err(|error| self.process.lost(error))
     }
 }
 

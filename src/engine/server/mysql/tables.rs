@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::background::analyzing;
 use super::wire::Wire;
 use crate::script::lex::is_in;
 
 /// These kinds of statement change nothing but rows, counters and their own session.
 const UNDONE_BY_RESTORING: &str = "select insert insert_select update update_multi delete delete_multi \
     replace replace_select begin commit rollback savepoint rollback_to_savepoint release_savepoint \
-    set_option do call_procedure signal resignal get_diagnostics lock_tables unlock_tables kill \
+    set_option do call_procedure signal resignal get_diagnostics lock_tables unlock_tables kill flush \
     change_db prepare_sql execute_sql dealloc_sql stmt_prepare stmt_execute stmt_close stmt_reprepare";
 
-/// Past this many tables or bytes, a new server is as quick.
+/// Past this many tables, a new server is as quick.
 const MOST_TABLES: usize = 24;
-const MOST_BYTES: u64 = 3 << 20;
+/// The rows of a larger table might be spread over its pages in another way.
+const PAGE_BYTES: u64 = 16 << 10;
 
 pub struct Table {
     /// The name and the columns are quoted. Generated columns are left out.
@@ -53,6 +55,21 @@ impl Table {
         format!("INSERT INTO {} ({1}) SELECT {1} FROM {copy}", self.name, self.columns)
     }
 
+    /// Returns the statements that drop the table's triggers, and those that make them again.
+    pub fn without_triggers(&self, monitor: &mut Wire) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut dropping, mut making) = (Vec::new(), Vec::new());
+        let mut triggers = monitor.texts(include_str!("sql/triggers.sql"))?;
+        triggers.retain(|trigger| trigger[0] == self.name);
+        for trigger in triggers {
+            let (schema, name) = (&trigger[1], &trigger[2]);
+            let shown = monitor.texts(&format!("SHOW CREATE TRIGGER {schema}.{name}"))?.concat();
+            dropping.push(format!("DROP TRIGGER {schema}.{name}"));
+            making
+                .extend([format!("USE {schema}; SET sql_mode = '{}'", shown[1]), shown[2].clone()]);
+        }
+        Ok((dropping, making))
+    }
+
     pub fn setting_counter(&self, counter: u64) -> String {
         format!("ALTER TABLE {} AUTO_INCREMENT = {counter}", self.name)
     }
@@ -75,12 +92,13 @@ impl Stash {
     pub fn make(monitor: &mut Wire) -> Result<Option<Self>> {
         let obstacles = "SELECT 1 FROM information_schema.triggers WHERE trigger_schema <> 'sys';
             SELECT 1 FROM information_schema.events;
-            SELECT 1 FROM information_schema.statistics WHERE index_type = 'FULLTEXT' AND table_schema <> 'mysql';
+            SELECT 1 FROM information_schema.statistics
+              WHERE (index_type = 'FULLTEXT' OR expression IS NOT NULL) AND table_schema <> 'mysql';
+            SELECT 1 FROM information_schema.columns WHERE generation_expression <> '' AND table_schema <> 'mysql';
             XA RECOVER";
         let tables = list(monitor)?;
         if tables.len() > MOST_TABLES
-            || tables.iter().map(|table| table.bytes).sum::<u64>() > MOST_BYTES
-            || tables.iter().any(|table| table.engine != "InnoDB")
+            || tables.iter().any(|table| table.engine != "InnoDB" || table.bytes > PAGE_BYTES)
             || !monitor.texts(obstacles)?.is_empty()
         {
             return Ok(None);
@@ -92,7 +110,7 @@ impl Stash {
             // DELETE would leave rows that still take locks until the server has purged them.
             restoring.extend([format!("TRUNCATE {}", table.name), table.refilling(&copy)]);
             restoring.extend(table.counter.map(|counter| table.setting_counter(counter)));
-            restoring.push(format!("ANALYZE TABLE {}", table.name));
+            restoring.push(analyzing(&table.name));
         }
         Ok(Some(Self { restoring, counts: counts(monitor)? }))
     }

@@ -5,7 +5,7 @@
 use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;
 
-use mysql_common::constants::{CapabilityFlags, Command, MAX_PAYLOAD_LEN, StatusFlags};
+use mysql_common::constants::{CapabilityFlags, ColumnType, Command, MAX_PAYLOAD_LEN, StatusFlags};
 use mysql_common::io::ParseBuf;
 use mysql_common::packets::{
     Column, CommonOkPacket, HandshakePacket, OkPacket, OkPacketDeserializer, OldEofPacket,
@@ -27,6 +27,7 @@ const CAPABILITIES: CapabilityFlags = CapabilityFlags::CLIENT_PROTOCOL_41
     .union(CapabilityFlags::CLIENT_MULTI_STATEMENTS)
     .union(CapabilityFlags::CLIENT_MULTI_RESULTS);
 const UTF8MB4_0900_AI_CI: u8 = 255;
+const BINARY: u16 = 63;
 const LOST_CONNECTION: &str = "2013";
 
 pub struct Wire {
@@ -36,6 +37,8 @@ pub struct Wire {
     /// The session is open, and the server is not in the middle of an answer.
     pub is_ready: bool,
     pub status: StatusFlags,
+    /// The last result's first column was a DOUBLE.
+    pub first_is_double: bool,
 }
 
 /// What the server says at the end of a statement.
@@ -54,8 +57,14 @@ impl Wire {
             1 << 16,
             Socket::connect(process.path(SOCKET)).map_err(broken)?,
         );
-        let mut wire =
-            Self { stream, limits, session: 0, is_ready: false, status: StatusFlags::empty() };
+        let mut wire = Self {
+            stream,
+            limits,
+            session: 0,
+            is_ready: false,
+            status: StatusFlags::empty(),
+            first_is_double: false,
+        };
         let greeting = wire.receive()?;
         wire.session =
             ParseBuf(&greeting).parse::<HandshakePacket<'_>>(()).map_err(broken)?.connection_id();
@@ -178,6 +187,9 @@ impl Wire {
         let column = |_| ParseBuf(&self.receive()?).parse::<Column>(()).map_err(broken);
         let columns = (0..width).map(column).collect::<Result<Vec<_>, _>>()?;
         results.begin(columns.iter().map(|column| column.name_str().into()).collect())?;
+        self.first_is_double = columns
+            .first()
+            .is_some_and(|first| first.column_type() == ColumnType::MYSQL_TYPE_DOUBLE);
         // The columns end in a packet of their own.
         self.receive()?;
         loop {
@@ -196,8 +208,14 @@ impl Wire {
                 }
                 let bytes = row.checked_eat_lenenc_str().unwrap_or_default();
                 let is_number = column.column_type().is_numeric_type();
-                str::from_utf8(bytes)
-                    .map_or_else(|_| Value::Blob(bytes.into()), |text| value(text, is_number))
+                let is_unprintable =
+                    |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+                let is_binary =
+                    column.character_set() == BINARY && bytes.iter().any(is_unprintable);
+                match str::from_utf8(bytes) {
+                    Ok(text) if !is_binary => value(text, is_number),
+                    _ => Value::Blob(bytes.into()),
+                }
             };
             results.push(columns.iter().map(cell).collect())?;
         }

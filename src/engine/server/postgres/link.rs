@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use postgres_protocol::escape::escape_literal;
 use regex::regex;
 
+use super::adapt;
 use super::server::Postgres;
 use super::waits::Sent;
 use super::wire::Wire;
@@ -13,7 +14,7 @@ use crate::engine::server::results::Results;
 use crate::engine::server::{Link, Login, Server, SessionId};
 use crate::process::lock;
 use crate::script::lex;
-use crate::script::server::{bytes, is_untyped, timeout};
+use crate::script::server::{bytes, is_digits, is_untyped, timeout};
 use crate::transcript::{Code, Dialect, Error, Value};
 
 pub struct PostgresLink {
@@ -37,19 +38,21 @@ impl PostgresLink {
 
     fn explained(&self, error: Error) -> Error {
         let text = format!("{} {}", error.message, error.explanation_lines());
-        let is_for_superuser =
-            regex!(r"(?i)superuser|to create role|pg_\w+_server_|for function (pg_|lo_)");
+        let is_for_superuser = regex!(
+            r"(?i)superuser|to create role|to set session auth|to grant role .pg_|pg_\w+_server_|for function (pg_|lo_)"
+        );
         match error.code.name() {
             _ if error.code == Code::Machine => self.server.process.lost(anyhow::anyhow!(error.message)),
-            "42501" if !self.server.setup.rules.is_superuser && is_for_superuser.is_match(&text) => {
+            "42501" | "58P01" if text.contains(r"psql's \copy") => error.hint(r"for a file beside the chapter, write `\copy` instead"),
+"42501" if !self.server.setup.rules.is_superuser && is_for_superuser.is_match(&text) => {
                 error.hint("to allow this, set `superuser = true` in book.toml; to show it, add `error=42501` to the fence")
             }
             _ => error,
         }
     }
 
-    /// Sends a statement, and tells the monitor of it until its answer has come. The timeouts are
-    /// asked for first, so that `pg_stat_activity` goes on showing the author's own statement.
+    /// Sends a statement, and tells the monitor of it until its answer has come. The monitor needs
+    /// the session's timeouts. Asking for them first leaves the author's statement in `pg_stat_activity`.
     pub fn watched<T>(
         &mut self,
         results: &mut Results,
@@ -87,20 +90,13 @@ impl PostgresLink {
         result
     }
 
-    /// Returns the first cell of a statement's result.
-    pub fn cell(&mut self, sql: &str) -> Result<Value, Error> {
-        let mut results = Results::new(1, self.server.setup.rules.limits);
-        self.run(sql, None, &mut results)?;
-        Ok(results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null))
-    }
-}
-
-impl Link for PostgresLink {
-    fn id(&self) -> SessionId {
-        self.wire.session
-    }
-
-    fn run(&mut self, sql: &str, rows: Option<&[u8]>, results: &mut Results) -> Result<(), Error> {
+    /// Runs a statement just as it is written.
+    pub fn execute(
+        &mut self,
+        sql: &str,
+        rows: Option<&[u8]>,
+        results: &mut Results,
+    ) -> Result<(), Error> {
         self.watched(
             results,
             |link| link.wire.ask(&bytes::from_text(sql)),
@@ -117,8 +113,28 @@ impl Link for PostgresLink {
         Ok(())
     }
 
+    /// Returns the first cell of a statement's result.
+    pub fn cell(&mut self, sql: &str) -> Result<Value, Error> {
+        let mut results = Results::new(1, self.server.setup.rules.limits);
+        self.execute(sql, None, &mut results)?;
+        Ok(results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null))
+    }
+}
+
+impl Link for PostgresLink {
+    fn id(&self) -> SessionId {
+        self.wire.session
+    }
+
+    fn run(&mut self, sql: &str, rows: Option<&[u8]>, results: &mut Results) -> Result<(), Error> {
+        match rows {
+            Some(_) => self.execute(sql, rows, results),
+            None => adapt::run(self, sql, false, results),
+        }
+    }
+
     fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error> {
-        super::dumps::run(self, sql, results)
+        adapt::run(self, sql, true, results)
     }
 
     fn is_open(&self) -> bool {
@@ -144,6 +160,10 @@ impl Link for PostgresLink {
     fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error> {
         let value = self.cell(&format!("SELECT {expression}"))?;
         let literal = value.to_text().map_or("NULL".into(), |text| self.quote(&text));
+        // As in `psql`, plain digits also serve where only a constant can stand, as in `FETCH :n`.
+        if is_digits(expression) {
+            return Ok((value, expression.into()));
+        }
         if is_untyped(expression) {
             return Ok((value, literal));
         }
@@ -162,8 +182,9 @@ impl Link for PostgresLink {
         command: &str,
         pattern: Option<&str>,
         is_expanded: bool,
+        results: &mut Results,
     ) -> Result<Vec<u8>, Error> {
-        super::psql::describe(self, command, pattern, is_expanded)
+        super::psql::describe(self, command, pattern, is_expanded, results)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Sets up PostgreSQL as a reader has it, and starts servers on copies of its data folder.
 
-mod dumps;
+mod adapt;
 mod link;
 mod log;
 mod psql;
@@ -9,7 +9,7 @@ mod waits;
 mod wire;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
@@ -61,15 +61,20 @@ struct Setup {
     program: PathBuf,
     rules: Rules,
     folders: Arc<Folders>,
-    /// From version 16 on, the right to make roles no longer leads to every other right.
-    has_safe_roles: bool,
-    empty_bytes: u64,
+    major_version: u32,
+    /// This is known once the first database has been made.
+    empty_bytes: OnceLock<u64>,
 }
 
 impl Setup {
+    /// From version 16 on, the right to make roles no longer leads to every other right.
+    fn has_safe_roles(&self) -> bool {
+        self.major_version >= 16
+    }
+
     fn arguments(&self) -> Vec<String> {
         let connections = format!("max_connections={}", (self.rules.limits.clients + 10).max(100));
-        let exists = |setting: &&str| self.has_safe_roles || !setting.starts_with("createrole");
+        let exists = |setting: &&str| self.has_safe_roles() || !setting.starts_with("createrole");
         let settings = SETTINGS.iter().copied().filter(exists).chain([connections.as_str()]);
         let settings = settings.flat_map(|setting| ["-c", setting]);
         // The server takes a relative path from its data folder.
@@ -78,7 +83,7 @@ impl Setup {
 
     /// Gives the author the rights of a hosted database's administrator, or else all rights.
     fn statements(&self) -> Vec<String> {
-        let rights = match (self.rules.is_superuser, self.has_safe_roles) {
+        let rights = match (self.rules.is_superuser, self.has_safe_roles()) {
             (true, _) => "SUPERUSER CREATEDB CREATEROLE REPLICATION BYPASSRLS",
             (false, true) => "CREATEDB CREATEROLE BYPASSRLS",
             (false, false) => "CREATEDB BYPASSRLS",
@@ -89,9 +94,13 @@ impl Setup {
                 "GRANT pg_read_all_stats, pg_read_all_settings, pg_signal_backend, pg_checkpoint TO {AUTHOR} WITH ADMIN OPTION;
                  GRANT SET ON PARAMETER session_replication_role, deadlock_timeout, track_io_timing TO {AUTHOR}"
             ));
-            statements.extend(self.has_safe_roles.then(|| {
-                format!("GRANT pg_read_all_data, pg_write_all_data TO {AUTHOR} WITH ADMIN TRUE, INHERIT FALSE, SET FALSE")
-            }));
+            statements.extend(self.has_safe_roles().then(|| {
+                format!("GRANT pg_read_all_data, pg_write_all_data TO {AUTHOR} WITH ADMIN TRUE, INHERIT FALSE, SET FALSE") }));
+            // Without this, a bare ANALYZE or VACUUM warns of each shared catalog that it skips.
+            statements.extend(
+                (self.major_version >= 17)
+                    .then(|| format!("GRANT pg_maintain TO {AUTHOR} WITH ADMIN OPTION")),
+            );
         }
         statements.push(format!("ALTER DATABASE postgres OWNER TO {AUTHOR}"));
         statements
@@ -99,7 +108,7 @@ impl Setup {
 }
 
 pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
-    let folders = Folders::new(&["data/postmaster.pid", "data/pg_dynshmem"])?;
+    let folders = Folders::new(&["data/postmaster.pid", "data/pg_dynshmem"], "pg_wal")?;
     let options = format!(
         "--pgdata={DATA} --no-sync --username={ADMIN} --auth=trust --wal-segsize=1 --encoding=UTF8 \
          --locale=C --lc-ctype={} --locale-provider=icu --icu-locale=en-US --text-search-config=english",
@@ -110,18 +119,17 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     let initdb =
         Process::start(initdb, &options, folders.fill(&FolderImage::default())?, Stop::Never)?;
     initdb.wait_for_end().context("version 15 or later is needed, built with ICU")?;
-    let major =
+    let major_version =
         std::fs::read_to_string(initdb.path(DATA).join("PG_VERSION"))?.trim().parse::<u32>()?;
     let folder = initdb.folder.image()?;
     drop(initdb);
 
-    let empty_bytes = folder.files().map(|(_, bytes)| bytes).sum();
     let setup = Arc::new(Setup {
         program: program.into(),
         rules,
         folders,
-        has_safe_roles: major >= 16,
-        empty_bytes,
+        major_version,
+        empty_bytes: OnceLock::new(),
     });
     let server = PostgresImage::of_stopped(&setup, folder).launch()?;
     let mut admin = server.admin("postgres")?;
@@ -138,6 +146,7 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     let number = admin.texts("SHOW server_version")?.concat().concat();
     let number = number.split(' ').next().unwrap_or_default().into();
     drop(admin);
+    _ = setup.empty_bytes.set(server.process.folder.bytes());
     Ok(Installation {
         image: server.image(None)?,
         version: Version { dialect: Dialect::Postgres, number },

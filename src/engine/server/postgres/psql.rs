@@ -23,6 +23,7 @@ pub fn describe(
     command: &str,
     pattern: Option<&str>,
     is_expanded: bool,
+    results: &mut Results,
 ) -> Result<Vec<u8>, Error> {
     let folder =
         link.server.setup.folders.short_lived().map_err(|error| link.server.process.lost(error))?;
@@ -54,7 +55,7 @@ pub fn describe(
     })?;
     let relayed = accept(&listener, &mut psql, &link.wire)
         .map_err(broken)
-        .and_then(|socket| relay(link, socket));
+        .and_then(|socket| relay(link, socket, results));
     drop(listener);
     let (status, printed) =
         (psql.wait().map_err(broken)?, std::fs::read(&printed).map_err(broken)?);
@@ -85,7 +86,7 @@ fn accept(listener: &Listener, psql: &mut Child, wire: &Wire) -> io::Result<Sock
 }
 
 /// Returns the first error that the server raises.
-fn relay(link: &mut PostgresLink, mut psql: Socket) -> Result<(), Error> {
+fn relay(link: &mut PostgresLink, mut psql: Socket, results: &mut Results) -> Result<(), Error> {
     let (mut result, limits) = (Ok(()), link.server.setup.rules.limits);
     while let Ok(Some(query)) = read_frame(&mut psql, limits.memory_bytes())
         && let [b'Q', _, _, _, _, sql @ .., 0] = &query[..]
@@ -107,7 +108,7 @@ fn relay(link: &mut PostgresLink, mut psql: Socket) -> Result<(), Error> {
                     _ => {}
                 }
             };
-        link.watched(&mut Results::new(0, limits), |link| link.wire.ask(sql), pass_back)?;
+        link.watched(results, |link| link.wire.ask(sql), pass_back)?;
     }
     result
 }

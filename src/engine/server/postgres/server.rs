@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -50,7 +51,7 @@ pub struct Postgres {
 
 /// An unlogged table has such a file, from which recovery would empty it.
 fn initial_forks(folder: &FolderImage) -> impl Iterator<Item = &Path> {
-    folder.files().map(|(path, _)| path).filter(|path| path.to_string_lossy().ends_with("_init"))
+    folder.paths().filter(|path| path.to_string_lossy().ends_with("_init"))
 }
 
 impl PostgresImage {
@@ -78,9 +79,8 @@ impl PostgresImage {
         })?;
         hidden.iter().try_for_each(|(fork, place)| std::fs::rename(place, fork))?;
         process.overhead = Overhead {
-            disk_bytes: setup.empty_bytes,
+            disk_bytes: setup.empty_bytes.get().copied().unwrap_or_default(),
             memory_bytes: CACHE_BYTES + (32 << 20),
-            log_folder: "pg_wal",
         };
         let monitor = Monitor::new(&process.path(LOG))?.into();
         let server =
@@ -156,7 +156,16 @@ impl Server for Postgres {
     }
 
     fn interrupt(&self, session: SessionId) {
+        const PATIENCE: Duration = Duration::from_secs(10);
+        let started = Instant::now();
         os::request(session, Request::Terminate);
+        _ = until(|| {
+            Ok((usage::state(session) == State::Gone || started.elapsed() > PATIENCE).then_some(()))
+        });
+        // A few functions never look for the request. Killing their backend ends the whole server.
+        if usage::state(session) != State::Gone {
+            os::request(session, Request::Kill);
+        }
     }
 
     fn waits(&self, busy: &[SessionId], idle: &[SessionId]) -> Result<Option<Waits>> {

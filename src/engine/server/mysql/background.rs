@@ -1,0 +1,88 @@
+//! Finishes what InnoDB does in the background, so that no step's result depends on its timing.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::wire::Wire;
+use crate::engine::server::process::until;
+
+/// Removes the deleted rows that no snapshot needs. Until then they still bound the gaps that
+/// InnoDB locks. Left alone, the server does this within a second.
+pub fn purge(monitor: &mut Wire) -> Result<()> {
+    let progress = "SELECT count FROM information_schema.innodb_metrics
+        WHERE name IN ('purge_invoked', 'purge_undo_log_pages', 'trx_rseg_history_len') ORDER BY name";
+    let mut latest_work = None;
+    until(|| {
+        let counts = monitor.texts(progress)?.concat();
+        let [passes, pages, backlog] = [0, 1, 2].map(|index| counts[index].parse::<u64>());
+        let (passes, pages) = (passes?, pages?);
+        latest_work.take_if(|(_, then)| *then != pages);
+        // The first pass that finds nothing may have begun before the last step ended.
+        if backlog? == 0 || passes >= latest_work.get_or_insert((passes, pages)).0 + 2 {
+            return Ok(Some(()));
+        }
+        // No statement asks for a purge, but an export stops the purge and then wakes it.
+        monitor.texts("FLUSH TABLES sys.sys_config FOR EXPORT; UNLOCK TABLES").map(|_| None)
+    })
+}
+
+/// InnoDB estimates a table of several pages from a random few, and so picks random plans. This
+/// has it read every page instead, whenever it may have made a new estimate.
+#[derive(Default)]
+pub struct Statistics(BTreeMap<String, Size>);
+
+#[derive(Clone, Copy)]
+struct Size {
+    rows: u64,
+    /// This many rows of the table have been written since the server started.
+    writes: u64,
+}
+
+impl Size {
+    /// InnoDB estimates anew once a sixteenth of the rows have changed.
+    fn may_be_estimate(self, counted: Self) -> bool {
+        self.writes.checked_sub(counted.writes).is_none_or(|writes| {
+            writes > counted.rows / 16 || self.rows.abs_diff(counted.rows) > writes
+        })
+    }
+}
+
+impl Statistics {
+    pub fn make_exact(&mut self, monitor: &mut Wire) -> Result<()> {
+        let would_block = "SELECT 1 FROM performance_schema.metadata_locks WHERE object_type <> 'USER LEVEL LOCK'
+            AND (lock_status = 'PENDING' OR lock_type IN ('EXCLUSIVE', 'SHARED', 'SHARED_NO_READ_WRITE'))";
+        if !monitor.texts(would_block)?.is_empty() {
+            return Ok(());
+        }
+        let mut sizes = large_tables(monitor)?;
+        sizes.retain(|name, size| {
+            self.0.get(name).is_none_or(|counted| size.may_be_estimate(*counted))
+        });
+        if sizes.is_empty() {
+            return Ok(());
+        }
+        // Only persistent statistics can read every page. They stay in use if the table is open.
+        monitor.texts("SET @persistent = @@GLOBAL.innodb_stats_persistent, GLOBAL innodb_stats_persistent = ON")?;
+        for name in sizes.keys() {
+            monitor.texts(&format!("{}; SELECT 1 FROM {name} LIMIT 0", analyzing(name)))?;
+        }
+        monitor.texts("SET GLOBAL innodb_stats_persistent = @persistent")?;
+        self.0.extend(
+            large_tables(monitor)?.into_iter().filter(|(name, _)| sizes.contains_key(name)),
+        );
+        Ok(())
+    }
+}
+
+/// ANALYZE also fills the cache behind `information_schema`. An old date makes that entry expire.
+pub fn analyzing(table: &str) -> String {
+    format!("SET timestamp = 86400; ANALYZE TABLE {table}; SET timestamp = DEFAULT")
+}
+
+fn large_tables(monitor: &mut Wire) -> Result<BTreeMap<String, Size>> {
+    let size = |row: &Vec<String>| {
+        Ok((row[0].clone(), Size { rows: row[1].parse()?, writes: row[2].parse()? }))
+    };
+    monitor.texts(include_str!("sql/large_tables.sql"))?.iter().map(size).collect()
+}
