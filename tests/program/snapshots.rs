@@ -215,7 +215,9 @@ fn snapshots_of_formats_2_and_3_hold_and_draw_their_pages() {
     let cells = |page: &str| {
         let cell =
             regex::Regex::new("(?s)<code.*?</code>|<td class=\"sqlite-number.*?</td>").unwrap();
-        cell.find_iter(page).map(|found| found.as_str().to_owned()).collect::<Vec<_>>()
+        let cells: String = cell.find_iter(page).map(|found| found.as_str()).collect();
+        // A count ends a listing, and the next statement starts another.
+        cells.replace("</code><code class=\"sql\">", "\n")
     };
     assert_eq!(cells(&pages[0]), cells(&pages[1]));
 }
