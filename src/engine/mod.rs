@@ -198,6 +198,8 @@ pub struct Status {
     /// The page shows these locks.
     pub held: Held,
     pub holds: Vec<Locks>,
+    /// The job waited this long in vain, even if that was too short for it to be seen waiting.
+    pub timed_out_after: Option<Duration>,
     /// Any of these locks, held by another connection, would explain the latest refusal.
     pub hindered_by: Vec<Locks>,
     /// This covers the pages, sizes and times that were read since the last answer.

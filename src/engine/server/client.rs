@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use bstr::ByteSlice;
 
@@ -36,6 +37,7 @@ pub struct ServerClient {
 pub struct Finished {
     pub output: Output,
     pub in_transaction: bool,
+    pub timed_out_after: Option<Duration>,
     /// The job looked for these files of the author's.
     pub inputs: Vec<PathBuf>,
 }
@@ -81,8 +83,14 @@ impl ServerClient {
         if self.login.is_alone {
             self.activity.use_database(&self.login.database);
         }
+        let output = result.unwrap_or_else(Output::from);
         Finished {
-            output: result.unwrap_or_else(Output::from),
+            timed_out_after: self
+                .link
+                .as_ref()
+                .zip(output.error.as_ref())
+                .and_then(|(link, error)| link.wait_before(error)),
+            output,
             in_transaction: self
                 .link
                 .as_ref()

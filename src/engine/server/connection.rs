@@ -129,7 +129,9 @@ impl ServerConnection {
                 return Ok(Answer::Waiting(self.timeout(wait).unwrap_or(NEVER)));
             }
         }
-        let Finished { output, in_transaction, inputs } = self.receive(patience)?;
+        let Finished { output, in_transaction, timed_out_after, inputs } =
+            self.receive(patience)?;
+        self.status.timed_out_after = timed_out_after;
         (self.status.held.in_transaction, self.status.inputs) = (in_transaction, inputs);
         match &output.error {
             Some(error) if is_final(error) => return Err(error.clone()),

@@ -130,6 +130,11 @@ trait Link: Send {
 
     fn in_transaction(&self) -> bool;
 
+    /// Says how long the latest statement has waited, if its error is a timeout's.
+    fn wait_before(&self, _: &Error) -> Option<Duration> {
+        None
+    }
+
     /// Returns the name of the database that the session uses now.
     fn database(&self) -> &str;
 

@@ -64,16 +64,18 @@ impl Scheduler<'_> {
         };
         let bails = output.error.is_some()
             && (self.clients[client].stops_at_error() || self.clients[client].always_bails);
+        let unseen_wait = self.clients[client].status().and_then(|status| status.timed_out_after);
+        let wait = waited.as_ref().map(|waited| waited.due - waited.since).or(unseen_wait);
         let step = &mut self.trace.steps[index];
         (step.output, step.blocked_by) = (output, blocked_by);
-        step.contention = match (waited.is_some(), is_refused) {
+        step.contention = match (wait.is_some(), is_refused) {
             (false, false) => Contention::Unhindered,
             (false, true) => Contention::RefusedAtOnce,
             (true, false) => Contention::WentOn,
             (true, true) => Contention::TimedOut,
         };
-        if let Some(waited) = &waited {
-            self.note_wait(index, waited.due - waited.since);
+        if let Some(wait) = wait {
+            self.note_wait(index, wait);
         }
         if is_lost || bails {
             self.end(client, index, if is_lost { Ending::Lost } else { Ending::Bailed })?;

@@ -98,6 +98,26 @@ fn a_wait_or_a_statement_that_never_ends_is_an_error() {
 }
 
 #[test]
+fn a_very_short_wait_and_a_parallel_workers_wait_are_both_shown() {
+    let function = "CREATE FUNCTION total() RETURNS int PARALLEL SAFE LANGUAGE plpgsql AS 'BEGIN RETURN sum(n) FROM tank; END';";
+    let race = |setting| {
+        let steps = format!("A: BEGIN; LOCK tank;\nB: SET {setting}; SELECT total();\nA: COMMIT;");
+        block("sql-race engine=postgres", &format!("{TANK}\n{function}\n{steps}"))
+    };
+    let Some(book) =
+        book(&["lock_timeout = 20", "debug_parallel_query = on"].map(race).concat(), "")
+    else {
+        return;
+    };
+    let blocks = steps_of_blocks(&book);
+    assert_eq!(
+        [&blocks[1][3]["rows"], &blocks[1][3]["finished_after"]],
+        [&json!([["100"]]), &json!(4)]
+    );
+    assert_has(&book.html(), &["waited 20 ms, then timed out"]);
+}
+
+#[test]
 fn a_missing_server_is_drawn_from_the_snapshot() {
     let deadlock = "A: BEGIN;\nUPDATE tank SET n = 1 WHERE id = 1;\nB: BEGIN;\nUPDATE tank SET n = 2 WHERE id = 2;\nA: UPDATE tank SET n = 1 WHERE id = 2;\nB: UPDATE tank SET n = 2 WHERE id = 1;";
     let chapter = [

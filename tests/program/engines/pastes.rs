@@ -30,7 +30,7 @@ fn pastes_work_in_psql_and_mysql() {
             "mysql",
             "mysql",
             "CREATE PROCEDURE report() BEGIN DELETE FROM tank WHERE id > 1; SELECT n FROM tank; END;\nCALL report();\n\
-             .parameter set :third 1/3\n.parameter set :double 1e0/3\nSELECT round(:third * 3, 12), :double * 3;",
+             .parameter set :third (1/3)\n.parameter set :double 1e0/3\nSELECT :third * 3 < 1, :double * 3;",
         ),
     ];
     let pasted = Regex::new(r#"(?s)<pre[^>]*><code class="sql[^>]*>(.*?)</code>"#).unwrap();

@@ -20,6 +20,8 @@ use crate::transcript::{Code, Dialect, Error, Value};
 pub struct PostgresLink {
     pub wire: Wire,
     pub login: Login,
+    /// The latest statement of a race ran with this timeout.
+    pub lock_timeout: Option<Duration>,
     pub server: Arc<Postgres>,
 }
 
@@ -77,10 +79,11 @@ impl PostgresLink {
         lock(&server.monitor)
             .before_statement(session)
             .map_err(|error| server.process.lost(error))?;
+        self.lock_timeout = setting(0);
         send(self);
         let sent = Sent {
             at: Instant::now(),
-            lock_timeout: setting(0),
+            lock_timeout: self.lock_timeout,
             statement_timeout: setting(1),
             is_checked_soon: setting(2).is_none_or(|delay| delay < Duration::from_secs(1)),
         };
@@ -143,6 +146,11 @@ impl Link for PostgresLink {
 
     fn in_transaction(&self) -> bool {
         self.wire.status != b'I'
+    }
+
+    fn wait_before(&self, error: &Error) -> Option<Duration> {
+        self.lock_timeout
+            .filter(|timeout| !timeout.is_zero() && error.message.ends_with("due to lock timeout"))
     }
 
     fn database(&self) -> &str {

@@ -152,7 +152,7 @@ impl Server for Postgres {
             [("user", user), ("database", &login.database), ("application_name", "psql")];
         let wire = Wire::connect(&self.process, parameters, self.setup.rules.limits)?;
         lock(&self.clients).insert(wire.session, login.client.clone());
-        Ok(Box::new(PostgresLink { wire, login: login.clone(), server: self }))
+        Ok(Box::new(PostgresLink { wire, login: login.clone(), lock_timeout: None, server: self }))
     }
 
     fn interrupt(&self, session: SessionId) {

@@ -17,6 +17,9 @@ use crate::process::usage::{self, State};
 /// The log tells of most waits at once. Any other is looked for after this long.
 const GRACE: Duration = Duration::from_millis(10);
 
+/// A shorter timeout might or might not outlast the next steps, so we always let it run out first.
+const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
+
 pub struct Monitor {
     log: Log,
     statements: BTreeMap<SessionId, Sent>,
@@ -88,10 +91,14 @@ impl Monitor {
             let Some(sent) = self.statements.get(&session) else { continue };
             let timeout = match kind {
                 "lock" if sent.is_checked_soon && !self.log.has_checked(session) => continue,
-                "lock" => sent.lock_timeout.into_iter().chain(sent.statement_timeout).min(),
+                "lock" | "workers" => {
+                    sent.lock_timeout.into_iter().chain(sent.statement_timeout).min()
+                }
                 "signal" => Some(Duration::ZERO),
                 _ => sent.statement_timeout,
             };
+            let timeout =
+                timeout.map(|own| if own < SHORTEST_TIMEOUT { Duration::ZERO } else { own });
             let blockers =
                 row[2].split_terminator(' ').map(str::parse).collect::<Result<_, _>>()?;
             waits.insert(session, LockWait { blockers, timeout, ..LockWait::default() });

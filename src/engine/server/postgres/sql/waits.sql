@@ -3,6 +3,11 @@ SELECT pid, kind, array_to_string(ARRAY(SELECT DISTINCT unnest(blockers) ORDER B
 FROM pg_stat_get_activity(NULL) AS waiter, LATERAL (
   SELECT 'lock', pg_blocking_pids(pid) WHERE wait_event_type = 'Lock'
   UNION ALL
+  SELECT 'workers', pg_blocking_pids(pid) WHERE wait_event_type = 'IPC' AND (
+    SELECT bool_and(worker.wait_event_type IS NOT DISTINCT FROM 'Lock')
+    FROM pg_stat_get_activity(NULL) AS worker WHERE worker.leader_pid = waiter.pid AND worker.pid <> waiter.pid
+  )
+  UNION ALL
   SELECT 'snapshot', pg_safe_snapshot_blocking_pids(pid) WHERE wait_event = 'SafeSnapshot'
   UNION ALL
   -- The server does not say who has pinned a page. It is a session with a lock on the same table.
