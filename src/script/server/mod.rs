@@ -6,7 +6,7 @@ pub(super) mod mysql;
 pub(super) mod pastes;
 pub(super) mod psql;
 
-pub use pastes::{reading, timeout};
+pub use pastes::{mysql_assignment, reading, timeout};
 
 use super::arguments::Mistake;
 use super::lex::{self, Token};

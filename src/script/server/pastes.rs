@@ -94,7 +94,7 @@ impl Client<'_> {
         let (expression, alias) =
             (self.with_variables(&parameter_expression(value)), quote_name(name));
         match self.dialect {
-            Dialect::Mysql => format!("SET @{name} = {expression};"),
+            Dialect::Mysql => mysql_assignment(name, &expression),
             _ if is_digits(&expression) => {
                 format!("\\set {name} {expression}")
             }
@@ -172,6 +172,11 @@ pub fn timeout(dialect: Dialect, ms: u32) -> String {
         }
         _ => format!("SET lock_timeout = {}", ms.max(1)),
     }
+}
+
+/// `SET @name = (SELECT …)` would lock the rows that it reads.
+pub fn mysql_assignment(name: &str, expression: &str) -> String {
+    format!("SELECT {expression} INTO @{name};")
 }
 
 pub fn reading(dialect: Dialect, file: &str) -> String {

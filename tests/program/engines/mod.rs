@@ -111,8 +111,8 @@ fn a_very_short_wait_and_a_parallel_workers_wait_are_both_shown() {
     };
     let blocks = steps_of_blocks(&book);
     assert_eq!(
-        [&blocks[1][3]["rows"], &blocks[1][3]["finished_after"]],
-        [&json!([["100"]]), &json!(4)]
+        [&blocks[1][6]["rows"], &blocks[1][6]["finished_after"]],
+        [&json!([["100"]]), &json!(7)]
     );
     assert_has(&book.html(), &["waited 20 ms, then timed out"]);
 }

@@ -16,7 +16,7 @@ use crate::engine::server::results::Results;
 use crate::engine::server::{ADMIN, Link, Login, Server, SessionId};
 use crate::process::lock;
 use crate::script::lex::{self, is_in};
-use crate::script::server::{bytes, timeout};
+use crate::script::server::{bytes, mysql_assignment, timeout};
 use crate::transcript::{Code, Dialect, Error, Message, Value};
 
 pub struct MysqlLink {
@@ -197,7 +197,10 @@ impl Link for MysqlLink {
     fn evaluate(&mut self, expression: &str) -> Result<(Value, String), Error> {
         let mut results = Results::new(1, self.server.setup.rules.limits);
         // The reader's value passes through a variable too, which has its own precision and types.
-        self.execute(&format!("SET @{ADMIN} = {expression}\n; SELECT @{ADMIN}"), &mut results)?;
+        self.execute(
+            &format!("{} SELECT @{ADMIN}", mysql_assignment(ADMIN, expression)),
+            &mut results,
+        )?;
         let value = results.into_table().rows.concat().into_iter().next().unwrap_or(Value::Null);
         let literal = match (&value, value.to_text()) {
             (_, None) => "NULL".into(),
