@@ -18,7 +18,7 @@ pub fn state(process: u32) -> State {
     match system.process(id).map(|process| process.status()) {
         None | Some(ProcessStatus::Zombie | ProcessStatus::Dead) => State::Gone,
         Some(ProcessStatus::Sleep | ProcessStatus::Idle) => State::Asleep,
-        Some(ProcessStatus::Stop) => State::Paused,
+        Some(ProcessStatus::Stop | ProcessStatus::Tracing) => State::Paused,
         Some(_) => State::Running,
     }
 }

@@ -102,7 +102,9 @@ impl ServerClient {
     fn work(&mut self, job: &Job) -> Result<Output, Error> {
         let (activity, is_alone) = (Arc::clone(&self.activity), self.login.is_alone);
         match job {
-            Job::Step { command, rows, is_from_file: true, .. } => {
+            Job::Step { command, rows, is_from_file, .. }
+                if *is_from_file || matches!(**command, Command::Batch(_)) =>
+            {
                 let mut output = self.step(command, *rows, true)?;
                 // A file of ten thousand INSERTs must not fill the page with their counts.
                 output.reply.summary = None;

@@ -2,25 +2,32 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::wire::Wire;
 use crate::engine::server::process::until;
 
-/// Removes the deleted rows that no snapshot needs. Until then they still bound the gaps that
-/// InnoDB locks. Left alone, the server does this within a second.
-pub fn purge(monitor: &mut Wire) -> Result<()> {
-    let progress = "SELECT count FROM information_schema.innodb_metrics
-        WHERE name IN ('purge_invoked', 'purge_undo_log_pages', 'trx_rseg_history_len') ORDER BY name";
+/// Has the server purge the deleted rows that no snapshot needs, which it would do within a second.
+/// Until then they still bound the gaps that InnoDB locks. Says whether nothing is left to purge.
+pub fn purge(monitor: &mut Wire, began_purged: bool) -> Result<bool> {
+    let progress = "SELECT count FROM information_schema.innodb_metrics WHERE name IN
+        ('dml_deletes', 'dml_updates', 'purge_invoked', 'purge_undo_log_pages', 'trx_rseg_history_len') ORDER BY name";
     let mut latest_work = None;
     until(|| {
         let counts = monitor.texts(progress)?.concat();
-        let [passes, pages, backlog] = [0, 1, 2].map(|index| counts[index].parse::<u64>());
-        let (passes, pages) = (passes?, pages?);
+        let counts: Vec<u64> =
+            counts.iter().map(|count| count.parse()).collect::<Result<_, _>>()?;
+        let [deletes, updates, passes, pages, backlog] = counts[..] else {
+            bail!("InnoDB lacks a counter")
+        };
+        // A server that has just started may take a second over the backlog of its own tables.
+        if backlog == 0 || began_purged && deletes + updates == 0 {
+            return Ok(Some(true));
+        }
         latest_work.take_if(|(_, then)| *then != pages);
         // The first pass that finds nothing may have begun before the last step ended.
-        if backlog? == 0 || passes >= latest_work.get_or_insert((passes, pages)).0 + 2 {
-            return Ok(Some(()));
+        if passes >= latest_work.get_or_insert((passes, pages)).0 + 2 {
+            return Ok(Some(false));
         }
         // No statement asks for a purge, but an export stops the purge and then wakes it.
         monitor.texts("FLUSH TABLES sys.sys_config FOR EXPORT; UNLOCK TABLES").map(|_| None)

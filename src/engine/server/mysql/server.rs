@@ -33,6 +33,7 @@ pub struct MysqlImage {
     setup: Arc<Setup>,
     folder: FolderImage,
     had_transaction: bool,
+    was_purged: bool,
     /// These statements bring back global settings and the rows of MEMORY tables.
     statements: Vec<String>,
     /// Each table has its next AUTO_INCREMENT here, which may lie beyond every row.
@@ -43,6 +44,7 @@ pub struct Mysql {
     pub setup: Arc<Setup>,
     pub monitor: Mutex<Wire>,
     pub statements: Mutex<BTreeMap<SessionId, Sent>>,
+    began_purged: bool,
     pub statistics: Mutex<Statistics>,
     /// Nothing has run or ended since the server last finished its background work.
     pub has_caught_up: AtomicBool,
@@ -56,6 +58,7 @@ impl MysqlImage {
             setup,
             folder,
             had_transaction: false,
+            was_purged: true,
             statements: Vec::new(),
             counters: BTreeMap::new(),
         }
@@ -104,10 +107,17 @@ impl Image for MysqlImage {
         process.overhead = Overhead { disk_bytes, memory_bytes };
         let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
         let (statements, statistics, has_caught_up) = Default::default();
-        let server =
-            Mysql { setup, monitor, statements, statistics, has_caught_up, stash, process };
-        server.catch_up().map_err(own_failure)?;
-        Ok(Arc::new(server))
+        let began_purged = self.was_purged;
+        Ok(Arc::new(Mysql {
+            setup,
+            monitor,
+            statements,
+            began_purged,
+            statistics,
+            has_caught_up,
+            stash,
+            process,
+        }))
     }
 }
 
@@ -154,6 +164,7 @@ impl Server for Mysql {
             // Such a table's files are whole only once it is closed. Under LOCK TABLES that fails.
             _ = monitor.texts(&format!("FLUSH TABLES {}", table.name));
         }
+        let was_purged = background::purge(&mut monitor, self.began_purged)?;
         monitor.texts("FLUSH ENGINE LOGS")?;
         let folder = self.process.folder.image()?;
         in_memory
@@ -165,6 +176,7 @@ impl Server for Mysql {
             setup: Arc::clone(&self.setup),
             folder,
             had_transaction,
+            was_purged,
             statements,
             counters,
         }))
@@ -177,6 +189,7 @@ impl Server for Mysql {
     }
 
     fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error> {
+        self.catch_up()?;
         let mut wire = Wire::connect(&self.process, AUTHOR, self.setup.rules.limits)?;
         wire.use_database(&login.database);
         Ok(Box::new(MysqlLink { wire, login: login.clone(), timeout: None, server: self }))
@@ -187,7 +200,7 @@ impl Server for Mysql {
         _ = lock(&self.monitor).texts(&format!("KILL {session}"));
     }
 
-    fn waits(&self, busy: &[SessionId], _: &[SessionId]) -> Result<Option<Waits>> {
+    fn waits(&self, busy: &[SessionId], idle: &[SessionId]) -> Result<Option<Waits>> {
         let statements = lock(&self.statements).clone();
         let may_wait = |session: &SessionId| {
             Some((*session, *statements.get(session).filter(|sent| sent.is_slow())?))
@@ -201,7 +214,8 @@ impl Server for Mysql {
         }
         let waits = waits::read(&mut monitor, &busy)?;
         drop(monitor);
-        if waits.len() < busy.len() || self.has_caught_up.load(Ordering::SeqCst) {
+        let is_deserted = busy.is_empty() && idle.is_empty();
+        if waits.len() < busy.len() || is_deserted || self.has_caught_up.load(Ordering::SeqCst) {
             return Ok(Some(waits));
         }
         // A purge can end a wait for a deleted row.
@@ -213,8 +227,8 @@ impl Server for Mysql {
             return Ok(());
         }
         let monitor = &mut lock(&self.monitor);
-        let done =
-            background::purge(monitor).and_then(|()| lock(&self.statistics).make_exact(monitor));
+        let done = background::purge(monitor, self.began_purged)
+            .and_then(|_| lock(&self.statistics).make_exact(monitor));
         done.map_err(|error| self.process.lost(error))
     }
 }
