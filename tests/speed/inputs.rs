@@ -1,6 +1,7 @@
 //! Large files of the author's.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -100,7 +101,8 @@ pub fn copies() {
     let used = || {
         walkdir::WalkDir::new(&scratch)
             .into_iter()
-            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
+            // A copy that has not been written has its length, but takes no room.
+            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.blocks() * 512))
             .sum::<u64>()
     };
     let peak = std::thread::scope(|threads| {

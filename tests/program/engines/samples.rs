@@ -107,3 +107,20 @@ fn the_page_says_where_a_block_starts_and_links_to_the_files_that_it_reads() {
         &[r"\i tank.sql", "href=\"tank.sql\"", "href=\"more.csv\"", "a set-up that is not shown"],
     );
 }
+
+#[test]
+fn a_large_mysql_dump_is_whole_in_its_copies() {
+    let insert = |id| format!("INSERT INTO t VALUES ({id}, '{}');\n", "x".repeat(900));
+    let rows: String = (0..4000).map(insert).collect();
+    let dump = format!(
+        "CREATE TABLE t(id int KEY, s text);\nLOCK TABLES t WRITE;\n{rows}UNLOCK TABLES;\n"
+    );
+    let count = ".assert (SELECT count(*) FROM t) = 4000";
+    let chapter = block("sql-run from=big", count)
+        + &block("sql-run fresh", "source dump.sql\nBEGIN;\nDELETE FROM t;")
+        + &block("sql-race", &format!("A: {count}"));
+    let Some(book) = book(&chapter, "engine = 'mysql'\ndatabases.big = 'src/dump.sql'") else {
+        return;
+    };
+    book.write("src/dump.sql", dump).run_chapter().succeeds();
+}

@@ -23,6 +23,8 @@ pub struct MysqlLink {
     pub wire: Wire,
     pub login: Login,
     pub timeout: Option<Duration>,
+    /// The session has run this much SQL from files.
+    pub bytes_loaded: usize,
     pub server: Arc<Mysql>,
 }
 
@@ -153,6 +155,11 @@ impl Link for MysqlLink {
 
     /// As the client does with a file, this shows no warnings.
     fn load(&mut self, sql: &str, results: &mut Results) -> Result<(), Error> {
+        const LARGE_DUMP: usize = 2 << 20;
+        self.bytes_loaded += sql.len();
+        if self.login.is_alone && self.bytes_loaded > LARGE_DUMP {
+            self.server.stop_logging();
+        }
         if self.login.is_alone && is_in(word(sql, 0), "select with explain") {
             self.server.catch_up()?;
         }

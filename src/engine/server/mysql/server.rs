@@ -45,6 +45,7 @@ pub struct Mysql {
     pub monitor: Mutex<Wire>,
     pub statements: Mutex<BTreeMap<SessionId, Sent>>,
     began_purged: bool,
+    is_unlogged: AtomicBool,
     pub statistics: Mutex<Statistics>,
     /// Nothing has run or ended since the server last finished its background work.
     pub has_caught_up: AtomicBool,
@@ -106,13 +107,14 @@ impl Image for MysqlImage {
         let disk_bytes = *setup.empty_bytes.get_or_init(|| process.folder.bytes());
         process.overhead = Overhead { disk_bytes, memory_bytes };
         let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
-        let (statements, statistics, has_caught_up) = Default::default();
+        let (statements, statistics, has_caught_up, is_unlogged) = Default::default();
         let began_purged = self.was_purged;
         Ok(Arc::new(Mysql {
             setup,
             monitor,
             statements,
             began_purged,
+            is_unlogged,
             statistics,
             has_caught_up,
             stash,
@@ -122,6 +124,14 @@ impl Image for MysqlImage {
 }
 
 impl Mysql {
+    /// Does without the redo log until the next copy. A dump loads faster, and needs no recovery.
+    pub fn stop_logging(&self) {
+        if !self.is_unlogged.swap(true, Ordering::SeqCst) {
+            // If the author's locks prevent this, the dump is merely slower.
+            _ = lock(&self.monitor).texts("ALTER INSTANCE DISABLE INNODB REDO_LOG");
+        }
+    }
+
     /// Returns once no thread of the server meets the condition.
     pub fn wait_until_no_thread(&self, condition: &str) -> Result<()> {
         let find = format!("SELECT 1 FROM performance_schema.threads WHERE {condition}");
@@ -146,6 +156,9 @@ impl Server for Mysql {
     fn image(&self, _: Option<&str>) -> Result<Arc<dyn Image>> {
         let had_transaction = self.has_transaction("processlist_id <> CONNECTION_ID()")?;
         let mut monitor = lock(&self.monitor);
+        if self.is_unlogged.swap(false, Ordering::SeqCst) {
+            monitor.texts("ALTER INSTANCE ENABLE INNODB REDO_LOG")?;
+        }
         let mut statements = monitor.texts(include_str!("sql/globals.sql"))?.concat();
         let tables = tables::list(&mut monitor)?;
         let in_memory = tables.iter().filter(|table| table.engine == "MEMORY");
@@ -192,7 +205,13 @@ impl Server for Mysql {
         self.catch_up()?;
         let mut wire = Wire::connect(&self.process, AUTHOR, self.setup.rules.limits)?;
         wire.use_database(&login.database);
-        Ok(Box::new(MysqlLink { wire, login: login.clone(), timeout: None, server: self }))
+        Ok(Box::new(MysqlLink {
+            wire,
+            login: login.clone(),
+            timeout: None,
+            bytes_loaded: 0,
+            server: self,
+        }))
     }
 
     fn interrupt(&self, session: SessionId) {
