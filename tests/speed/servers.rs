@@ -37,7 +37,7 @@ pub fn dumps() {
         fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
         let path = |name| folder.path().join(name);
         let settings = format!(
-            "{engine} = '{program}'\nengine = '{engine}'\nfrom = 'sales'\ndatabases.sales = 'dump.sql'"
+            "{engine} = '{program}'\nengine = '{engine}'\nfrom = 'sales'\ndatabases = {{ sales = 'dump.sql', empty = 'empty.sql' }}"
         );
         fs::write(path("book.toml"), format!("[preprocessor.sqlite]\n{settings}")).unwrap();
         fs::write(path("dump.sql"), dump(engine)).unwrap();
@@ -58,9 +58,10 @@ pub fn dumps() {
             |ratio| ratio <= 1.5,
         );
 
-        // Here the time to set up a server is left out on both sides.
+        // Here the time to set up and start servers is left out on both sides.
         let server = Packaged::start(engine);
-        fs::write(path("empty.md"), "```sql-run fresh\nSELECT 1;\n```\n").unwrap();
+        fs::write(path("empty.sql"), TABLE).unwrap();
+        fs::write(path("empty.md"), "```sql-run from=empty\nSELECT 1;\n```\n").unwrap();
         let (idle, busy) = side_by_side(
             || _ = output_of(Command::new(PROGRAM).arg("run").arg(path("empty.md"))),
             ours,
@@ -71,7 +72,7 @@ pub fn dumps() {
             || _ = load(&server),
         );
         report(
-            "The same, without setting up the server",
+            "The rows alone, without starting servers",
             (client, busy - idle),
             "at most 1.5",
             |ratio| ratio <= 1.5,

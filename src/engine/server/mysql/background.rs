@@ -39,7 +39,7 @@ pub fn purge(monitor: &mut Wire, began_purged: bool) -> Result<bool> {
 #[derive(Default)]
 pub struct Statistics(BTreeMap<String, Size>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Size {
     rows: u64,
     /// This many rows of the table have been written since the server started.
@@ -57,29 +57,56 @@ impl Size {
 
 impl Statistics {
     pub fn make_exact(&mut self, monitor: &mut Wire) -> Result<()> {
-        let would_block = "SELECT 1 FROM performance_schema.metadata_locks WHERE object_type <> 'USER LEVEL LOCK'
-            AND (lock_status = 'PENDING' OR lock_type IN ('EXCLUSIVE', 'SHARED', 'SHARED_NO_READ_WRITE'))";
-        if !monitor.texts(would_block)?.is_empty() {
+        if is_any_table_barred(monitor)? {
             return Ok(());
         }
         let mut sizes = large_tables(monitor)?;
         sizes.retain(|name, size| {
             self.0.get(name).is_none_or(|counted| size.may_be_estimate(*counted))
         });
-        if sizes.is_empty() {
+        self.open(monitor, &Vec::from_iter(sizes.into_keys()), |name| analyzing(name) + ";")
+    }
+
+    /// Names the tables whose stored statistics are still exact, and so can serve a copy.
+    pub fn stored(&mut self, monitor: &mut Wire) -> Result<Vec<String>> {
+        self.make_exact(monitor)?;
+        let mut sizes =
+            if is_any_table_barred(monitor)? { BTreeMap::new() } else { large_tables(monitor)? };
+        sizes.retain(|name, size| self.0.get(name) == Some(size));
+        Ok(sizes.into_keys().collect())
+    }
+
+    /// Nothing may have opened the tables since the server started.
+    pub fn load(monitor: &mut Wire, stored: &[String]) -> Result<Self> {
+        let mut statistics = Self::default();
+        statistics.open(monitor, stored, |_| String::new()).map(|()| statistics)
+    }
+
+    /// Only persistent statistics can read every page. They stay in use once their table is open.
+    fn open(
+        &mut self,
+        monitor: &mut Wire,
+        tables: &[String],
+        preparing: impl Fn(&str) -> String,
+    ) -> Result<()> {
+        if tables.is_empty() {
             return Ok(());
         }
-        // Only persistent statistics can read every page. They stay in use if the table is open.
         monitor.texts("SET @persistent = @@GLOBAL.innodb_stats_persistent, GLOBAL innodb_stats_persistent = ON")?;
-        for name in sizes.keys() {
-            monitor.texts(&format!("{}; SELECT 1 FROM {name} LIMIT 0", analyzing(name)))?;
+        for name in tables {
+            monitor.texts(&format!("{} SELECT 1 FROM {name} LIMIT 0", preparing(name)))?;
         }
         monitor.texts("SET GLOBAL innodb_stats_persistent = @persistent")?;
-        self.0.extend(
-            large_tables(monitor)?.into_iter().filter(|(name, _)| sizes.contains_key(name)),
-        );
+        self.0.extend(large_tables(monitor)?.into_iter().filter(|(name, _)| tables.contains(name)));
         Ok(())
     }
+}
+
+/// Says whether a query of ours about the tables might have to wait for the author's locks.
+fn is_any_table_barred(monitor: &mut Wire) -> Result<bool> {
+    let locks = monitor.texts("SELECT 1 FROM performance_schema.metadata_locks WHERE object_type <> 'USER LEVEL LOCK'
+         AND (lock_status = 'PENDING' OR lock_type IN ('EXCLUSIVE', 'SHARED', 'SHARED_NO_READ_WRITE'))");
+    locks.map(|locks| !locks.is_empty())
 }
 
 /// ANALYZE also fills the cache behind `information_schema`. An old date makes that entry expire.

@@ -34,6 +34,7 @@ pub struct MysqlImage {
     folder: FolderImage,
     had_transaction: bool,
     was_purged: bool,
+    tables_with_statistics: Vec<String>,
     /// These statements bring back global settings and the rows of MEMORY tables.
     statements: Vec<String>,
     /// Each table has its next AUTO_INCREMENT here, which may lie beyond every row.
@@ -60,13 +61,15 @@ impl MysqlImage {
             folder,
             had_transaction: false,
             was_purged: true,
+            tables_with_statistics: Vec::new(),
             statements: Vec::new(),
             counters: BTreeMap::new(),
         }
     }
 
-    fn restore(&self, monitor: &mut Wire) -> Result<()> {
+    fn restore(&self, monitor: &mut Wire) -> Result<Statistics> {
         monitor.texts(MONITOR_SETTINGS)?;
+        let statistics = Statistics::load(monitor, &self.tables_with_statistics)?;
         // The server rolls back in the background, and holds the transaction's locks until then.
         let recovered = "SELECT 1 FROM information_schema.innodb_trx WHERE trx_mysql_thread_id = 0";
         while self.had_transaction
@@ -88,7 +91,7 @@ impl MysqlImage {
                 })?;
             }
         }
-        Ok(())
+        Ok(statistics)
     }
 }
 
@@ -99,7 +102,7 @@ impl Image for MysqlImage {
         let mut monitor =
             process.wait_until_ready(|| Wire::connect(&process, ADMIN, limits).ok())?;
         process.id = std::fs::read_to_string(process.path("pid"))?.trim().parse()?;
-        self.restore(&mut monitor).map_err(|error| process.explain(error))?;
+        let statistics = self.restore(&mut monitor).map_err(|error| process.explain(error))?.into();
         // A superuser can change things that no counter of statements would show.
         let stash = (is_for_reuse && !setup.rules.is_superuser)
             .then(|| Stash::make(&mut monitor).ok().flatten());
@@ -107,7 +110,7 @@ impl Image for MysqlImage {
         let disk_bytes = *setup.empty_bytes.get_or_init(|| process.folder.bytes());
         process.overhead = Overhead { disk_bytes, memory_bytes };
         let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
-        let (statements, statistics, has_caught_up, is_unlogged) = Default::default();
+        let (statements, has_caught_up, is_unlogged) = Default::default();
         let began_purged = self.was_purged;
         Ok(Arc::new(Mysql {
             setup,
@@ -178,6 +181,11 @@ impl Server for Mysql {
             _ = monitor.texts(&format!("FLUSH TABLES {}", table.name));
         }
         let was_purged = background::purge(&mut monitor, self.began_purged)?;
+        // The statistics count an open transaction's rows, which the copy rolls back.
+        let tables_with_statistics = match had_transaction {
+            true => Vec::new(),
+            false => lock(&self.statistics).stored(&mut monitor)?,
+        };
         monitor.texts("FLUSH ENGINE LOGS")?;
         let folder = self.process.folder.image()?;
         in_memory
@@ -190,6 +198,7 @@ impl Server for Mysql {
             folder,
             had_transaction,
             was_purged,
+            tables_with_statistics,
             statements,
             counters,
         }))
