@@ -8,7 +8,7 @@ use std::time::Duration;
 use bstr::ByteSlice;
 
 use super::activity::{Activity, Seat};
-use super::own_queries::Fleeting;
+use super::fleeting::Fleeting;
 use super::results::Results;
 use super::{Link, Login};
 use crate::engine::{Job, Profile};

@@ -7,6 +7,7 @@ mod activity;
 mod catalog;
 mod client;
 mod connection;
+mod fleeting;
 mod folder;
 mod import;
 #[cfg(feature = "mysql")]

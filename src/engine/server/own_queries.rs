@@ -1,44 +1,9 @@
 //! Runs our own queries in an author's session, so that the reader, who runs none, sees the same.
 
-use regex::regex;
-
 use super::client::ServerClient;
 use crate::script::claim::{Claim, ONE_COLUMN};
 use crate::script::lex;
 use crate::transcript::{Code, Dialect, Error, Output, Table, Value};
-
-/// What MySQL remembers only until the session's next query.
-#[derive(Default)]
-pub struct Fleeting {
-    /// The author's latest statements were these, which set up the next transaction.
-    transaction_settings: Vec<String>,
-    /// A query of ours has replaced the warnings and the count of the author's last statement.
-    has_lost_diagnostics: bool,
-}
-
-impl Fleeting {
-    pub fn admit(&self, sql: &str) -> Result<(), Error> {
-        let asks = regex!(
-            r"(?is)^(SHOW\s+(WARNINGS|ERRORS|COUNT)|GET\s|(SELECT|SET|DO)\b.*\b(ROW_COUNT|FOUND_ROWS)\s*\()"
-        );
-        if self.has_lost_diagnostics && asks.is_match(sql) {
-            let message =
-                "this asks MySQL about the last statement, but a query of ours has run since";
-            return Err(Error::new(Code::Input, message)
-                .hint("put it straight after that statement, in the same block"));
-        }
-        Ok(())
-    }
-
-    /// Takes note of a statement of the author's.
-    pub fn follow(&mut self, sql: &str, has_succeeded: bool) {
-        self.has_lost_diagnostics = false;
-        match has_succeeded && regex!(r"(?i)^SET\s+TRANSACTION\s").is_match(sql) {
-            true => self.transaction_settings.push(sql.into()),
-            false => self.transaction_settings.clear(),
-        }
-    }
-}
 
 impl ServerClient {
     /// `look` must only read. On PostgreSQL its locks and settings end with it.

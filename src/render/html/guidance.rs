@@ -57,6 +57,8 @@ impl Html<'_> {
             @if let Some(what) = view.guidance.restart.as_ref().map(|reason| self.start(reason)) {
                 @if view.guidance.files.is_empty() { div.sqlite-withheld { (escape::line(what)) } }
                 @else { (self.shell_hint(&what, html! { (self.downloads(view)) (self.on(Dialect::Postgres).pastes(&view.guidance.loading)) })) }
+            } @else if view.guidance.reset.is_none() {
+                (self.downloads(view))
             }
         }
     }
