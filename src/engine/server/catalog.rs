@@ -115,7 +115,8 @@ impl ServerClient {
     pub fn identified_rows(&mut self, table: &str) -> Result<Table, Error> {
         // A change of role or of time zone must not look like a change of the rows.
         if self.dialect == Dialect::Postgres {
-            self.query("SET LOCAL ROLE NONE; SET LOCAL row_security = off; SET LOCAL timezone = UTC; SET LOCAL datestyle = ISO; \
+            self.query("SELECT set_config('search_path', replace(current_setting('search_path'), '\"$user\"', quote_ident(current_user)), true); \
+                SET LOCAL ROLE NONE; SET LOCAL row_security = off; SET LOCAL timezone = UTC; SET LOCAL datestyle = ISO; \
                 SET LOCAL intervalstyle = postgres; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex")?;
         }
         let columns = self.columns(table)?;

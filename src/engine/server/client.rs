@@ -46,6 +46,13 @@ fn printed(text: impl Into<Vec<u8>>) -> Output {
     Output { text: text.into(), ..Output::default() }
 }
 
+/// Where every line ends in CRLF, so do the lines within a quoted field.
+fn with_plain_line_ends(rows: Vec<u8>) -> Vec<u8> {
+    let has_bare_end =
+        rows.lines_with_terminator().any(|line| line.ends_with(b"\n") && !line.ends_with(b"\r\n"));
+    if has_bare_end { rows } else { rows.replace("\r\n", "\n") }
+}
+
 impl ServerClient {
     pub fn new(
         activity: &Arc<Activity>,
@@ -267,7 +274,7 @@ impl ServerClient {
                         self.read_file(name)?.into()
                     }
                     CopyRows::File(name) => {
-                        bytes::without_mark(self.read_file(name)?).replace("\r\n", "\n").into()
+                        with_plain_line_ends(bytes::without_mark(self.read_file(name)?)).into()
                     }
                 };
                 let mut results = self.results(keep);

@@ -6,7 +6,7 @@ use crate::transcript::{Code, Error};
 
 #[derive(Default)]
 pub struct Fleeting {
-    /// The author's latest statements were these, which set up the next transaction.
+    /// These statements of the author's have set up the next transaction.
     pub transaction_settings: Vec<String>,
     /// A query of ours has replaced the warnings and the count of the author's last statement.
     pub has_lost_diagnostics: bool,
@@ -29,9 +29,10 @@ impl Fleeting {
     /// Takes note of a statement of the author's.
     pub fn follow(&mut self, sql: &str, has_succeeded: bool) {
         self.has_lost_diagnostics = false;
-        match has_succeeded && regex!(r"(?i)^SET\s+TRANSACTION\s").is_match(sql) {
-            true => self.transaction_settings.push(sql.into()),
-            false => self.transaction_settings.clear(),
+        if !regex!(r"(?i)^SET\s[^(]*$").is_match(sql) {
+            self.transaction_settings.clear();
+        } else if has_succeeded && regex!(r"(?i)^SET\s+TRANSACTION\s").is_match(sql) {
+            self.transaction_settings.push(sql.into());
         }
     }
 }

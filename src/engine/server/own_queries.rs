@@ -14,14 +14,17 @@ impl ServerClient {
         let was_in_transaction = self.link()?.in_transaction();
         let (before, after): (&[&str], &[&str]) = match (was_in_transaction, self.dialect) {
             // START TRANSACTION would undo a LOCK TABLES.
-            (false, Dialect::Mysql) => (&["SET TRANSACTION READ ONLY"], &["ROLLBACK"]),
-            (false, _) => (&["START TRANSACTION READ ONLY"], &["ROLLBACK"]),
-            (true, Dialect::Mysql) => {
-                (&["SAVEPOINT look"], &["ROLLBACK TO look", "RELEASE SAVEPOINT look"])
+            (false, Dialect::Mysql) => {
+                (&["SET TRANSACTION READ ONLY"], &["ROLLBACK AND NO CHAIN NO RELEASE"])
             }
+            (false, _) => (&["START TRANSACTION READ ONLY"], &["ROLLBACK"]),
+            (true, Dialect::Mysql) => (
+                &["SAVEPOINT mdbook_sqlite"],
+                &["ROLLBACK TO mdbook_sqlite", "RELEASE SAVEPOINT mdbook_sqlite"],
+            ),
             (true, _) => (
-                &["SAVEPOINT look", "SET TRANSACTION READ ONLY"],
-                &["ROLLBACK TO look", "RELEASE look"],
+                &["SAVEPOINT mdbook_sqlite", "SET TRANSACTION READ ONLY"],
+                &["ROLLBACK TO mdbook_sqlite", "RELEASE mdbook_sqlite"],
             ),
         };
         before.iter().try_for_each(|sql| self.query(sql).map(drop))?;

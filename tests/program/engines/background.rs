@@ -56,3 +56,19 @@ fn an_order_sees_no_statistics_or_generated_values_of_another() {
     };
     assert_eq!([orders(0), orders(1)], [json!([4, 1]), json!([5])]);
 }
+
+#[test]
+fn a_flush_of_the_authors_stalls_nothing() {
+    let tables = "CREATE TABLE t(id int KEY);\nCREATE TABLE u(id int);\nINSERT INTO t VALUES (1);";
+    let chapter = [
+        "A: START TRANSACTION WITH CONSISTENT SNAPSHOT;\nB: DELETE FROM t; FLUSH TABLES u FOR EXPORT;\nA: SELECT * FROM t;",
+        "A: LOCK TABLES t READ;\nB: FLUSH TABLES;\nA: UNLOCK TABLES;",
+    ];
+    let chapter = chapter.map(|race| block("sql-race engine=mysql", &format!("{tables}\n{race}")));
+    let Some(book) = book(&chapter.concat(), "") else { return };
+    let blocks = steps_of_blocks(&book);
+    assert_eq!(
+        [&blocks[0][6]["rows"], &blocks[1][4]["finished_after"]],
+        [&json!([["1"]]), &json!(5)]
+    );
+}

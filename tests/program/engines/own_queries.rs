@@ -14,13 +14,15 @@ fn a_value_or_a_command_leaves_a_mysql_session_as_it_was() {
         value,
         &block(
             "sql-run error=1099",
-            &format!("{write}\nUNLOCK TABLES;\nSET TRANSACTION READ ONLY;"),
+            &format!(
+                "{write}\nUNLOCK TABLES;\nSET TRANSACTION READ ONLY;\nSET completion_type = CHAIN;"
+            ),
         ),
         value,
         &block(
             "sql-run error=1792",
             &format!(
-                ".tables\n.assert SELECT n > 0 FROM tank\nBEGIN;\n{write}\nROLLBACK;\nSET autocommit = 0;"
+                ".tables\n.assert SELECT n > 0 FROM tank\nBEGIN;\n{write}\nROLLBACK AND NO CHAIN;\nSET autocommit = 0;"
             ),
         ),
         &block(
@@ -42,13 +44,18 @@ fn a_value_or_a_command_leaves_a_mysql_session_as_it_was() {
 fn a_diff_shows_only_what_changed_whatever_the_role_or_the_time_zone() {
     let table = "CREATE TABLE t(id int PRIMARY KEY, n int, at timestamptz DEFAULT '2024-01-01');\nINSERT INTO t VALUES (1, 0), (2, 0);\n\
         CREATE ROLE owner;\nALTER TABLE t OWNER TO owner;\nALTER TABLE t ENABLE ROW LEVEL SECURITY;\n\
-        CREATE ROLE clerk;\nGRANT ALL ON t TO clerk;\nCREATE POLICY first ON t USING (id = 1);";
+        CREATE ROLE clerk;\nGRANT ALL ON t TO clerk;\nCREATE POLICY first ON t USING (id = 1);\n\
+        CREATE SCHEMA AUTHORIZATION clerk CREATE TABLE own(n int);";
     let change = "SET ROLE clerk;\nSET timezone = 'Asia/Tokyo';\nUPDATE t SET n = 1;\n.diff t\nSELECT current_user, at FROM t;";
-    let chapter = block("sql-run", table) + &block("sql-run", change);
+    let chapter = block("sql-run", table)
+        + &block("sql-run", change)
+        + &block("sql-run", "INSERT INTO own VALUES (7);\n.diff own");
     let Some(book) = book(&chapter, "engine = 'postgres'") else { return };
+    let blocks = steps_of_blocks(&book);
+    assert_eq!(blocks[2][1]["rows"], json!([["added", "7"]]));
     let at = "2024-01-01 00:00:00+00";
     assert_eq!(
-        each(&steps_of_blocks(&book)[1][3..], "rows"),
+        each(&blocks[1][3..], "rows"),
         json!([
             [["before", "1", "0", at], ["after", "1", "1", at]],
             [["clerk", "2024-01-01 09:00:00+09"]]

@@ -80,7 +80,7 @@ fn a_dump_keeps_the_c_locale_and_switches_only_the_triggers_that_it_names() {
     let dump = "CREATE DATABASE old TEMPLATE = template0 LC_COLLATE = 'C' LC_CTYPE = 'C';\n\
         CREATE DATABASE new TEMPLATE = template0 LOCALE_PROVIDER = libc LOCALE = 'C';\n\
         CREATE TABLE a(id int PRIMARY KEY);\nCREATE TABLE b(id int REFERENCES a);\n\
-        ALTER TABLE a ADD COLUMN n int, DISABLE TRIGGER USER;\nALTER TABLE a DISABLE TRIGGER ALL;\n";
+        ALTER TABLE a ADD COLUMN n int, DISABLE TRIGGER USER;\nBEGIN;\nALTER TABLE a DISABLE TRIGGER ALL;\nCOMMIT;\n";
     let sorts_as_c = |name| format!("\\c {name}\n.assert 'B' < 'a'\n");
     let script = format!(
         "SELECT n FROM a;\nINSERT INTO b VALUES (1);\n{}{}",

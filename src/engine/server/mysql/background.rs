@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::wire::Wire;
 use crate::engine::server::process::until;
@@ -10,23 +10,26 @@ use crate::engine::server::process::until;
 /// Has the server purge the deleted rows that no snapshot needs, which it would do within a second.
 /// Until then they still bound the gaps that InnoDB locks. Says whether nothing is left to purge.
 pub fn purge(monitor: &mut Wire, began_purged: bool) -> Result<bool> {
-    let progress = "SELECT count FROM information_schema.innodb_metrics WHERE name IN
+    let progress = "SELECT count FROM information_schema.innodb_metrics WHERE status = 'enabled' AND name IN
         ('dml_deletes', 'dml_updates', 'purge_invoked', 'purge_undo_log_pages', 'trx_rseg_history_len') ORDER BY name";
+    // An author's `FLUSH TABLES t FOR EXPORT` holds such a lock, and keeps the purge stopped.
+    let stopped =
+        "SELECT 1 FROM performance_schema.metadata_locks WHERE lock_type = 'SHARED_NO_WRITE'";
     let mut latest_work = None;
     until(|| {
         let counts = monitor.texts(progress)?.concat();
         let counts: Vec<u64> =
             counts.iter().map(|count| count.parse()).collect::<Result<_, _>>()?;
-        let [deletes, updates, passes, pages, backlog] = counts[..] else {
-            bail!("InnoDB lacks a counter")
-        };
+        let [deletes, updates, passes, pages, backlog] = counts[..] else { return Ok(Some(false)) };
         // A server that has just started may take a second over the backlog of its own tables.
         if backlog == 0 || began_purged && deletes + updates == 0 {
             return Ok(Some(true));
         }
         latest_work.take_if(|(_, then)| *then != pages);
         // The first pass that finds nothing may have begun before the last step ended.
-        if passes >= latest_work.get_or_insert((passes, pages)).0 + 2 {
+        if passes >= latest_work.get_or_insert((passes, pages)).0 + 2
+            || !monitor.texts(stopped)?.is_empty()
+        {
             return Ok(Some(false));
         }
         // No statement asks for a purge, but an export stops the purge and then wakes it.
@@ -102,10 +105,11 @@ impl Statistics {
     }
 }
 
-/// Says whether a query of ours about the tables might have to wait for the author's locks.
+/// Says whether a query of ours about the tables might have to wait, or be refused.
 fn is_any_table_barred(monitor: &mut Wire) -> Result<bool> {
     let locks = monitor.texts("SELECT 1 FROM performance_schema.metadata_locks WHERE object_type <> 'USER LEVEL LOCK'
-         AND (lock_status = 'PENDING' OR lock_type IN ('EXCLUSIVE', 'SHARED', 'SHARED_NO_READ_WRITE'))");
+         AND (lock_status = 'PENDING' OR lock_type IN ('EXCLUSIVE', 'SHARED', 'SHARED_NO_READ_WRITE'))
+         UNION SELECT 1 FROM dual WHERE @@super_read_only");
     locks.map(|locks| !locks.is_empty())
 }
 

@@ -38,7 +38,9 @@ fn has_swallowed_statement(sql: &str) -> bool {
     // SQLite's strings have no escapes.
     let has_several =
         |dialect| lex::code_in(dialect, sql).skip_while(|(_, own)| *own != ";").count() > 1;
-    sql.contains('\\') && has_several(Dialect::Sqlite) && !has_several(Dialect::Mysql)
+    regex!(r#"\\['"]"#).is_match(sql)
+        && has_several(Dialect::Sqlite)
+        && !has_several(Dialect::Mysql)
 }
 
 fn counted(count: impl Into<u64>, noun: &str) -> String {

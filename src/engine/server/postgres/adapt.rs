@@ -9,7 +9,7 @@ use super::link::PostgresLink;
 use crate::engine::server::Link;
 use crate::engine::server::results::Results;
 use crate::script::lex;
-use crate::transcript::{Code, Error, Value};
+use crate::transcript::{Error, Value};
 
 pub fn run(
     link: &mut PostgresLink,
@@ -30,9 +30,15 @@ pub fn run(
     let switch = regex!(
         r#"(?i)^ALTER\s+TABLE\s+(ONLY\s+|)((?:"[^"]*"|[\w.])+)\s+(DISABLE|ENABLE)\s+TRIGGER\s+ALL\s*;?$"#
     );
-    if let Some(found) = switch.captures(sql).filter(|_| !is_superuser && !link.in_transaction()) {
+    if let Some(found) = switch.captures(sql).filter(|_| is_from_file && !is_superuser) {
         let (_, [only, table, verb]) = found.extract();
-        return switch_all_triggers(link, [only, table, verb], results);
+        let (table, is_only, is_on) =
+            (link.quote(table), !only.is_empty(), lex::is_in(verb, "enable"));
+        return link
+            .cell(&format!(
+                "SELECT pg_catalog.mdbook_sqlite_switch_triggers({table}, {is_only}, {is_on})"
+            ))
+            .map(drop);
     }
     let owner = regex!(
         r#"(?isx) ^(?: ALTER\s.*\sOWNER\s+TO\s+ | CREATE\s+DATABASE\s.*\sOWNER[\s=]+ | CREATE\s+SCHEMA\s[^(]*?\bAUTHORIZATION\s+ )
@@ -46,9 +52,9 @@ pub fn run(
         !lex::is_in(owner, "postgres current_user current_role session_user default")
     });
     owner.iter().filter(|_| is_from_file).try_for_each(|owner| make_role(link, owner))?;
-    match owner
-        .filter(|_| !is_superuser && !regex!(r"(?i)^\w+\s+(SCHEMA|DATABASE)\s").is_match(sql))
-    {
+    // In a race, other clients could notice the right that is lent.
+    let may_lend = !is_superuser && link.login.is_alone;
+    match owner.filter(|_| may_lend && !regex!(r"(?i)^\w+\s+(SCHEMA|DATABASE)\s").is_match(sql)) {
         Some(owner) => with_right_to_create(link, &owner, sql, results),
         None => link.execute(&with_our_locales(sql), None, results),
     }
@@ -75,24 +81,6 @@ fn with_our_locales(sql: &str) -> Cow<'_, str> {
         }
         (false, None) => bare,
     }
-}
-
-/// Only a superuser may switch the triggers of foreign keys. We do it for the table's owner.
-fn switch_all_triggers(
-    link: &mut PostgresLink,
-    [only, table, verb]: [&str; 3],
-    results: &mut Results,
-) -> Result<(), Error> {
-    link.execute(&format!("ALTER TABLE {only}{table} {verb} TRIGGER USER"), None, results)?;
-    let id =
-        link.cell(&format!("SELECT {}::pg_catalog.regclass::pg_catalog.oid", link.quote(table)))?;
-    let Value::Integer(id) = id else { return Err(Error::new(Code::Machine, "a table has no id")) };
-    let switch = || {
-        let mut admin = link.server.admin(&link.login.database)?;
-        let name = admin.texts(&format!("SELECT {id}::regclass"))?.concat().concat();
-        admin.texts(&format!("ALTER TABLE {only}{name} {verb} TRIGGER ALL"))
-    };
-    switch().map(drop).map_err(|error| link.server.process.lost(error))
 }
 
 /// Makes a role that is missing. The author gets the rights of no role but a new one.

@@ -41,7 +41,7 @@ impl PostgresLink {
     fn explained(&self, error: Error) -> Error {
         let text = format!("{} {}", error.message, error.explanation_lines());
         let is_for_superuser = regex!(
-            r"(?i)superuser|to create role|to set session auth|to grant role .pg_|pg_\w+_server_|for function (pg_|lo_)"
+            r"(?i)superuser|system trigger|to create role|to set session auth|to grant role .pg_|pg_\w+_server_|for function (pg_|lo_)"
         );
         match error.code.name() {
             _ if error.code == Code::Machine => self.server.process.lost(anyhow::anyhow!(error.message)),

@@ -136,8 +136,10 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     setup.statements().iter().try_for_each(|sql| admin.texts(sql).map(drop))?;
     // Old dumps put a comment on `plpgsql`, which only its owner may do.
     admin.texts("ALTER DATABASE template0 ALLOW_CONNECTIONS true")?;
-    for template in ["template0", "template1"] {
-        server.admin(template)?.texts(&format!(
+    for database in ["template0", "template1", "postgres"] {
+        let mut admin = server.admin(database)?;
+        admin.texts(include_str!("sql/switch_triggers.sql"))?;
+        admin.texts(&format!(
             "UPDATE pg_extension SET extowner = '{AUTHOR}'::regrole; ALTER LANGUAGE plpgsql OWNER TO {AUTHOR}"
         ))?;
     }

@@ -20,4 +20,11 @@ FROM performance_schema.metadata_locks AS w
   LEFT JOIN performance_schema.threads AS holder ON holder.thread_id = l.owner_thread_id
 WHERE w.lock_status = 'PENDING'
   OR w.lock_status = 'GRANTED' AND w.object_type = 'TABLE' AND l.lock_status = 'GRANTED'
-    AND waiter.processlist_state IN ('Waiting for table level lock', 'Waiting for table flush')
+    AND waiter.processlist_state IN ('Waiting for table level lock', 'Waiting for table flush');
+
+-- A bare FLUSH TABLES has no lock of its own. It waits for whoever has run LOCK TABLES.
+SELECT waiter.processlist_id, holder.processlist_id, 'table', '', ''
+FROM performance_schema.threads AS waiter, performance_schema.metadata_locks AS l
+  JOIN performance_schema.threads AS holder ON holder.thread_id = l.owner_thread_id
+WHERE waiter.processlist_state = 'Waiting for table flush' AND waiter.processlist_info LIKE 'flush%'
+  AND holder.thread_id <> waiter.thread_id AND l.lock_type IN ('SHARED_READ_ONLY', 'SHARED_NO_READ_WRITE')
