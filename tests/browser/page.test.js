@@ -19,8 +19,15 @@ async function copies(page, selector) {
   await unfold(page);
   const texts = [];
   for (const listing of await page.$$(`${selector} pre:has(.clip-button)`)) {
+    const button = await listing.$(".clip-button");
+    await button.evaluate((own) => own.scrollIntoView({ block: "center", behavior: "instant" }));
     await listing.hover();
-    await (await listing.$(".clip-button")).click();
+    // The button fades in, and until then a click goes through it.
+    await page.waitForFunction((own) => {
+      const box = own.getBoundingClientRect();
+      return own.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+    }, {}, button);
+    await button.click();
     texts.push(await page.evaluate(() => navigator.clipboard.readText()));
   }
   return texts;
