@@ -119,7 +119,7 @@ fn takes_back(later: &Step, earlier: &Step) -> bool {
 /// Writes a value as an SQL literal, in the double quotes of the shell's commands.
 fn as_argument(value: &Value) -> String {
     let literal = match (value, value.to_text()) {
-        (Value::Text(_), Some(text)) => format!("'{}'", text.replace('\'', "''")),
+        (Value::Text(_), Some(text)) => lex::quote_text(&text),
         _ => spelling::literal(value),
     };
     format!("\"{}\"", literal.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))

@@ -161,6 +161,10 @@ pub fn unquoted(token: &str) -> String {
     token.trim_matches(['\'', '"', '`', '[', ']']).to_lowercase()
 }
 
+pub fn quote_text(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
 pub fn quote_name(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -14,7 +14,6 @@ use super::{Link, Login};
 use crate::engine::{Job, Profile};
 use crate::inputs::{Inputs, unreadable};
 use crate::process::lock;
-
 use crate::script::server::{bytes, parameter_expression, with_parameters};
 use crate::script::{ClientCommand, Command, CopyRows, Parameter, lex, statements_in};
 use crate::transcript::{Code, Dialect, Error, Output, Table};

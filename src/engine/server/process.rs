@@ -108,6 +108,15 @@ pub fn own_failure(error: Error) -> anyhow::Error {
     anyhow!("{} ({})", error.message, error.code.name())
 }
 
+/// Adds the advice for a statement that only a superuser may run.
+pub fn needing_superuser(error: Error) -> Error {
+    let hint = format!(
+        "to allow this, set `superuser = true` in book.toml; to show it, add `error={}` to the fence",
+        error.code.name()
+    );
+    error.hint(hint)
+}
+
 pub fn broken(error: std::io::Error) -> Error {
     Error::new(Code::Machine, error.to_string())
 }

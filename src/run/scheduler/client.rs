@@ -151,7 +151,7 @@ impl Client {
     }
 
     pub fn stops_at_error(&self) -> bool {
-        self.bails || self.bailing_files > 0
+        self.bails || self.always_bails || self.bailing_files > 0
     }
 
     pub fn close(&mut self) -> Result<()> {

@@ -62,8 +62,7 @@ impl Scheduler<'_> {
         } else {
             Vec::new()
         };
-        let bails = output.error.is_some()
-            && (self.clients[client].stops_at_error() || self.clients[client].always_bails);
+        let bails = output.error.is_some() && self.clients[client].stops_at_error();
         let unseen_wait = self.clients[client].status().and_then(|status| status.timed_out_after);
         let wait = waited.as_ref().map(|waited| waited.due - waited.since).or(unseen_wait);
         let step = &mut self.trace.steps[index];

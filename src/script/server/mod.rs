@@ -39,11 +39,7 @@ pub fn parameter_expression(value: &str) -> String {
         && !value.contains('(')
         && value.matches('\'').count() < 2
         && !lex::is_in(value, "null true false");
-    if is_word || value.is_empty() {
-        format!("'{}'", value.replace('\'', "''"))
-    } else {
-        value.into()
-    }
+    if is_word || value.is_empty() { lex::quote_text(value) } else { value.into() }
 }
 
 pub fn is_digits(expression: &str) -> bool {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use regex::regex;
 
 use super::{POSTGRES_TABLES, is_digits, is_untyped, parameter_expression, with_parameters};
-use crate::script::lex::{self, quote_name};
+use crate::script::lex::{self, quote_name, quote_text};
 use crate::script::split::{Piece, PieceKind, first_line};
 use crate::script::{
     Action, Arguments, ClientCommand, Command, CopyRows, Parameter, ShellCommand, Usage,
@@ -86,8 +86,8 @@ impl Client<'_> {
             self.parameters.contains(name).then(|| format!("\0@{name}\0"))
         });
         let every_other = |first| marked.split('\0').skip(first).step_by(2).collect::<Vec<_>>();
-        let text = every_other(0).join("?").replace('\\', r"\\").replace('\'', "''");
-        format!("PREPARE step FROM '{text}';\nEXECUTE step USING {};", every_other(1).join(", "))
+        let text = quote_text(&every_other(0).join("?").replace('\\', r"\\"));
+        format!("PREPARE step FROM {text};\nEXECUTE step USING {};", every_other(1).join(", "))
     }
 
     fn set(&self, name: &str, value: &str) -> String {
@@ -146,14 +146,13 @@ impl Client<'_> {
             pattern.as_ref().map(|pattern| format!(" {}", argument(&pattern.replace('%', "*"))));
         Some(match (command.name.as_str(), self.is_psql(), pattern) {
             (".tables", true, pattern) => {
-                let pattern =
-                    format!("'{}'", pattern.as_deref().unwrap_or("%").replace('\'', "''"));
+                let pattern = quote_text(pattern.as_deref().unwrap_or("%"));
                 POSTGRES_TABLES.trim_end().replace("{}", &pattern) + ";"
             }
             (".schema", true, _) => format!("\\d{}", for_psql.unwrap_or(" public.*".into())),
             (".tables", false, None) => "SHOW TABLES;".into(),
             (".tables", false, Some(pattern)) => {
-                format!("SHOW TABLES LIKE '{}';", pattern.replace('\'', "''"))
+                format!("SHOW TABLES LIKE {};", quote_text(&pattern))
             }
             (".schema", false, Some(name)) if !name.contains(['%', '`']) => {
                 format!("SHOW CREATE TABLE `{name}`\\G")

@@ -12,6 +12,7 @@ use super::server::{Mysql, UNTIL_INNODB_TRX_IS_FRESH};
 use super::waits::Sent;
 use super::wire::{Conclusion, Wire};
 use super::{AUTHOR, DATABASE_RIGHTS};
+use crate::engine::server::process::needing_superuser;
 use crate::engine::server::results::Results;
 use crate::engine::server::{ADMIN, Link, Login, Server, SessionId};
 use crate::process::lock;
@@ -93,11 +94,12 @@ impl MysqlLink {
             Err(_) => {}
         }
         let conclusion = result.map_err(|error| match error.code.name() {
-            "13" | "1045" | "1290" | "3948" if is_in(first, "load") => error.hint("for a file beside the chapter, use `.import` instead"),
-code @ ("1045" | "1227" | "3879") if !server.setup.rules.is_superuser => {
-    let hint = format!("to allow this, set `superuser = true` in book.toml; to show it, add `error={code}` to the fence");
-    error.hint(hint)
-}
+            "13" | "1045" | "1290" | "3948" if is_in(first, "load") => {
+                error.hint("for a file beside the chapter, use `.import` instead")
+            }
+            "1045" | "1227" | "3879" if !server.setup.rules.is_superuser => {
+                needing_superuser(error)
+            }
             _ => error,
         })?;
         results.reply.changed = conclusion.affected_rows;

@@ -10,6 +10,7 @@ use super::adapt;
 use super::server::Postgres;
 use super::waits::Sent;
 use super::wire::Wire;
+use crate::engine::server::process::needing_superuser;
 use crate::engine::server::results::Results;
 use crate::engine::server::{Link, Login, Server, SessionId};
 use crate::process::lock;
@@ -44,10 +45,16 @@ impl PostgresLink {
             r"(?i)superuser|system trigger|to create role|to set session auth|to grant role .pg_|pg_\w+_server_|for function (pg_|lo_)"
         );
         match error.code.name() {
-            _ if error.code == Code::Machine => self.server.process.lost(anyhow::anyhow!(error.message)),
-            "42501" | "58P01" if text.contains(r"psql's \copy") => error.hint(r"for a file beside the chapter, write `\copy` instead"),
-"42501" if !self.server.setup.rules.is_superuser && is_for_superuser.is_match(&text) => {
-                error.hint("to allow this, set `superuser = true` in book.toml; to show it, add `error=42501` to the fence")
+            _ if error.code == Code::Machine => {
+                self.server.process.lost(anyhow::anyhow!(error.message))
+            }
+            "42501" | "58P01" if text.contains(r"psql's \copy") => {
+                error.hint(r"for a file beside the chapter, write `\copy` instead")
+            }
+            "42501"
+                if !self.server.setup.rules.is_superuser && is_for_superuser.is_match(&text) =>
+            {
+                needing_superuser(error)
             }
             _ => error,
         }

@@ -95,7 +95,8 @@ impl Setup {
                  GRANT SET ON PARAMETER session_replication_role, deadlock_timeout, track_io_timing TO {AUTHOR}"
             ));
             statements.extend(self.has_safe_roles().then(|| {
-                format!("GRANT pg_read_all_data, pg_write_all_data TO {AUTHOR} WITH ADMIN TRUE, INHERIT FALSE, SET FALSE") }));
+                format!("GRANT pg_read_all_data, pg_write_all_data TO {AUTHOR} WITH ADMIN TRUE, INHERIT FALSE, SET FALSE")
+            }));
             // Without this, a bare ANALYZE or VACUUM warns of each shared catalog that it skips.
             statements.extend(
                 (self.major_version >= 17)

@@ -9,6 +9,7 @@ use super::rows::shown_value;
 use crate::engine::sqlite::ffi::statement::{Failure, Statement};
 use crate::limits::Limits;
 use crate::problem::suggest;
+use crate::script::lex;
 use crate::transcript::{Error, Value};
 
 pub struct Parameters(BTreeMap<String, Value>);
@@ -91,7 +92,7 @@ impl Parameters {
         let line = |(name, value): (&String, &Value)| {
             let literal = match (value, value.to_text()) {
                 (Value::Blob(bytes), _) => format!("X'{}'", hex::encode_upper(bytes)),
-                (Value::Text(_), Some(text)) => format!("'{}'", text.replace('\'', "''")),
+                (Value::Text(_), Some(text)) => lex::quote_text(&text),
                 (_, text) => text.unwrap_or_else(|| "NULL".into()),
             };
             format!("{name:width$} {literal}\n")
