@@ -81,7 +81,8 @@ type Counts = BTreeMap<String, u64>;
 
 /// With a part of the key left out, the search may notice by itself that a replay differs.
 fn run(chapter: &str, without: &str) -> Vec<Value> {
-    let book = Book::new(chapter);
+    // Two jobs might both run a move before either could take it for known.
+    let book = Book::new(chapter).with(if without.is_empty() { "" } else { "jobs = 1" });
     let ran = book.finish(
         book.command("run src/chapter.md --format json").env("MDBOOK_SQLITE_KEY_WITHOUT", without),
         "",
@@ -280,6 +281,19 @@ fn every_kind_of_memory_agrees_against_a_writer_that_undoes_its_work() {
     }
 }
 
+/// A move is run once for all the states that differ only in clients that take no part in it.
+#[test]
+fn moves_that_recur_beside_a_waiter_and_a_bystander_agree() {
+    let reader = &["BEGIN;", "SELECT * FROM t;"][..];
+    for mode in ["WAL", "DELETE"] {
+        for (one, other) in [(PROGRAMS[5], PROGRAMS[0]), (PROGRAMS[18], PROGRAMS[1])] {
+            let race =
+                Race { mode, clients: vec![(10, one), (10, other), (0, reader)], expires: false };
+            assert_eq!(race.explored(""), race.brute_force(), "{race:?}");
+        }
+    }
+}
+
 #[test]
 fn clients_that_replace_each_others_files_agree() {
     let programs = &PROGRAMS[FIRST_WITH_FILES..FIRST_WITH_FILES + 7];
@@ -299,6 +313,15 @@ fn only_a_feature_can_leave_a_part_of_the_key_out_and_the_oracle_notices() {
         ("unlinked", vec![(0, PROGRAMS[28]), (0, PROGRAMS[29])]),
         ("errors", vec![(0, PROGRAMS[6]), (0, &["SELECT * FROM t;"][..])]),
         ("time", vec![(0, PROGRAMS[21]), (0, &["SELECT 1;", ".sleep 5"][..])]),
+        ("locks", vec![(0, &["SELECT 1;", "BEGIN EXCLUSIVE;", "ROLLBACK;"][..]), (0, PROGRAMS[0])]),
+        ("open", vec![(0, PROGRAMS[24]), (0, PROGRAMS[25])]),
+        (
+            "clock",
+            vec![
+                (10, &["DELETE FROM t;", "SELECT 1;"][..]),
+                (0, &["BEGIN IMMEDIATE;", "SELECT 1;"][..]),
+            ],
+        ),
     ];
     for (part, clients) in races {
         let race = Race { mode: "DELETE", clients, expires: false };

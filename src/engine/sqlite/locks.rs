@@ -77,6 +77,8 @@ pub struct Refusal {
 const AT_LEAST_SHARED: u32 = 1 << 16;
 const AT_LEAST_RESERVED: u32 = 1 << 17;
 const AT_LEAST_PENDING: u32 = 1 << 18;
+/// This lock refuses nobody. It tells a newcomer that the WAL index need not be rebuilt.
+const HAS_WAL_INDEX: u32 = 1 << 19;
 
 impl Holding {
     pub fn locks(&self) -> Locks {
@@ -88,9 +90,10 @@ impl Holding {
         let file: u32 =
             levels.iter().filter(|(level, _)| self.level >= *level).map(|(_, bit)| bit).sum();
         let Slots { shared, exclusive } = self.wal.unwrap_or_default();
+        let index = self.wal.map_or(0, |_| HAS_WAL_INDEX);
         Locks {
             resource: self.file.clone(),
-            bits: file | u32::from(shared) | u32::from(exclusive) << 8,
+            bits: file | index | u32::from(shared) | u32::from(exclusive) << 8,
         }
     }
 

@@ -19,8 +19,8 @@ pub struct Budget {
     pub states: usize,
     /// The clients can stand in their scripts in this many ways.
     pub positions: usize,
-    /// The clients are our own processes, so pinning them to a core can help.
-    pub can_pin: bool,
+    /// Where states cannot be merged, each order runs whole. Were there no waits, this many would.
+    pub whole_orders: Option<u64>,
 }
 
 impl Budget {
@@ -61,7 +61,8 @@ impl Budget {
         let positions = lengths
             .iter()
             .fold(1_usize, |product, length| product.saturating_mul(*length as usize + 1));
-        let budget = Self { states, positions, can_pin: merges };
+        let whole_orders = (!merges).then(|| orders.try_into().unwrap_or(u64::MAX));
+        let budget = Self { states, positions, whole_orders };
         if positions > states { Err(budget.exceeded(block)) } else { Ok(budget) }
     }
 

@@ -1,10 +1,12 @@
 //! The graph of a race's states and moves, from which its orders are counted.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use num_bigint::BigUint;
 
 use super::order::Move;
+use super::state::State;
 use crate::fingerprint::Fingerprint;
 use crate::snapshot::format::digest::{self, Hash};
 
@@ -19,10 +21,24 @@ pub struct Node {
     pub key: Fingerprint,
     /// The parent is the node and the move by which the search first came here.
     parent: Option<(usize, Move)>,
-    pub untried: Vec<Move>,
+    untried: Vec<Untried>,
     pub edges: Vec<Edge>,
     /// Where no move is left, the end of the order counts as one more edge.
     pub conclusion: Option<Box<Conclusion>>,
+}
+
+pub struct Untried {
+    pub made: Move,
+    /// The state is `None` if some of it cannot be seen.
+    pub from: Option<Arc<State>>,
+}
+
+impl Node {
+    pub fn claim(&mut self) -> Option<Untried> {
+        let untried = self.untried.pop();
+        self.untried.shrink_to_fit();
+        untried
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,30 +88,32 @@ impl Graph {
         &mut self,
         key: Fingerprint,
         parent: Option<(usize, Move)>,
-        mut moves: Vec<Move>,
+        moves: Vec<Move>,
+        state: Option<State>,
     ) -> (usize, bool) {
         let next = self.nodes.len();
         let index = *self.by_key.entry(key).or_insert(next);
         if index == next {
-            moves.reverse();
+            let (from, edges) = (state.map(Arc::new), Vec::with_capacity(moves.len()));
+            let untried = moves.into_iter().rev().map(|made| Untried { made, from: from.clone() });
             self.nodes.push(Node {
                 key,
                 parent,
-                untried: moves,
-                edges: Vec::new(),
+                untried: untried.collect(),
+                edges,
                 conclusion: None,
             });
         }
         (index, index == next)
     }
 
-    pub fn path_to(&self, node: usize) -> Vec<Move> {
+    pub fn path_to(&self, node: usize) -> Vec<Edge> {
         let steps = std::iter::successors(self.nodes[node].parent, |(parent, _)| {
             self.nodes[*parent].parent
         });
         let mut path: Vec<_> = steps.map(|(_, made)| made).collect();
         path.reverse();
-        path
+        self.follow(&path).0
     }
 
     pub fn follow(&self, moves: &[Move]) -> (Vec<Edge>, &Node) {

@@ -50,7 +50,15 @@ impl Race<'_> {
         for client in 0..self.scripts.len() {
             scheduler.client(Actor::Client(client)).watch = Watch::Inputs;
         }
-        let mut order = Order::new(scheduler, &self.scripts, self.timing);
+        self.go_on(Order::new(scheduler, &self.scripts, self.timing), path)
+    }
+
+    /// Makes the moves of these edges again, and returns the moves that are then possible.
+    pub fn go_on<'o>(
+        &self,
+        mut order: Order<'o>,
+        path: &[Edge],
+    ) -> Result<(Order<'o>, Vec<Move>), Stop> {
         let mut moves = order.moves()?;
         for edge in path {
             let first = order.scheduler.trace().moments.len();

@@ -1,22 +1,23 @@
-//! Finds every state of a race, by running it.
+//! Finds every state of a race.
 //!
-//! A process cannot be copied, so a state is reached again by replaying an order that led to it.
-//! A walk does that, and then goes on for as long as the state that it is in has an untried move.
-//! Which walk tries which move makes no difference to the graph.
+//! The same move recurs in many states, so it is run once, and its effect is then known. To run a
+//! move, a walk needs real processes in the right state. A process cannot be copied, so the walk
+//! replays an order that leads there. Which walk tries which move makes no difference to the graph.
 
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::budget::Budget;
-use super::graph::{Edge, Graph};
+use super::graph::{Edge, Graph, Untried};
 use super::order::{Move, Order};
 use super::race::{Race, Stop, digest_since, expect_repeat, refuse_limits};
-use super::state;
+use super::state::{Change, State};
 use crate::engine::Waiters;
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::{lock, pin};
+use crate::snapshot::format::digest::Hash;
 use crate::transcript::Phase;
 
 /// Pinning takes new workers for each core, which a smaller race would not repay.
@@ -27,32 +28,22 @@ const REPEATS: usize = 4;
 impl Race<'_> {
     pub fn search(&self, budget: Budget) -> Result<Graph, Stop> {
         let (order, moves) = self.replay(&[])?;
-        let progress = self.context.runner.progress.bar("Exploring", 1);
-        let search = Explorer {
-            race: self,
-            budget,
-            progress,
-            graph: Mutex::default(),
-            stop: Mutex::default(),
-        };
-        let key = key(&order, &[])?;
-        let count = moves.len();
-        lock(&search.graph).reach(key, None, moves);
+        let (state, count) = (State::of(&order, &moves)?, moves.len());
+        let progress =
+            self.context.runner.progress.bar("Exploring", budget.whole_orders.unwrap_or(0));
+        let (graph, effects, stop) = Default::default();
+        let search = Explorer { race: self, budget, progress, graph, effects, stop };
+        lock(&search.graph).reach(state.as_ref().map_or(0, State::key), None, moves, state);
         // An order may hold one of the few servers that the walks can have.
         if count == 0 {
             search.end(order, 0)?
         } else {
             drop(order)
         }
-        rayon::scope(|scope| (0..count).for_each(|_| search.spawn(scope, 0)));
+        rayon::scope(|scope| search.spawn(scope, 0, count));
         let stop = lock(&search.stop).take();
         stop.map_or_else(|| Ok(std::mem::take(&mut *lock(&search.graph))), Err)
     }
-}
-
-/// Where states cannot be compared, the path is the key, so no two paths merge.
-fn key(order: &Order<'_>, path: &[Move]) -> Result<Fingerprint> {
-    Ok(state::key(order)?.unwrap_or_else(|| fingerprint::of(path)))
 }
 
 struct Explorer<'a> {
@@ -60,86 +51,168 @@ struct Explorer<'a> {
     budget: Budget,
     progress: ProgressBar,
     graph: Mutex<Graph>,
+    /// The key is all that a move was given.
+    effects: Mutex<HashMap<Fingerprint, Arc<(Change, Shown)>>>,
     stop: Mutex<Option<Stop>>,
 }
 
-impl Explorer<'_> {
-    /// Starts a walk for one untried move, though another walk may claim the move first.
-    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, node: usize) {
-        scope.spawn(move |scope| {
-            let Some(made) = self.claim(node) else { return };
-            let walk = || self.walk(scope, node, made);
-            if let Err(stop) = if self.budget.can_pin && self.budget.positions >= FEWEST_PINNED {
-                pin::during(walk)
-            } else {
-                walk()
-            } {
+/// What a move adds to the timeline.
+#[derive(Clone, Copy)]
+struct Shown {
+    digest: Hash,
+    has_wait: bool,
+}
+
+struct Walk<'a> {
+    node: usize,
+    /// The walk has no processes until it first needs them.
+    order: Option<Order<'a>>,
+    /// The walk has come along these edges, and its order has not.
+    skipped: Vec<Edge>,
+}
+
+impl<'a> Explorer<'a> {
+    /// Starts a walk for each untried move, though another walk may claim the move first.
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, node: usize, moves: usize) {
+        let walk = move |scope: &rayon::Scope<'s>| {
+            let Some(first) = self.claim(node) else { return };
+            let walk = || self.walk(scope, Walk { node, order: None, skipped: Vec::new() }, first);
+            let pins = self.budget.whole_orders.is_none() && self.budget.positions >= FEWEST_PINNED;
+            if let Err(stop) = if pins { pin::during(walk) } else { walk() } {
                 lock(&self.stop).get_or_insert(stop);
             }
-        });
+        };
+        if self.budget.whole_orders.is_none() {
+            self.progress.inc_length(moves as u64);
+        }
+        (0..moves).for_each(|_| scope.spawn(walk));
     }
 
-    fn claim(&self, node: usize) -> Option<Move> {
-        lock(&self.graph).nodes[node].untried.pop().filter(|_| lock(&self.stop).is_none())
+    fn claim(&self, node: usize) -> Option<Untried> {
+        lock(&self.graph).nodes[node].claim().filter(|_| lock(&self.stop).is_none())
     }
 
+    /// Goes on for as long as it finds an untried move. It leaves a state by a known move only when
+    /// no other is left, because to come back for one would take a replay.
     fn walk<'s>(
         &'s self,
         scope: &rayon::Scope<'s>,
-        mut node: usize,
-        mut made: Move,
+        mut walk: Walk<'a>,
+        mut untried: Untried,
     ) -> Result<(), Stop> {
-        let (mut path, edges, expected) = {
-            let graph = lock(&self.graph);
-            let path = graph.path_to(node);
-            let (edges, _) = graph.follow(&path);
-            (path, edges, graph.nodes[node].key)
-        };
-        let (mut order, _) = self.race.replay(&edges)?;
-        expect_repeat(key(&order, &path)? == expected, order.scheduler.trace())?;
+        let mut way_on = None;
         loop {
-            let first = order.scheduler.trace().moments.len();
-            order.make(made)?;
-            path.push(made);
-            let (moves, key) = (order.moves()?, key(&order, &path)?);
-            let (trace, count) = (order.scheduler.trace(), moves.len());
-            refuse_limits(trace)?;
-            let digest = digest_since(trace, first);
-            let has_wait =
-                trace.moments[first..].iter().any(|moment| moment.phase == Phase::Blocked);
-
-            let mut graph = lock(&self.graph);
-            let (target, is_new) = graph.reach(key, Some((node, made)), moves);
-            graph.nodes[node].edges.push(Edge { made, target, digest, has_wait });
-            if graph.nodes.len() > self.budget.states {
-                return Err(Stop::TooLarge);
-            }
-            drop(graph);
-            node = target;
-            self.progress.inc(1);
-            if is_new {
-                self.progress.inc_length(count as u64);
-                if count == 0 {
-                    return self.end(order, node);
+            let Untried { made, from } = untried;
+            let given = from.as_ref().map(|from| from.given_to(made));
+            let known = given.and_then(|given| lock(&self.effects).get(&given).cloned());
+            let (state, moves, shown) = match from.as_ref().zip(known.as_deref()) {
+                Some((from, (change, shown))) => {
+                    let state = from.after(change);
+                    let moves = state.moves();
+                    (Some(state), moves, *shown)
                 }
-                (1..count).for_each(|_| self.spawn(scope, node));
+                None => {
+                    let (state, moves, shown) = make(self.catch_up(&mut walk)?, made)?;
+                    if let (Some(given), Some(from), Some(state)) = (given, &from, &state) {
+                        let effect = Arc::new((from.change_to(state, made), shown));
+                        lock(&self.effects).insert(given, effect);
+                    }
+                    (state, moves, shown)
+                }
+            };
+            let count = moves.len();
+            let (edge, is_new) = self.add_edge(walk.node, made, state, moves, shown)?;
+            if is_new {
+                self.spawn(scope, edge.target, count);
             }
-            match self.claim(node) {
-                Some(next) => made = next,
-                None => return Ok(order.scheduler.abandon()?),
+            let is_new_end = is_new && count == 0;
+            if known.is_none() {
+                (walk.node, way_on) = (edge.target, None);
+            } else if is_new_end {
+                walk.skip(edge);
+                self.catch_up(&mut walk)?;
+            } else if is_new {
+                way_on = Some(edge);
+            }
+            if let Some(order) = walk.order.take_if(|_| is_new_end) {
+                return self.end(order, walk.node);
+            }
+            let next = self.claim(walk.node).or_else(|| {
+                walk.skip(way_on.take()?);
+                self.claim(walk.node)
+            });
+            match next {
+                Some(next) => untried = next,
+                None => return Ok(walk.order.map_or(Ok(()), |order| order.scheduler.abandon())?),
             }
         }
+    }
+
+    /// Returns the edge, and whether it leads to a new node.
+    fn add_edge(
+        &self,
+        node: usize,
+        made: Move,
+        state: Option<State>,
+        moves: Vec<Move>,
+        Shown { digest, has_wait }: Shown,
+    ) -> Result<(Edge, bool), Stop> {
+        // A state that cannot be compared is known by the way to it, so it merges with no other.
+        let key = state.as_ref().map_or_else(|| fingerprint::of((node, made)), State::key);
+        let mut graph = lock(&self.graph);
+        let (target, is_new) = graph.reach(key, Some((node, made)), moves, state);
+        let edge = Edge { made, target, digest, has_wait };
+        graph.nodes[node].edges.push(edge);
+        if graph.nodes.len() > self.budget.states {
+            return Err(Stop::TooLarge);
+        }
+        self.progress.inc(self.budget.whole_orders.is_none().into());
+        Ok((edge, is_new))
+    }
+
+    /// Brings real processes to the walk's node. That also tests each effect on the way.
+    fn catch_up<'w>(&self, walk: &'w mut Walk<'a>) -> Result<&'w mut Order<'a>, Stop> {
+        let skipped = std::mem::take(&mut walk.skipped);
+        let (order, moves) = match walk.order.take() {
+            Some(order) if skipped.is_empty() => return Ok(walk.order.insert(order)),
+            Some(order) => self.race.go_on(order, &skipped)?,
+            None => {
+                let path = lock(&self.graph).path_to(walk.node);
+                self.race.replay(&path)?
+            }
+        };
+        let expected = lock(&self.graph).nodes[walk.node].key;
+        let is_same = State::of(&order, &moves)?.is_none_or(|state| state.key() == expected);
+        expect_repeat(is_same, order.scheduler.trace())?;
+        Ok(walk.order.insert(order))
     }
 
     fn end(&self, order: Order<'_>, node: usize) -> Result<(), Stop> {
         let (conclusion, trace) = self.race.conclude(order)?;
         if trace.contested && self.race.start.storage.waiters() == Waiters::Compete {
-            let graph = lock(&self.graph);
-            let (path, _) = graph.follow(&graph.path_to(node));
-            drop(graph);
+            let path = lock(&self.graph).path_to(node);
             (0..REPEATS).try_for_each(|_| self.race.run_again(&path, &conclusion).map(drop))?;
         }
         lock(&self.graph).nodes[node].conclusion = Some(Box::new(conclusion));
+        self.progress.inc(self.budget.whole_orders.is_some().into());
         Ok(())
     }
+}
+
+impl Walk<'_> {
+    fn skip(&mut self, edge: Edge) {
+        self.skipped.push(edge);
+        self.node = edge.target;
+    }
+}
+
+/// Runs a move, and returns the state that it leads to with that state's moves.
+fn make(order: &mut Order<'_>, made: Move) -> Result<(Option<State>, Vec<Move>, Shown), Stop> {
+    let first = order.scheduler.trace().moments.len();
+    order.make(made)?;
+    let (moves, trace) = (order.moves()?, order.scheduler.trace());
+    refuse_limits(trace)?;
+    let has_wait = trace.moments[first..].iter().any(|moment| moment.phase == Phase::Blocked);
+    let shown = Shown { digest: digest_since(trace, first), has_wait };
+    Ok((State::of(order, &moves)?, moves, shown))
 }
