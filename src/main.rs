@@ -5,6 +5,7 @@
 
 mod adopt;
 mod book;
+mod cache;
 mod chapter;
 mod cli;
 mod engine;

@@ -70,6 +70,12 @@ pub trait Storage: Send + Sync {
     /// Makes a copy that no connection could tell apart. No connection may be open.
     fn exact_copy(&self) -> Result<Box<dyn Storage>>;
 
+    /// Promises that exact copies will run only these statements. They may then take turns on one
+    /// server, which is reset in between, unless an obstacle is returned.
+    fn allow_resets(&self, _statements: Vec<String>) -> Result<Option<Obstacle>> {
+        Ok(None)
+    }
+
     /// Gives up whatever only a database in use needs, such as a server. No connection may be open.
     fn set_aside(&self) -> Result<()> {
         Ok(())
@@ -83,6 +89,9 @@ pub trait Storage: Send + Sync {
         None
     }
 }
+
+/// A reason why each copy needs a new server, such as "it uses `xmin`".
+pub struct Obstacle(pub String);
 
 /// How several waiters go on when one step frees them all.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -39,11 +39,13 @@ impl Scratch {
     /// Uses `TMPDIR` if that is set, or else memory if there is room. On a disk, creating and
     /// deleting a commit's journal costs more than its SQL.
     pub fn temporary(bytes_needed: u64) -> Result<Self> {
+        Self::in_memory_or(bytes_needed, &std::env::temp_dir())
+    }
+
+    pub fn in_memory_or(bytes_needed: u64, on_disk: &Path) -> Result<Self> {
         let memory =
             os::folder_in_memory(bytes_needed).filter(|_| std::env::var_os("TMPDIR").is_none());
-        memory
-            .and_then(|folder| Self::new(folder).ok())
-            .map_or_else(|| Self::new(&std::env::temp_dir()), Ok)
+        memory.and_then(|folder| Self::new(folder).ok()).map_or_else(|| Self::new(on_disk), Ok)
     }
 
     /// Removes the folders that killed janitors left. No scratch folder in `parent` may be in use.

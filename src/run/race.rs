@@ -54,6 +54,7 @@ pub fn check_repeats(
     let mut setup = scheduler(context, sections, start, &block.options);
     setup.run_all(Actor::Setup, &sections.setup)?;
     let (setup, start) = (setup.take_trace(), setup.database);
+    start.storage.allow_resets(sections.statements_after_setup())?;
     (0..REPEATS).into_par_iter().try_for_each(|_| {
         let (again, _) = after_setup(
             scheduler(context, sections, start.exact_copy()?, &block.options),

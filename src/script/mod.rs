@@ -215,6 +215,16 @@ impl Sections {
         self.setup.iter().chain(self.turns.iter().map(|(_, step)| step)).chain(&self.finally)
     }
 
+    /// Returns the text of all that the engine is given after the setup.
+    pub fn statements_after_setup(&self) -> Vec<String> {
+        let text = |step: &Step| match &step.action {
+            Action::Work(_) => Some(step.source.text.clone()),
+            Action::Batch(inserts) => Some(inserts.clone()),
+            _ => None,
+        };
+        self.steps().skip(self.setup.len()).filter_map(text).collect()
+    }
+
     pub fn steps_of(&self, client: usize) -> impl Iterator<Item = &Step> {
         self.turns.iter().filter(move |(owner, _)| *owner == client).map(|(_, step)| step)
     }

@@ -314,7 +314,7 @@ fn only_a_feature_can_leave_a_part_of_the_key_out_and_the_oracle_notices() {
         ("errors", vec![(0, PROGRAMS[6]), (0, &["SELECT * FROM t;"][..])]),
         ("time", vec![(0, PROGRAMS[21]), (0, &["SELECT 1;", ".sleep 5"][..])]),
         ("locks", vec![(0, &["SELECT 1;", "BEGIN EXCLUSIVE;", "ROLLBACK;"][..]), (0, PROGRAMS[0])]),
-        ("open", vec![(0, PROGRAMS[24]), (0, PROGRAMS[25])]),
+        ("open", vec![(0, PROGRAMS[25]), (0, PROGRAMS[24])]),
         (
             "clock",
             vec![

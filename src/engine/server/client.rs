@@ -119,8 +119,11 @@ impl ServerClient {
             Job::Step { command, rows, .. } if is_alone => {
                 activity.server.catch_up()?;
                 let output = self.step(command, *rows, false)?;
-                // A quick statement may end before the watchdog has looked.
-                activity.look_at_disk().map(|()| output)
+                // A quick statement may end before the watchdog has looked. No order's data is kept.
+                if !activity.server.has_resets() {
+                    activity.look_at_disk()?;
+                }
+                Ok(output)
             }
             Job::Step { command, rows, .. } => self.step(command, *rows, false),
             Job::Value(sql) => activity.server.catch_up().and_then(|()| self.value(sql)),

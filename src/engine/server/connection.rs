@@ -19,6 +19,9 @@ use crate::transcript::{Code, Dialect, Error, ErrorClass};
 /// This wait outlasts any timeout on the virtual clock.
 const NEVER: Duration = Duration::from_secs(1 << 40);
 
+/// Most statements end this soon, and a server says nothing of a wait before.
+const MOMENT: Duration = Duration::from_millis(1);
+
 pub struct ServerConnection {
     activity: Arc<Activity>,
     seat: Arc<Mutex<Seat>>,
@@ -28,6 +31,8 @@ pub struct ServerConnection {
     /// Each job is sent once the last has been answered, so that a limit stops the job at fault.
     unsent: VecDeque<Job>,
     answers: Receiver<Finished>,
+    /// This answer has come, and is held until every session is at rest.
+    early_answer: Option<Finished>,
     status: Status,
     wait: Option<LockWait>,
     /// The virtual clock has reached the end of the wait.
@@ -71,6 +76,7 @@ impl ServerConnection {
             thread,
             unsent,
             answers,
+            early_answer: None,
             status,
             wait: None,
             is_due: false,
@@ -93,11 +99,12 @@ impl ServerConnection {
         wait.timeout.filter(|timeout| *timeout <= self.activity.limits.time)
     }
 
-    fn receive(&self, patience: Duration) -> Result<Finished, Error> {
+    fn receive(&mut self, patience: Duration) -> Result<Finished, Error> {
         let started = Instant::now();
         loop {
             let since = Instant::now();
-            let received = self.answers.recv_timeout(TICK);
+            let received =
+                self.early_answer.take().map_or_else(|| self.answers.recv_timeout(TICK), Ok);
             self.activity.watch(since.elapsed())?;
             match received {
                 Ok(finished) => return Ok(finished),
@@ -111,6 +118,11 @@ impl ServerConnection {
         if let (Some(job), Some((sender, _))) = (self.unsent.pop_front(), &self.thread) {
             self.activity.give(&self.seat);
             _ = sender.send(job);
+            let sent = Instant::now();
+            self.early_answer = self.answers.recv_timeout(MOMENT).ok();
+            if self.is_alone {
+                self.activity.watch(sent.elapsed())?;
+            }
         }
         let mut patience = self.activity.limits.time;
         let expiring = self.wait.take().filter(|_| std::mem::take(&mut self.is_due));

@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
+use crate::limits::Limits;
 use crate::process::scratch::{Scratch, no_room};
 use crate::process::{lock, os};
 
@@ -55,6 +56,17 @@ impl FolderImage {
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.0.keys().map(PathBuf::as_path)
     }
+
+    /// Yields each path with the file that holds its bytes, unless it is a folder.
+    pub fn entries(&self) -> impl Iterator<Item = (&Path, Option<&Path>)> {
+        self.0.iter().map(|(name, file)| (&**name, file.as_ref().map(|file| &*file.path)))
+    }
+
+    /// Adds up the sizes of the files, without those in a folder of this name.
+    pub fn bytes_outside(&self, folder: &str) -> u64 {
+        let entries = self.entries().filter(|(name, _)| name.iter().all(|part| part != folder));
+        entries.filter_map(|(_, file)| Some(file?.metadata().ok()?.len())).sum()
+    }
 }
 
 fn set_date(path: &Path, date: SystemTime) -> io::Result<()> {
@@ -68,8 +80,16 @@ fn make_folder(path: &Path) -> io::Result<()> {
 }
 
 impl Folders {
-    pub fn new(transient: &'static [&'static str], log_folder: &'static str) -> Result<Arc<Self>> {
-        let scratch = Scratch::new(&os::folder_for_servers()?)?;
+    pub fn new(
+        transient: &'static [&'static str],
+        log_folder: &'static str,
+        limits: &Limits,
+    ) -> Result<Arc<Self>> {
+        /// There may be this many servers and images, each with its log and its empty data.
+        const FOLDERS_AT_ONCE: u64 = 12;
+        const OWN_BYTES: u64 = 256 << 20;
+        let bytes = FOLDERS_AT_ONCE * (limits.disk_bytes() + OWN_BYTES);
+        let scratch = Scratch::in_memory_or(bytes, &os::folder_for_servers()?)?;
         os::give_to_server_user(scratch.path())?;
         Ok(Arc::new(Self {
             scratch,
@@ -83,7 +103,7 @@ impl Folders {
     /// Returns a folder that holds the image, and nothing else.
     pub fn fill(self: &Arc<Self>, image: &FolderImage) -> Result<ServerFolder> {
         let spare = lock(&self.spare).pop();
-        let path = spare.unwrap_or_else(|| self.new_path().0);
+        let path = spare.unwrap_or_else(|| self.new_file().path.clone());
         let folder = ServerFolder { folders: Arc::clone(self), path, latest: image.clone().into() };
         folder.restore(image).with_context(|| no_room(self.scratch.path()))?;
         Ok(folder)
@@ -93,16 +113,29 @@ impl Folders {
         self.scratch.folder()
     }
 
-    fn new_path(&self) -> (PathBuf, u64) {
+    fn new_file(&self) -> StoredFile {
         let number = self.names_taken.fetch_add(1, Ordering::Relaxed);
-        (self.scratch.path().join(format!("_{number:x}")), number)
+        let date = SystemTime::UNIX_EPOCH + Duration::from_secs(number);
+        StoredFile { path: self.scratch.path().join(format!("_{number:x}")), date }
+    }
+
+    /// Each entry is a path with its bytes, unless it is a folder.
+    pub fn image_of(
+        &self,
+        entries: impl Iterator<Item = Result<(PathBuf, Option<Vec<u8>>)>>,
+    ) -> Result<FolderImage> {
+        let store = |bytes| {
+            let stored = self.new_file();
+            fs::write(&stored.path, bytes).map(|()| Arc::new(stored))
+        };
+        let entries = entries
+            .map(|entry| entry.and_then(|(name, bytes)| Ok((name, bytes.map(store).transpose()?))));
+        Ok(FolderImage(entries.collect::<Result<BTreeMap<_, _>>>()?.into()))
     }
 
     /// The date is set first, so a write during the copy takes it away again.
     fn store(&self, original: &Path) -> io::Result<StoredFile> {
-        let (path, number) = self.new_path();
-        let stored =
-            StoredFile { path, date: SystemTime::UNIX_EPOCH + Duration::from_secs(number) };
+        let stored = self.new_file();
         set_date(original, stored.date)?;
         fs::copy(original, &stored.path)?;
         Ok(stored)

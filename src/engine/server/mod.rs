@@ -15,7 +15,9 @@ pub mod mysql;
 mod own_queries;
 #[cfg(feature = "postgres")]
 pub mod postgres;
+mod pristine;
 mod process;
+mod resets;
 mod results;
 mod storage;
 mod watchdog;
@@ -26,6 +28,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::engine::Obstacle;
 use crate::limits::Limits;
 use crate::transcript::{Code, Error, Value, Version};
 use process::Process;
@@ -54,8 +57,7 @@ pub struct Installation {
 
 /// All that a server held at some moment.
 trait Image: Send + Sync {
-    /// `is_for_reuse` asks for a server that [`Server::reset`] can take back to this image.
-    fn start(&self, is_for_reuse: bool) -> Result<Arc<dyn Server>>;
+    fn start(&self) -> Result<Arc<dyn Server>>;
 }
 
 /// A running server. Dropping it stops the server.
@@ -66,10 +68,15 @@ trait Server: Send + Sync {
     /// none, the server may stop.
     fn image(&self, in_use: Option<&str>) -> Result<Arc<dyn Image>>;
 
-    /// Undoes all that has happened since the server started, if it is sure to. Says whether it did.
-    fn reset(&self) -> bool {
-        false
-    }
+    /// Saves what [`Self::reset`] will put back, unless these statements could tell a reset server
+    /// from a new one. No session may have been opened yet.
+    fn prepare_resets(&self, database: &str, statements: &[String]) -> Result<Option<Obstacle>>;
+
+    /// Says whether resets are prepared. No statement then looks at other sessions, or ends them.
+    fn has_resets(&self) -> bool;
+
+    /// Undoes all that has happened since resets were prepared, if it is sure to. Says whether it did.
+    fn reset(&self) -> bool;
 
     fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error>;
 

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::folder::ServerFolder;
 use crate::process::keeper::{Kept, Stop};
@@ -101,6 +102,13 @@ impl Process {
     pub fn lost(&self, error: impl Into<anyhow::Error>) -> Error {
         Error::new(Code::Machine, self.explain(error.into()).to_string())
     }
+}
+
+/// Returns what a program says of its version.
+pub fn about(program: &Path, arguments: &[&str]) -> Result<String> {
+    let about = Command::new(program).args(arguments).output();
+    let about = about.with_context(|| format!("cannot run `{}`", program.display()))?;
+    Ok(String::from_utf8_lossy(&[about.stdout, about.stderr].concat()).trim().to_owned())
 }
 
 /// Turns the error of one of our own statements into a failure of the server.

@@ -1,6 +1,7 @@
 //! One database of a chapter: an image, which becomes a running server when something connects.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
+use std::thread::available_parallelism;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use anyhow::Result;
 use super::activity::Activity;
 use super::connection::ServerConnection;
 use super::{FIRST_DATABASE, Image, Installation, Server};
-use crate::engine::{Connection, Engine, Profile, Storage, Unavailable, Waiters};
+use crate::engine::{Connection, Engine, Obstacle, Profile, Storage, Unavailable, Waiters};
 use crate::limits::Limits;
 use crate::process::lock;
 use crate::transcript::Version;
@@ -25,27 +26,53 @@ pub fn engine(installation: Installation, limits: Limits) -> Box<dyn Engine> {
     Box::new(Arc::new(ServerEngine { installation, limits, exact_copies, copy_dropped }))
 }
 
-impl Engine for Arc<ServerEngine> {
-    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
-        let image = Arc::clone(&self.installation.image);
-        let state = State::Stopped(Stopped {
-            image,
-            database: FIRST_DATABASE.into(),
-            spares: Spares::default(),
-        });
-        Ok(Box::new(ServerStorage { engine: Arc::clone(self), state: state.into(), lender: None }))
+impl ServerEngine {
+    fn await_room_for_copy(&self, has_resets: bool) {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| available_parallelism().map_or(1, usize::from));
+        // A server that is reset keeps its core busy, so one more would only cost its start.
+        let most = self.installation.most_copies.min(if has_resets { *CORES } else { usize::MAX });
+        let is_full = |copies: &mut usize| *copies >= most;
+        let copies = self.copy_dropped.wait_while(lock(&self.exact_copies), is_full);
+        *copies.unwrap_or_else(PoisonError::into_inner) += 1;
     }
 }
 
-/// Running servers that have been reset to one image.
-type Spares = Arc<Mutex<Vec<Arc<dyn Server>>>>;
+impl Engine for Arc<ServerEngine> {
+    fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
+        let image = Arc::clone(&self.installation.image);
+        Ok(storage(self, Stopped { image, database: FIRST_DATABASE.into() }, None))
+    }
+}
+
+/// The running servers that the exact copies of one database take turns on.
+#[derive(Default)]
+struct Lender {
+    /// Only these statements run on the copies. It is unset if servers cannot be reset.
+    statements: OnceLock<Vec<String>>,
+    spares: Mutex<Vec<Arc<dyn Server>>>,
+}
+
+impl Lender {
+    fn lend(&self, Stopped { image, database }: &Stopped) -> Result<Arc<dyn Server>> {
+        if let Some(spare) = lock(&self.spares).pop() {
+            return Ok(spare);
+        }
+        let server = image.start()?;
+        if let Some(statements) = self.statements.get() {
+            server
+                .prepare_resets(database, statements)
+                .map_err(|error| server.process().explain(error))?;
+        }
+        Ok(server)
+    }
+}
 
 #[derive(Clone)]
 struct Stopped {
     image: Arc<dyn Image>,
     /// A new connection uses the database with this name.
     database: String,
-    spares: Spares,
 }
 
 enum State {
@@ -57,8 +84,18 @@ enum State {
 struct ServerStorage {
     engine: Arc<ServerEngine>,
     state: Mutex<State>,
-    /// An exact copy takes its server from these spares if it can, and gives it back.
-    lender: Option<Spares>,
+    lender: Arc<Lender>,
+    /// An exact copy takes its server from its original's lender, and gives it back.
+    borrows_from: Option<Arc<Lender>>,
+}
+
+fn storage(
+    engine: &Arc<ServerEngine>,
+    stopped: Stopped,
+    borrows_from: Option<Arc<Lender>>,
+) -> Box<dyn Storage> {
+    let (engine, state) = (Arc::clone(engine), State::Stopped(stopped).into());
+    Box::new(ServerStorage { engine, state, lender: Arc::default(), borrows_from })
 }
 
 impl ServerStorage {
@@ -77,16 +114,11 @@ impl ServerStorage {
                 .map_err(|error| activity.server.process().explain(error))?,
         };
         *latest = Some((jobs, Arc::clone(&image)));
-        let stopped = Stopped { image, database, spares: Spares::default() };
+        let stopped = Stopped { image, database };
         if !is_in_use {
             *state = State::Stopped(stopped.clone());
         }
         Ok(stopped)
-    }
-
-    fn copy(&self, original: Stopped, lender: Option<Spares>) -> Box<dyn Storage> {
-        let state = State::Stopped(Stopped { spares: Spares::default(), ..original }).into();
-        Box::new(Self { engine: Arc::clone(&self.engine), state, lender })
     }
 }
 
@@ -111,9 +143,11 @@ impl Storage for ServerStorage {
         let mut state = lock(&self.state);
         let activity = match &*state {
             State::Running(activity, _) => Arc::clone(activity),
-            State::Stopped(Stopped { image, database, .. }) => {
-                let spare = self.lender.as_ref().and_then(|spares| lock(spares).pop());
-                let server = spare.map_or_else(|| image.start(self.lender.is_some()), Ok)?;
+            State::Stopped(stopped @ Stopped { image, database }) => {
+                let server = match &self.borrows_from {
+                    Some(lender) => lender.lend(stopped)?,
+                    None => image.start()?,
+                };
                 let activity = Arc::new(Activity::new(server, database, self.engine.limits));
                 *state = State::Running(Arc::clone(&activity), None);
                 activity
@@ -123,16 +157,26 @@ impl Storage for ServerStorage {
     }
 
     fn committed_copy(&self) -> Result<Box<dyn Storage>> {
-        Ok(self.copy(self.stopped()?, None))
+        Ok(storage(&self.engine, self.stopped()?, None))
     }
 
     fn exact_copy(&self) -> Result<Box<dyn Storage>> {
         let (original, engine) = (self.stopped()?, &self.engine);
-        let is_full = |copies: &mut usize| *copies >= engine.installation.most_copies;
-        let copies = engine.copy_dropped.wait_while(lock(&engine.exact_copies), is_full);
-        *copies.unwrap_or_else(PoisonError::into_inner) += 1;
-        let lender = Arc::clone(&original.spares);
-        Ok(self.copy(original, Some(lender)))
+        engine.await_room_for_copy(self.lender.statements.get().is_some());
+        Ok(storage(engine, original, Some(Arc::clone(&self.lender))))
+    }
+
+    fn allow_resets(&self, statements: Vec<String>) -> Result<Option<Obstacle>> {
+        let Stopped { image, database } = self.stopped()?;
+        let server = image.start()?;
+        let obstacle = server
+            .prepare_resets(&database, &statements)
+            .map_err(|error| server.process().explain(error))?;
+        if obstacle.is_none() {
+            _ = self.lender.statements.set(statements);
+        }
+        lock(&self.lender.spares).push(server);
+        Ok(obstacle)
     }
 
     fn set_aside(&self) -> Result<()> {
@@ -149,13 +193,13 @@ impl Storage for ServerStorage {
 
 impl Drop for ServerStorage {
     fn drop(&mut self) {
-        let Some(spares) = &self.lender else { return };
+        let Some(lender) = &self.borrows_from else { return };
         if let State::Running(activity, _) = &*lock(&self.state)
             && activity.server.reset()
         {
-            lock(spares).push(Arc::clone(&activity.server));
+            lock(&lender.spares).push(Arc::clone(&activity.server));
         }
         *lock(&self.engine.exact_copies) -= 1;
-        self.engine.copy_dropped.notify_one();
+        self.engine.copy_dropped.notify_all();
     }
 }

@@ -2,6 +2,7 @@
 
 use num_bigint::BigUint;
 
+use crate::engine::Obstacle;
 use crate::limits::Limits;
 use crate::problem::Problem;
 use crate::script::{Block, Sections};
@@ -9,8 +10,8 @@ use crate::script::{Block, Sections};
 const DEFAULT_STATES: usize = 250_000;
 /// A race with no more orders than this needs no setting, however few of its states merge.
 const ALWAYS_ALLOWED_ORDERS: u64 = 100_000;
-/// Where states cannot be merged, each order takes a database of its own.
-const ORDERS_RUN_WHOLE: u64 = 2_000;
+/// This is the most orders that may each start a server.
+const ORDERS_ON_NEW_SERVERS: u64 = 2_000;
 /// Every state is reached by running its order from the start, so long orders cost dearly.
 const LONGEST_ORDER: u64 = 1_000;
 
@@ -49,7 +50,7 @@ impl Budget {
         let is_small = orders <= limits.orders.unwrap_or(ALWAYS_ALLOWED_ORDERS).into();
         if let Some(limit) = limits
             .orders
-            .or((!merges).then_some(ORDERS_RUN_WHOLE))
+            .or((!merges).then_some(ALWAYS_ALLOWED_ORDERS))
             .filter(|limit| orders > (*limit).into())
         {
             return Err(refusal(
@@ -64,6 +65,25 @@ impl Budget {
         let whole_orders = (!merges).then(|| orders.try_into().unwrap_or(u64::MAX));
         let budget = Self { states, positions, whole_orders };
         if positions > states { Err(budget.exceeded(block)) } else { Ok(budget) }
+    }
+
+    pub fn admit_new_servers(
+        self,
+        block: &Block,
+        limits: &Limits,
+        Obstacle(why): Obstacle,
+    ) -> Result<(), Problem> {
+        let limit = limits.orders.unwrap_or(ORDERS_ON_NEW_SERVERS);
+        let Some(orders) = self.whole_orders.filter(|orders| *orders > limit) else {
+            return Ok(());
+        };
+        Err(refusal(
+            block,
+            format!(
+                "this race has {orders} orders to explore (`max-orders` = {limit}), and each needs a \
+             new server because {why}"
+            ),
+        ))
     }
 
     pub fn exceeded(self, block: &Block) -> Problem {

@@ -31,10 +31,16 @@ pub fn run(
     database: Database,
 ) -> Result<Exploration, Halt> {
     let merges = database.storage.files().is_some();
-    let budget = Budget::of(block, sections, &context.runner.config.limits, merges)?;
+    let limits = &context.runner.config.limits;
+    let budget = Budget::of(block, sections, limits, merges)?;
     let mut scheduler = Scheduler::new(context, database, &sections.clients, block.options.rows);
     scheduler.run_all(Actor::Setup, &sections.setup)?;
     let setup = scheduler.take_trace();
+    if let Some(obstacle) =
+        scheduler.database.storage.allow_resets(sections.statements_after_setup())?
+    {
+        budget.admit_new_servers(block, limits, obstacle)?;
+    }
     let scripts =
         (0..sections.clients.len()).map(|client| sections.steps_of(client).collect()).collect();
     let race = Race {

@@ -176,7 +176,8 @@ fn a_server_that_cannot_be_used_says_why() {
     };
     fails_with("mysql", "echo 'mysqld Ver 10.11.6-MariaDB'", &["chapter.md:1:", "this is MariaDB"]);
     fails_with("mysql", "echo 'out of cheese' >&2; exit 1", &["chapter.md:1:", "out of cheese"]);
-    fails_with("postgres", "echo 'out of cheese' >&2; exit 1", &["did not start", "out of cheese"]);
+    let postgres = "echo 'postgres (PostgreSQL) 18.1'; echo 'out of cheese' >&2; exit 1";
+    fails_with("postgres", postgres, &["did not start", "out of cheese"]);
     Book::new(&block("sql-run engine=mysql", "SELECT 1;"))
         .run_chapter()
         .fails(&["mysql = \"mysqld\""]);
@@ -211,7 +212,7 @@ fn no_false_proof_passes_on_a_server() {
         ),
         (
             "sql-race explore engine=mysql",
-            "A: SELECT connection_id();\nB: SELECT 1;".into(),
+            "A: SELECT uuid();\nB: SELECT 1;".into(),
             "two different results on MySQL",
         ),
         (

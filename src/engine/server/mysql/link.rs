@@ -65,10 +65,13 @@ impl MysqlLink {
             return Err(Error::new(Code::Input, message)
                 .hint("end the block after a statement whose string ends in a backslash"));
         }
+        server.with_stash(|stash| stash.chores.before_statement(sql));
         self.wire.ask(&bytes::from_text(sql));
         lock(&server.statements)
             .extend((!self.login.is_alone).then(|| (session, Sent::new(sql, self.timeout))));
         let result = self.wire.answer(results);
+        let rows_written = result.as_ref().ok().map(|end| end.affected_rows.unwrap_or(0));
+        server.with_stash(|stash| stash.chores.after_statement(rows_written));
         server.has_caught_up.store(false, Ordering::SeqCst);
         if is_in(first, "alter analyze create optimize rename") {
             *lock(&server.statistics) = Statistics::default();
@@ -228,12 +231,18 @@ impl Link for MysqlLink {
 
 impl Drop for MysqlLink {
     fn drop(&mut self) {
-        if !self.wire.is_ready {
-            self.server.interrupt(self.id());
+        let is_kept = self.wire.is_ready
+            && self.server.with_stash(|stash| stash.keeps_sessions) == Some(true);
+        if let Some(wire) = is_kept.then(|| self.wire.renewed()).flatten() {
+            lock(&self.server.idle_sessions).push(wire);
+        } else {
+            if !self.wire.is_ready {
+                self.server.interrupt(self.id());
+            }
+            self.wire.close();
+            // The server closes the socket before it rolls back.
+            _ = self.server.wait_until_no_thread(&format!("processlist_id = {}", self.id()));
         }
-        self.wire.close();
-        // The server closes the socket before it rolls back.
-        _ = self.server.wait_until_no_thread(&format!("processlist_id = {}", self.id()));
         self.server.has_caught_up.store(false, Ordering::SeqCst);
     }
 }

@@ -1,22 +1,24 @@
 //! Sets up MySQL as a reader has it, and starts servers on copies of its data folder.
 
 mod background;
+mod chores;
 mod link;
+mod resets;
 mod server;
 mod tables;
 mod waits;
 mod wire;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use regex::regex;
 
 use super::folder::{DATA, FolderImage, Folders, ServerFolder};
-use super::process::Process;
-use super::{ADMIN, FIRST_DATABASE, Installation, Rules};
+use super::process::{Process, about};
+use super::{ADMIN, FIRST_DATABASE, Installation, Rules, pristine};
 use crate::process::keeper::Stop;
 use crate::process::os;
 use crate::transcript::{Dialect, Version};
@@ -69,16 +71,31 @@ struct Setup {
 }
 
 impl Setup {
+    fn variable_settings(&self) -> [String; 3] {
+        [
+            format!("partial-revokes={}", !self.rules.is_superuser),
+            format!("secure-file-priv={}", if self.rules.is_superuser { "" } else { "NULL" }),
+            format!("lower-case-table-names={}", if os::NAMES_HAVE_CASE { 0 } else { 2 }),
+        ]
+    }
+
+    fn initialize(&self, accounts: &str) -> Result<FolderImage> {
+        let folder = self.folders.fill(&FolderImage::default())?;
+        let script = folder.path().join("accounts.sql");
+        std::fs::write(&script, accounts)?;
+        os::give_to_server_user(&script)?;
+        let options = ["initialize-insecure".into(), format!("init-file={}", script.display())];
+        let process = self.start(folder, &options)?;
+        process.wait_for_end()?;
+        process.folder.image()
+    }
+
     fn start(&self, folder: ServerFolder, more: &[String]) -> Result<Process> {
         let places = [("datadir", DATA), ("tmpdir", ""), ("socket", SOCKET), ("pid-file", "pid")];
         let places = places
             .map(|(setting, name)| format!("{setting}={}", folder.path().join(name).display()));
-        let others = [
-            format!("max-connections={}", (self.rules.limits.clients + 10).max(151)),
-            format!("partial-revokes={}", !self.rules.is_superuser),
-            format!("secure-file-priv={}", if self.rules.is_superuser { "" } else { "NULL" }),
-            format!("lower-case-table-names={}", if os::NAMES_HAVE_CASE { 0 } else { 2 }),
-        ];
+        let mut others = self.variable_settings().to_vec();
+        others.push(format!("max-connections={}", (self.rules.limits.clients + 10).max(151)));
         let settings = SETTINGS
             .iter()
             .copied()
@@ -118,9 +135,7 @@ impl Setup {
 }
 
 fn version_of(program: &Path) -> Result<semver::Version> {
-    let about = Command::new(program).args(["--no-defaults", "--version"]).output();
-    let about = about.with_context(|| format!("cannot run `{}`", program.display()))?;
-    let about = String::from_utf8_lossy(&[about.stdout, about.stderr].concat()).trim().to_owned();
+    let about = about(program, &["--no-defaults", "--version"])?;
     ensure!(
         !about.contains("MariaDB"),
         "this is MariaDB, whose locks and errors are not MySQL's: {about}"
@@ -133,20 +148,14 @@ fn version_of(program: &Path) -> Result<semver::Version> {
 pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     let (version, folders) = (
         version_of(program)?,
-        Folders::new(&["data/ibtmp1", "data/#innodb_temp"], "#innodb_redo")?,
+        Folders::new(&["data/ibtmp1", "data/#innodb_temp"], "#innodb_redo", &rules.limits)?,
     );
     let setup = Setup { program: program.into(), rules, folders, empty_bytes: OnceLock::new() };
-    let folder = setup.folders.fill(&FolderImage::default())?;
-    let script = folder.path().join("accounts.sql");
-    std::fs::write(&script, setup.script(&version))?;
-    os::give_to_server_user(&script)?;
-    let process = setup.start(
-        folder,
-        &["initialize-insecure".into(), format!("init-file={}", script.display())],
-    )?;
-    process.wait_for_end()?;
-    let folder = process.folder.image()?;
-
+    let accounts = setup.script(&version);
+    let recipe = [SETTINGS.join(" "), setup.variable_settings().join(" "), accounts.clone()];
+    let folder = pristine::folder(&setup.folders, (program, rules), &recipe, || {
+        setup.initialize(&accounts)
+    })?;
     Ok(Installation {
         image: Arc::new(MysqlImage::new(Arc::new(setup), folder)),
         version: Version { dialect: Dialect::Mysql, number: version.to_string() },

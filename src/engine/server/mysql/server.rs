@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::background::{self, Statistics};
 use super::link::MysqlLink;
-use super::tables::{self, Stash};
+use super::resets::Stash;
+use super::tables;
 use super::waits::{self, Sent};
 use super::wire::Wire;
 use super::{AUTHOR, Setup};
+use crate::engine::Obstacle;
 use crate::engine::server::folder::FolderImage;
 use crate::engine::server::process::{CACHE_BYTES, Overhead, Process, own_failure, until};
 use crate::engine::server::{ADMIN, Image, Link, Login, Server, SessionId, Waits};
@@ -50,7 +52,8 @@ pub struct Mysql {
     pub statistics: Mutex<Statistics>,
     /// Nothing has run or ended since the server last finished its background work.
     pub has_caught_up: AtomicBool,
-    stash: Option<Mutex<Stash>>,
+    pub idle_sessions: Mutex<Vec<Wire>>,
+    stash: OnceLock<Mutex<Stash>>,
     pub process: Process,
 }
 
@@ -96,27 +99,24 @@ impl MysqlImage {
 }
 
 impl Image for MysqlImage {
-    fn start(&self, is_for_reuse: bool) -> Result<Arc<dyn Server>> {
+    fn start(&self) -> Result<Arc<dyn Server>> {
         let (setup, limits) = (Arc::clone(&self.setup), self.setup.rules.limits);
         let mut process = setup.start(setup.folders.fill(&self.folder)?, &[])?;
         let mut monitor =
             process.wait_until_ready(|| Wire::connect(&process, ADMIN, limits).ok())?;
         process.id = std::fs::read_to_string(process.path("pid"))?.trim().parse()?;
         let statistics = self.restore(&mut monitor).map_err(|error| process.explain(error))?.into();
-        // A superuser can change things that no counter of statements would show.
-        let stash = (is_for_reuse && !setup.rules.is_superuser)
-            .then(|| Stash::make(&mut monitor).ok().flatten());
         let memory_bytes = usage::largest_in_family(process.id) + CACHE_BYTES;
         let disk_bytes = *setup.empty_bytes.get_or_init(|| process.folder.bytes());
         process.overhead = Overhead { disk_bytes, memory_bytes };
-        let (monitor, stash) = (monitor.into(), stash.flatten().map(Mutex::new));
-        let (statements, has_caught_up, is_unlogged) = Default::default();
+        let (statements, has_caught_up, is_unlogged, idle_sessions, stash) = Default::default();
         let began_purged = self.was_purged;
         Ok(Arc::new(Mysql {
             setup,
-            monitor,
+            monitor: monitor.into(),
             statements,
             began_purged,
+            idle_sessions,
             is_unlogged,
             statistics,
             has_caught_up,
@@ -133,6 +133,11 @@ impl Mysql {
             // If the author's locks prevent this, the dump is merely slower.
             _ = lock(&self.monitor).texts("ALTER INSTANCE DISABLE INNODB REDO_LOG");
         }
+    }
+
+    /// Does nothing unless resets are prepared.
+    pub fn with_stash<T>(&self, work: impl FnOnce(&mut Stash) -> T) -> Option<T> {
+        self.stash.get().map(|stash| work(&mut lock(stash)))
     }
 
     /// Returns once no thread of the server meets the condition.
@@ -204,15 +209,27 @@ impl Server for Mysql {
         }))
     }
 
+    fn prepare_resets(&self, _: &str, statements: &[String]) -> Result<Option<Obstacle>> {
+        self.catch_up().map_err(own_failure)?;
+        let stash = Stash::make(&mut lock(&self.monitor), self.setup.rules, statements)?;
+        Ok(stash.map(|stash| self.stash.set(stash.into())).err())
+    }
+
+    fn has_resets(&self) -> bool {
+        self.stash.get().is_some()
+    }
+
     fn reset(&self) -> bool {
-        self.stash
-            .as_ref()
-            .is_some_and(|stash| lock(stash).restore(&mut lock(&self.monitor)).unwrap_or(false))
+        *lock(&self.statistics) = Statistics::default();
+        self.with_stash(|stash| stash.restore(&mut lock(&self.monitor)).unwrap_or(false))
+            == Some(true)
     }
 
     fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error> {
         self.catch_up()?;
-        let mut wire = Wire::connect(&self.process, AUTHOR, self.setup.rules.limits)?;
+        let connect = || Wire::connect(&self.process, AUTHOR, self.setup.rules.limits);
+        let idle = lock(&self.idle_sessions).pop();
+        let mut wire = idle.map_or_else(connect, Ok)?;
         wire.use_database(&login.database);
         Ok(Box::new(MysqlLink {
             wire,
@@ -237,7 +254,7 @@ impl Server for Mysql {
             return Ok(None);
         };
         let mut monitor = lock(&self.monitor);
-        if is_any_session_dying(&mut monitor)? {
+        if !self.has_resets() && is_any_session_dying(&mut monitor)? {
             return Ok(None);
         }
         let waits = waits::read(&mut monitor, &busy)?;
@@ -254,10 +271,18 @@ impl Server for Mysql {
         if self.has_caught_up.swap(true, Ordering::SeqCst) {
             return Ok(());
         }
-        let monitor = &mut lock(&self.monitor);
-        let done = background::purge(monitor, self.began_purged)
-            .and_then(|_| lock(&self.statistics).make_exact(monitor));
-        done.map_err(|error| self.process.lost(error))
+        let needs = self.with_stash(|stash| {
+            (stash.chores.may_need_purge(), stash.chores.may_need_statistics())
+        });
+        let ((needs_purge, needs_statistics), monitor) =
+            (needs.unwrap_or((true, true)), &mut lock(&self.monitor));
+        let mut work = || -> Result<()> {
+            if needs_purge {
+                background::purge(monitor, self.began_purged)?;
+            }
+            if needs_statistics { lock(&self.statistics).make_exact(monitor) } else { Ok(()) }
+        };
+        work().map_err(|error| self.process.lost(error))
     }
 }
 

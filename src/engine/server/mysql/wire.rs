@@ -221,6 +221,13 @@ impl Wire {
         }
     }
 
+    /// Has the server end all that the session holds, and returns the connection for a new session.
+    pub fn renewed(&mut self) -> Option<Self> {
+        self.command(Command::COM_RESET_CONNECTION, &[]);
+        self.answer(&mut Results::new(0, self.limits)).ok()?;
+        Some(Self { stream: BufReader::new(self.stream.get_ref().try_clone().ok()?), ..*self })
+    }
+
     pub fn close(&mut self) {
         self.command(Command::COM_QUIT, &[]);
         _ = self.stream.get_ref().shutdown(Shutdown::Both);

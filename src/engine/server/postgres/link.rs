@@ -8,8 +8,10 @@ use regex::regex;
 
 use super::adapt;
 use super::server::Postgres;
+
 use super::waits::Sent;
 use super::wire::Wire;
+
 use crate::engine::server::process::needing_superuser;
 use crate::engine::server::results::Results;
 use crate::engine::server::{Link, Login, Server, SessionId};
@@ -205,9 +207,12 @@ impl Link for PostgresLink {
 
 impl Drop for PostgresLink {
     fn drop(&mut self) {
-        // The backend would go on with a statement whose answer we have stopped reading.
         if !self.wire.is_ready && !self.wire.has_ended {
+            // The backend would go on with a statement whose answer we have stopped reading.
             self.server.interrupt(self.id());
+        } else if self.wire.is_ready && self.server.keeps_sessions() {
+            let wire = self.wire.renewed();
+            lock(&self.server.idle_sessions).extend(wire);
         }
     }
 }

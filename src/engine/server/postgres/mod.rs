@@ -4,7 +4,9 @@ mod adapt;
 mod link;
 mod log;
 mod psql;
+mod resets;
 mod server;
+
 mod waits;
 mod wire;
 
@@ -12,16 +14,18 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+use regex::regex;
 
 use super::folder::{DATA, FolderImage, Folders};
-use super::process::Process;
-use super::{ADMIN, FIRST_DATABASE, Installation, Rules, Server};
+use super::process::{Process, about};
+use super::{ADMIN, FIRST_DATABASE, Installation, Rules, pristine};
 use crate::process::keeper::Stop;
 use crate::process::os;
 use crate::transcript::{Dialect, Version};
 use server::PostgresImage;
 
 const AUTHOR: &str = "postgres";
+const LOG_FOLDER: &str = "pg_wal";
 const SOCKET: &str = ".s.PGSQL.5432";
 
 /// The manual lists each of these.
@@ -81,8 +85,31 @@ impl Setup {
         ["-D", DATA, "-k", ".."].into_iter().chain(settings).map(String::from).collect()
     }
 
+    /// Returns what makes a new server ours, with the database in which each statement runs.
+    fn statements(&self) -> Vec<(&'static str, String)> {
+        let mut all = Vec::from_iter(self.grants().into_iter().map(|sql| ("postgres", sql)));
+        let opening =
+            |is_open| ("postgres", format!("ALTER DATABASE template0 ALLOW_CONNECTIONS {is_open}"));
+        all.push(opening(true));
+        for database in ["template0", "template1", "postgres"] {
+            all.push((database, include_str!("sql/switch_triggers.sql").into()));
+            // Old dumps put a comment on `plpgsql`, which only its owner may do.
+            all.push((
+                database,
+                format!(
+                    "UPDATE pg_extension SET extowner = '{AUTHOR}'::regrole;
+                 ALTER LANGUAGE plpgsql OWNER TO {AUTHOR}"
+                ),
+            ));
+        }
+        let creation =
+            format!("CREATE DATABASE {FIRST_DATABASE} OWNER {AUTHOR} STRATEGY FILE_COPY");
+        all.extend([opening(false), ("postgres", creation)]);
+        all
+    }
+
     /// Gives the author the rights of a hosted database's administrator, or else all rights.
-    fn statements(&self) -> Vec<String> {
+    fn grants(&self) -> Vec<String> {
         let rights = match (self.rules.is_superuser, self.has_safe_roles()) {
             (true, _) => "SUPERUSER CREATEDB CREATEROLE REPLICATION BYPASSRLS",
             (false, true) => "CREATEDB CREATEROLE BYPASSRLS",
@@ -109,51 +136,54 @@ impl Setup {
 }
 
 pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
-    let folders = Folders::new(&["data/postmaster.pid", "data/pg_dynshmem"], "pg_wal")?;
+    let about = about(program, &["--version"])?;
+    let found = regex!(r"\(PostgreSQL\) ((\d+)\S*)").captures(&about);
+    let found = found
+        .with_context(|| format!("`{}` does not give its version: {about}", program.display()))?;
+    let setup = Arc::new(Setup {
+        program: program.into(),
+        rules,
+        folders: Folders::new(
+            &["data/postmaster.pid", "data/pg_dynshmem"],
+            LOG_FOLDER,
+            &rules.limits,
+        )?,
+        major_version: found[2].parse()?,
+        empty_bytes: OnceLock::new(),
+    });
     let options = format!(
         "--pgdata={DATA} --no-sync --username={ADMIN} --auth=trust --wal-segsize=1 --encoding=UTF8 \
          --locale=C --lc-ctype={} --locale-provider=icu --icu-locale=en-US --text-search-config=english",
         os::UTF8_LOCALE
     );
-    let options: Vec<_> = options.split_whitespace().map(String::from).collect();
-    let initdb = (Dialect::Postgres, &*program.with_file_name("initdb"));
-    let initdb =
-        Process::start(initdb, &options, folders.fill(&FolderImage::default())?, Stop::Never)?;
-    initdb.wait_for_end().context("version 15 or later is needed, built with ICU")?;
-    let major_version =
-        std::fs::read_to_string(initdb.path(DATA).join("PG_VERSION"))?.trim().parse::<u32>()?;
-    let folder = initdb.folder.image()?;
-    drop(initdb);
-
-    let setup = Arc::new(Setup {
-        program: program.into(),
-        rules,
-        folders,
-        major_version,
-        empty_bytes: OnceLock::new(),
-    });
-    let server = PostgresImage::of_stopped(&setup, folder).launch()?;
-    let mut admin = server.admin("postgres")?;
-    setup.statements().iter().try_for_each(|sql| admin.texts(sql).map(drop))?;
-    // Old dumps put a comment on `plpgsql`, which only its owner may do.
-    admin.texts("ALTER DATABASE template0 ALLOW_CONNECTIONS true")?;
-    for database in ["template0", "template1", "postgres"] {
-        let mut admin = server.admin(database)?;
-        admin.texts(include_str!("sql/switch_triggers.sql"))?;
-        admin.texts(&format!(
-            "UPDATE pg_extension SET extowner = '{AUTHOR}'::regrole; ALTER LANGUAGE plpgsql OWNER TO {AUTHOR}"
-        ))?;
-    }
-    admin.texts("ALTER DATABASE template0 ALLOW_CONNECTIONS false")?;
-    admin.texts(&format!("CREATE DATABASE {FIRST_DATABASE} OWNER {AUTHOR} STRATEGY FILE_COPY"))?;
-    let number = admin.texts("SHOW server_version")?.concat().concat();
-    let number = number.split(' ').next().unwrap_or_default().into();
-    drop(admin);
-    _ = setup.empty_bytes.set(server.process.folder.bytes());
+    let statements = setup.statements();
+    let recipe = [options.clone(), SETTINGS.join(" "), format!("{statements:?}")];
+    let set_up = || initialize(&setup, &options, &statements);
+    let folder = pristine::folder(&setup.folders, (program, rules), &recipe, set_up)?;
+    _ = setup.empty_bytes.set(folder.bytes_outside(LOG_FOLDER));
     Ok(Installation {
-        image: server.image(None)?,
-        version: Version { dialect: Dialect::Postgres, number },
+        image: Arc::new(PostgresImage::of_stopped(&setup, folder)),
+        version: Version { dialect: Dialect::Postgres, number: found[1].into() },
         most_copies: 8,
         chooses_among_waiters: false,
     })
+}
+
+fn initialize(
+    setup: &Arc<Setup>,
+    options: &str,
+    statements: &[(&str, String)],
+) -> Result<FolderImage> {
+    let options: Vec<_> = options.split_whitespace().map(String::from).collect();
+    let initdb = (Dialect::Postgres, &*setup.program.with_file_name("initdb"));
+    let folder = setup.folders.fill(&FolderImage::default())?;
+    let initdb = Process::start(initdb, &options, folder, Stop::Never)?;
+    initdb.wait_for_end().context("version 15 or later is needed, built with ICU")?;
+    let folder = initdb.folder.image()?;
+    drop(initdb);
+    let server = PostgresImage::of_stopped(setup, folder).launch()?;
+    for (database, sql) in statements {
+        server.admin(database)?.texts(sql)?;
+    }
+    server.stop()
 }

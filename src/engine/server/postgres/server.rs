@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::link::PostgresLink;
+use super::resets::Stash;
+
 use super::waits::Monitor;
 use super::wire::Wire;
 use super::{AUTHOR, Setup};
+use crate::engine::Obstacle;
 use crate::engine::server::folder::{DATA, FolderImage};
 use crate::engine::server::process::{CACHE_BYTES, LOG, Overhead, Process, own_failure, until};
 use crate::engine::server::{ADMIN, Image, Link, Login, Server, SessionId, Waits};
@@ -46,6 +49,8 @@ pub struct Postgres {
     pub monitor: Mutex<Monitor>,
     /// Each session that there has been has its client's name here.
     pub clients: Mutex<BTreeMap<SessionId, String>>,
+    pub idle_sessions: Mutex<Vec<Wire>>,
+    stash: OnceLock<Mutex<Stash>>,
     pub process: Process,
 }
 
@@ -83,8 +88,9 @@ impl PostgresImage {
             memory_bytes: CACHE_BYTES + (32 << 20),
         };
         let monitor = Monitor::new(&process.path(LOG))?.into();
+        let (clients, idle_sessions, stash) = Default::default();
         let server =
-            Postgres { setup: Arc::clone(setup), monitor, clients: Mutex::default(), process };
+            Postgres { setup: Arc::clone(setup), monitor, clients, idle_sessions, stash, process };
         if let Some((database, statements)) = &self.cleanup {
             server.admin(database)?.texts(statements)?;
         }
@@ -93,7 +99,7 @@ impl PostgresImage {
 }
 
 impl Image for PostgresImage {
-    fn start(&self, _: bool) -> Result<Arc<dyn Server>> {
+    fn start(&self) -> Result<Arc<dyn Server>> {
         Ok(Arc::new(self.launch()?))
     }
 }
@@ -107,6 +113,17 @@ impl Postgres {
             self.setup.rules.limits,
         )
         .map_err(own_failure)
+    }
+
+    /// Shuts the server down cleanly, and returns its data.
+    pub fn stop(&self) -> Result<FolderImage> {
+        os::request(self.process.id, Request::Interrupt);
+        self.process.wait_for_end()?;
+        self.process.folder.image()
+    }
+
+    pub fn keeps_sessions(&self) -> bool {
+        self.stash.get().is_some_and(|stash| lock(stash).keeps_sessions)
     }
 
     fn image_while_running(&self, database: &str) -> Result<PostgresImage> {
@@ -137,9 +154,20 @@ impl Server for Postgres {
         if let Some(database) = in_use {
             return Ok(Arc::new(self.image_while_running(database)?));
         }
-        os::request(self.process.id, Request::Interrupt);
-        self.process.wait_for_end()?;
-        Ok(Arc::new(PostgresImage::of_stopped(&self.setup, self.process.folder.image()?)))
+        Ok(Arc::new(PostgresImage::of_stopped(&self.setup, self.stop()?)))
+    }
+
+    fn prepare_resets(&self, database: &str, statements: &[String]) -> Result<Option<Obstacle>> {
+        let stash = Stash::make(self, database, statements)?;
+        Ok(stash.map(|stash| self.stash.set(stash.into())).err())
+    }
+
+    fn has_resets(&self) -> bool {
+        self.stash.get().is_some()
+    }
+
+    fn reset(&self) -> bool {
+        self.stash.get().is_some_and(|stash| lock(stash).restore().unwrap_or(false))
     }
 
     fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error> {
@@ -150,7 +178,9 @@ impl Server for Postgres {
         }
         let parameters =
             [("user", user), ("database", &login.database), ("application_name", "psql")];
-        let wire = Wire::connect(&self.process, parameters, self.setup.rules.limits)?;
+        let connect = || Wire::connect(&self.process, parameters, self.setup.rules.limits);
+        let idle = lock(&self.idle_sessions).pop();
+        let wire = idle.map_or_else(connect, Ok)?;
         lock(&self.clients).insert(wire.session, login.client.clone());
         Ok(Box::new(PostgresLink { wire, login: login.clone(), lock_timeout: None, server: self }))
     }
@@ -169,6 +199,8 @@ impl Server for Postgres {
     }
 
     fn waits(&self, busy: &[SessionId], idle: &[SessionId]) -> Result<Option<Waits>> {
+        // Only a signal from another session sets an idle one running.
+        let idle = if self.has_resets() { &[] } else { idle };
         lock(&self.monitor).waits(busy, idle, || self.admin("postgres"))
     }
 
@@ -189,6 +221,8 @@ impl Server for Postgres {
     }
 
     fn rest(&self) {
-        lock(&self.monitor).disconnect();
+        if !self.has_resets() {
+            lock(&self.monitor).disconnect();
+        }
     }
 }

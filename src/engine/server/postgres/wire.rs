@@ -31,7 +31,7 @@ pub struct Wire {
     pub status: u8,
     /// The session is open, and the server is not in the middle of an answer.
     pub is_ready: bool,
-    /// The backend has exited, so its id may be another process's.
+    /// The backend has exited or serves another session, so its id may be another's.
     pub has_ended: bool,
     /// The last result's first column had the type with this id.
     pub first_type: u32,
@@ -191,6 +191,21 @@ impl Wire {
         })
     }
 
+    /// Has the server end all that the session holds, and moves the connection to a new session.
+    pub fn renewed(&mut self) -> Option<Self> {
+        // A reset must see the session's count of writes, which it would report only after a second.
+        let flush = "SELECT pg_catalog.pg_stat_force_next_flush()";
+        let all = ["ROLLBACK", "DISCARD ALL", flush];
+        all[usize::from(self.status == b'I')..]
+            .iter()
+            .try_for_each(|sql| self.texts(sql).map(drop))
+            .ok()?;
+        let stream = BufReader::new(self.socket().try_clone().ok()?);
+        let renewed = Self { stream, settings: std::mem::take(&mut self.settings), ..*self };
+        self.has_ended = true;
+        Some(renewed)
+    }
+
     /// A backend leaves its socket open until it has freed all that it held.
     pub fn wait_for_exit(&mut self) {
         _ = io::copy(&mut self.stream, &mut io::sink());
@@ -200,8 +215,10 @@ impl Wire {
 
 impl Drop for Wire {
     fn drop(&mut self) {
-        _ = send(self.socket(), b'X', &[]);
-        self.wait_for_exit();
+        if !self.has_ended {
+            _ = send(self.socket(), b'X', &[]);
+            self.wait_for_exit();
+        }
     }
 }
 
