@@ -1,4 +1,4 @@
-//! A fast 128-bit hash, to tell whether a state has been seen. It is never stored.
+//! A fast 128-bit hash, to tell whether something has been seen. No snapshot stores it.
 
 use std::hash::Hash;
 

@@ -53,6 +53,10 @@ impl Problem {
         self.error.as_ref().is_some_and(|error| error.code.is_accidental())
     }
 
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        self.step.iter_mut().map(|step| &mut Arc::make_mut(step).place).chain([&mut self.place])
+    }
+
     pub fn focus(self, text: impl Into<String>) -> Self {
         Self { focus: Some(text.into().into()), ..self }
     }

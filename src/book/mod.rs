@@ -13,7 +13,9 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::chapter::report::{self, Report};
-use crate::chapter::{Chapter, ChapterText, Finding, Purpose, review};
+use crate::chapter::{
+    Chapter, ChapterText, Finding, ItemResult, Occasion, Purpose, Remembered, review,
+};
 use crate::markdown::Origin;
 use crate::problem::{Place, Problem};
 use crate::reader::Offers;
@@ -54,7 +56,9 @@ pub struct Processed {
 impl Book {
     pub fn new(settings: Settings, purpose: Purpose, wanted: Wanted) -> Self {
         // `check` must find what would fail a build, and that includes an unfair exercise.
+        // `bless` leaves all that `serve` needs in the cache.
         let has_reader = purpose == Purpose::Check && settings.playground.is_some()
+            || matches!(purpose, Purpose::Bless { .. })
             || matches!(&wanted, Wanted::Pages { renderer } if renderer == "html");
         let store = Store::new(settings.snapshots.clone(), settings.source.clone());
         Self { offers: has_reader.then(|| settings.offers()), store, settings, purpose, wanted }
@@ -143,18 +147,38 @@ impl Book {
         })
     }
 
+    /// `serve` starts from what it or `bless` last remembered. `bless` itself starts from nothing.
+    fn results(
+        &self,
+        chapter: &Chapter<'_>,
+        recorded: &Recorded<'_>,
+        runner: &Runner,
+    ) -> Result<Vec<ItemResult>> {
+        let (purpose, offers) = (self.purpose, self.offers.as_ref());
+        let occasion = Occasion { runner, purpose, offers, recall: &|id| recorded.entry(id) };
+        let remembers = matches!(purpose, Purpose::Serve | Purpose::Bless { .. })
+            && !chapter.script.items.is_empty();
+        let Some(path) =
+            remembers.then(|| cache::path_for(&chapter.path, offers.is_some())).flatten()
+        else {
+            return chapter.run(occasion, None);
+        };
+        let mut remembered =
+            if purpose == Purpose::Serve { cache::load(&path) } else { Remembered::default() };
+        let results = chapter.run(occasion, Some(&mut remembered))?;
+        if remembered.has_changed {
+            cache::store(&path, &remembered);
+        }
+        Ok(results)
+    }
+
     fn run(
         &self,
         chapter: &Chapter<'_>,
         recorded: &Recorded<'_>,
         runner: &Runner,
     ) -> Result<Processed> {
-        let (settings, offers) = (&self.settings, self.offers.as_ref());
-        let run = || chapter.run(runner, self.purpose.measuring(), offers, |id| recorded.entry(id));
-        let results = match self.purpose == Purpose::Serve && !chapter.script.items.is_empty() {
-            true => cache::reuse_or_run(chapter, recorded, &(&settings.run, offers), run)?.items,
-            false => run()?.items,
-        };
+        let (settings, results) = (&self.settings, self.results(chapter, recorded, runner)?);
         let mut changes = Changes::new(chapter, recorded);
         let findings =
             review::findings(chapter, &results, &settings.optional_engines, &mut changes);

@@ -1,8 +1,10 @@
 //! Finds the blocks of one Markdown file, runs them, and says what is wrong. No book is needed.
 
 mod causes;
+mod memory;
+mod outcome;
+mod pass;
 mod policy;
-
 pub mod report;
 mod result;
 pub mod review;
@@ -12,18 +14,18 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
+pub use memory::Remembered;
+pub use pass::Occasion;
 pub use policy::{Finding, Purpose};
-pub use result::{ChapterResult, ItemResult, Product};
+pub use result::{ItemResult, Product};
 
 use crate::inputs::Inputs;
 use crate::markdown::{self, Origin, Site};
 use crate::problem::Problem;
-use crate::process::lock;
-use crate::reader::{Offers, Reader};
-use crate::run::{ChapterRun, Context, ItemRun, Measuring, Runner};
+use crate::run::Runner;
 use crate::script::{self, Item, ParseContext, Script};
 use crate::settings::Settings;
-use crate::snapshot::{Entry, Id};
+
 use report::Report;
 
 pub struct ChapterText {
@@ -71,39 +73,6 @@ impl<'a> Chapter<'a> {
             findings,
         }
     }
-
-    /// The reader's pass follows each block only if there are `offers`.
-    /// `recall` finds an item's entry in the snapshot, for what cannot or need not be run again.
-    pub fn run<'e>(
-        &self,
-        runner: &Runner,
-        measuring: Measuring,
-        offers: Option<&Offers>,
-        recall: impl Fn(&Id) -> Option<&'e Entry>,
-    ) -> Result<ChapterResult> {
-        let mut context = Context::new(runner, self.inputs.clone());
-        context.reads_diagnostics = self.script.reads_diagnostics();
-        let records = |id: &Id| recall(id)?.measured.clone();
-        let mut run = ChapterRun::new(&context, &self.script, measuring, &records);
-        let mut reader = offers.map(|offers| Reader::new(&context, offers, &self.script));
-        let mut results = Vec::with_capacity(self.script.items.len());
-        for (index, ran) in &mut run {
-            let item = &self.script.items[index];
-            let result = match ran {
-                ItemRun::Value(value) => result::of_value(item, value, recall(item.id())),
-                ItemRun::Block(block, ran) => {
-                    let guidance = reader.as_mut().map(|reader| reader.follow(block, &ran));
-                    let guidance = guidance.transpose()?.unwrap_or_default();
-                    result::of_block(block, ran, guidance, recall(item.id()))
-                }
-            };
-            results.push((index, result?));
-        }
-        run.finish()?;
-        results.sort_by_key(|(index, _)| *index);
-        let items = results.into_iter().map(|(_, result)| result).collect();
-        Ok(ChapterResult { items, files_read: std::mem::take(&mut *lock(&context.files_read)) })
-    }
 }
 
 #[derive(Default)]
@@ -122,8 +91,9 @@ pub fn run_standalone(text: &ChapterText, settings: &Settings) -> Result<Standal
     let chapter = Chapter::parse(text, settings, &runner);
     let _progress =
         runner.progress.bar("Running", 1).with_message(report::shown_path(&chapter.path));
-    let run = || chapter.run(&runner, Purpose::Run.measuring(), None, |_| None);
-    let results = runner.threads.install(run)?.items;
+    let occasion =
+        Occasion { runner: &runner, purpose: Purpose::Run, offers: None, recall: &|_| None };
+    let results = runner.threads.install(|| chapter.run(occasion, None))?;
     let findings = review::findings(&chapter, &results, &settings.optional_engines, &mut ());
     let origin = Origin::new(&chapter.path, chapter.content);
     let located = |(item, result): (Item, _)| {

@@ -3,11 +3,7 @@
 //! Output that needs a program which another machine may lack is recorded here. Where the program
 //! is missing, the recording replaces the run, so the rest of the pipeline sees no difference.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::guidance::Guidance;
 use crate::problem::{Place, Problem};
@@ -17,14 +13,6 @@ use crate::snapshot::Entry;
 use crate::snapshot::format::recording::Recording;
 use crate::transcript::{NotRun, Program, Transcript, Value};
 
-#[derive(Serialize, Deserialize)]
-pub struct ChapterResult {
-    /// There is one result for each of the chapter's items.
-    pub items: Vec<ItemResult>,
-    pub files_read: BTreeSet<PathBuf>,
-}
-
-#[derive(Serialize, Deserialize)]
 pub struct ItemResult {
     pub product: Product,
     /// An item that raised an undeclared error still has a product to look at.
@@ -35,7 +23,6 @@ pub struct ItemResult {
     pub guidance: Guidance,
 }
 
-#[derive(Serialize, Deserialize)]
 pub enum Product {
     Block(Transcript),
     Value(Value),

@@ -66,7 +66,7 @@ impl OnDemand {
 }
 
 /// Searches `PATH` and resolves links, as the server's other programs lie beside the real file.
-fn find(program: &Path) -> Option<PathBuf> {
+pub fn find(program: &Path) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     // Joining leaves an absolute `program` unchanged.
     std::env::split_paths(&path)

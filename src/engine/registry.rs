@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 
-use super::on_demand::{OnDemand, program_of};
+use super::on_demand::{OnDemand, find, program_of};
 use super::program::Interpreter;
 use super::sqlite::{Sqlite, worker::shell::commands};
 use super::{Engine, Storage, Unavailable, error_codes};
@@ -114,6 +114,11 @@ impl Engines {
 
     pub fn empty(&self, engine: &EngineInfo) -> Result<Box<dyn Storage>, Unavailable> {
         self.by_name.get(&engine.name).context("the engine is not this book's")?.empty()
+    }
+
+    /// Returns the file of each program that is there.
+    pub fn program_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.programs.values().filter_map(|program| find(program))
     }
 
     pub fn interpreter(&self, setting: &str) -> Result<Interpreter<'_>, Unavailable> {

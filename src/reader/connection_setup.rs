@@ -19,6 +19,9 @@ const UNDOINGS: [&str; 8] = [
     ".width",
 ];
 
+/// Each number is an index of `UNDOINGS`.
+pub type Leftovers = BTreeSet<usize>;
+
 fn creates_temp(step: &Step) -> bool {
     let start: Vec<_> = lex::significant(&step.source.text).take(2).map(lex::unquoted).collect();
     start == ["create", "temp"] || start == ["create", "temporary"]
@@ -27,7 +30,7 @@ fn creates_temp(step: &Step) -> bool {
 #[derive(Default)]
 pub struct ConnectionSetup<'a> {
     made: Vec<Setting<'a>>,
-    to_undo: BTreeSet<usize>,
+    to_undo: Leftovers,
 }
 
 struct Setting<'a> {
@@ -61,19 +64,30 @@ impl<'a> ConnectionSetup<'a> {
 
     /// Drops every setting, because the chapter has a new connection.
     pub fn forget(&mut self) {
-        for Setting { step, .. } in self.made.drain(..).filter(|made| made.is_seen) {
+        *self = Self::leaving(self.leftovers());
+    }
+
+    pub fn leaving(to_undo: Leftovers) -> Self {
+        Self { made: Vec::new(), to_undo }
+    }
+
+    /// Returns what a new connection would have to undo.
+    pub fn leftovers(&self) -> Leftovers {
+        let mut to_undo = self.to_undo.clone();
+        for Setting { step, .. } in self.made.iter().filter(|made| made.is_seen) {
             let undoes = |undoing: &&str| {
                 undoing.split(' ').next().is_some_and(|name| step.is_shell_command(name))
             };
             if let Some(index) = UNDOINGS.iter().position(undoes) {
                 // The script has already undone the setting, as with its own `.timer off`.
                 if step.source.text == UNDOINGS[index] {
-                    self.to_undo.remove(&index)
+                    to_undo.remove(&index)
                 } else {
-                    self.to_undo.insert(index)
+                    to_undo.insert(index)
                 };
             }
         }
+        to_undo
     }
 
     /// Notes that the reader gets a new connection, while the chapter keeps its own.

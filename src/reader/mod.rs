@@ -14,14 +14,16 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 pub use offer::Offers;
 
+use crate::fingerprint::{self, Fingerprint};
 use crate::guidance::{Guidance, Pastes, RACE_FILE, Reset, ResetReason, Withheld};
 use crate::run::{BlockRun, Checkpoint, Context};
-use crate::script::{Block, Body, Script, Start, Step, lex};
-use crate::transcript::{Run, Trace};
-use connection_setup::ConnectionSetup;
+use crate::script::{Block, Body, Script, Start, Step, VariantOf, lex};
+use crate::transcript::{Dialect, Run, Trace};
+use connection_setup::{ConnectionSetup, Leftovers};
 use playground::{Playground, Rehearsal};
 use servers::ServerReader;
 use transaction::OpenTransaction;
@@ -32,7 +34,7 @@ pub struct Reader<'a> {
     /// Blocks on the page start from the databases with these names.
     wanted: HashSet<&'a str>,
     /// The reader has a file for each of these database names.
-    kept: HashSet<String>,
+    kept: Vec<String>,
     /// The reader's shell is out of step for this reason, until the page next gives a reset.
     reset_reason: Option<ResetReason>,
     /// The page has withheld a database or a file, so the reader's data is not the chapter's.
@@ -43,6 +45,17 @@ pub struct Reader<'a> {
     setup: ConnectionSetup<'a>,
     files_offered: BTreeSet<PathBuf>,
     playground: Playground<'a>,
+    /// These were the circumstances of the latest script.
+    circumstances: Fingerprint,
+}
+
+/// A block's guidance on an engine with files, and what it leaves for blocks that start anew.
+#[derive(Serialize, Deserialize)]
+pub struct Followed {
+    pub guidance: Guidance,
+    kept: Vec<String>,
+    /// A race leaves nothing.
+    leftovers: Option<Leftovers>,
 }
 
 fn is_shown(block: &Block) -> bool {
@@ -62,11 +75,16 @@ impl<'a> Reader<'a> {
         };
         let is_replayed =
             |block: &&Block| matches!(block.body, Body::Run(_)) || block.can_be_replayed();
+        let wanted: HashSet<_> = chapter.blocks().filter(is_replayed).filter_map(name).collect();
         Self {
             context,
             offers,
-            wanted: chapter.blocks().filter(is_replayed).filter_map(name).collect(),
-            kept: HashSet::new(),
+
+            kept: Vec::new(),
+            circumstances: fingerprint::of(
+                config.from.as_deref().map(|name| wanted.contains(name)),
+            ),
+            wanted,
             reset_reason: config.from.clone().map(ResetReason::From),
             has_begun: false,
             servers: ServerReader::default(),
@@ -78,26 +96,85 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Returns a block's guidance. The chapter's blocks must come in order.
-    pub fn follow(&mut self, block: &'a Block, ran: &BlockRun) -> Result<Guidance> {
-        let run_of = |checkpoint: &Checkpoint| ran.variants[checkpoint.variant].as_ref().ok();
-        let Some((checkpoint, run)) =
-            ran.checkpoint.as_ref().and_then(|own| Some((own, run_of(own)?)))
-        else {
-            return Ok(self.servers.follow(block, ran, &self.context.runner.config, self.offers));
-        };
-        if let (Body::Run(variants), Some(trace)) = (&block.body, run.product.trace()) {
-            let mut guidance = self.before_script(block, checkpoint)?;
-            self.after_script(
-                block,
-                checkpoint,
-                &variants[checkpoint.variant].script,
-                trace,
-                &mut guidance,
-            )?;
-            return Ok(guidance);
+    /// Covers all that [`Self::follow`] takes from blocks other than those that this one starts from.
+    pub fn circumstances(&self, block: &Block) -> Fingerprint {
+        let is_wanted = |name: &str| self.wanted.contains(name);
+        let from = if let Start::From(name) = &block.options.start { Some(name) } else { None };
+        let is_kept = from.map(|name| self.kept.contains(name));
+        let is_own_wanted = block.options.name.as_deref().map(is_wanted);
+        match (&block.options.start, &block.body) {
+            (Start::Current, Body::Run(_)) => fingerprint::of((self.circumstances, is_own_wanted)),
+            (Start::Current, Body::Race(_)) => self.circumstances,
+            (_, Body::Run(_)) => {
+                fingerprint::of((is_kept, is_own_wanted, self.has_begun, self.setup.leftovers()))
+            }
+            (_, Body::Race(_)) => fingerprint::of(is_kept),
+            (_, Body::Bench(_) | Body::Program(_)) => 0,
         }
-        self.replay(block, checkpoint, ran.variants.iter().flatten().map(|run| &run.product))
+    }
+
+    /// Follows a block's variant on an engine with files. The chapter's blocks must come in order.
+    pub fn follow(
+        &mut self,
+        variant: VariantOf<'a>,
+        run: &Run,
+        checkpoint: &Checkpoint,
+    ) -> Result<Followed> {
+        let (block, already_kept) = (variant.block, self.kept.len());
+        let (Body::Run(variants), Some(trace)) = (&block.body, run.trace()) else {
+            return Ok(Followed {
+                guidance: self.replay(block, checkpoint)?,
+                kept: Vec::new(),
+                leftovers: None,
+            });
+        };
+        self.circumstances = self.circumstances(block);
+        let mut guidance = self.before_script(block, checkpoint)?;
+        self.after_script(
+            block,
+            checkpoint,
+            &variants[variant.index].script,
+            trace,
+            &mut guidance,
+        )?;
+        let (kept, leftovers) = (self.kept[already_kept..].into(), Some(self.setup.leftovers()));
+        Ok(Followed { guidance, kept, leftovers })
+    }
+
+    /// Takes the place of [`Self::follow`], if no block that is followed starts from this one.
+    pub fn skip(&mut self, block: &Block, earlier: &Followed) {
+        if let Some(leftovers) = &earlier.leftovers {
+            self.circumstances = self.circumstances(block);
+            self.has_begun |= is_shown(block);
+            self.kept.extend_from_slice(&earlier.kept);
+            self.setup = ConnectionSetup::leaving(leftovers.clone());
+        }
+    }
+
+    /// Returns a block's whole guidance, with links to the files that it reads.
+    pub fn conclude(
+        &mut self,
+        block: &'a Block,
+        ran: &BlockRun,
+        followed: Option<Followed>,
+    ) -> Guidance {
+        let Some(Followed { mut guidance, .. }) = followed else {
+            return self.servers.follow(block, ran, &self.context.runner.config, self.offers);
+        };
+        let is_script = matches!(block.body, Body::Run(_));
+        let traces = ran.variants.iter().flatten().flat_map(|run| run.product.traces());
+        let traces = traces.filter(|trace| !is_script || trace.dialect == Dialect::Sqlite);
+        let files: BTreeSet<_> =
+            traces.flat_map(|trace| trace.files_read.iter().cloned()).collect();
+        let published = files.iter().filter_map(|file| self.offers.published(file));
+        if !is_script {
+            guidance.files.extend(published);
+            guidance.lacks_file = self.offers.has_private(&files);
+        } else if is_shown(block) {
+            // Each file is offered once, by the first script to read it.
+            guidance.files.extend(published.filter(|file| self.files_offered.insert(file.clone())));
+        }
+        guidance
     }
 
     fn before_script(&mut self, block: &Block, checkpoint: &Checkpoint) -> Result<Guidance> {
@@ -200,9 +277,6 @@ impl<'a> Reader<'a> {
             self.playground = Playground::default();
         }
         if is_shown(block) {
-            // Each file is offered once, by the first block to read it.
-            let published = trace.files_read.iter().filter_map(|file| self.offers.published(file));
-            guidance.files.extend(published.filter(|file| self.files_offered.insert(file.clone())));
             // The shell's `.backup` fails in the middle of a write.
             let is_settled = self.reset_reason.is_none()
                 && !self.lacks_data
@@ -216,12 +290,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Returns the guidance for a race, which a reader replays on a separate file.
-    fn replay<'r>(
-        &mut self,
-        block: &Block,
-        checkpoint: &Checkpoint,
-        runs: impl Iterator<Item = &'r Run>,
-    ) -> Result<Guidance> {
+    fn replay(&mut self, block: &Block, checkpoint: &Checkpoint) -> Result<Guidance> {
         let mut guidance = Guidance::default();
         let (start, mut pastes) = (&block.options.start, Pastes::default());
         pastes.push(&format!(".open --new {RACE_FILE}"));
@@ -244,10 +313,6 @@ impl<'a> Reader<'a> {
         if guidance.withheld.is_some() {
             reset.pastes = Pastes::default();
         }
-        let traces = runs.flat_map(Run::traces);
-        let files: BTreeSet<_> =
-            traces.flat_map(|trace| trace.files_read.iter().cloned()).collect();
-        guidance.files.extend(files.iter().filter_map(|file| self.offers.published(file)));
-        Ok(Guidance { reset: Some(reset), lacks_file: self.offers.has_private(&files), ..guidance })
+        Ok(Guidance { reset: Some(reset), ..guidance })
     }
 }

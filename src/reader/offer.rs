@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::published::Published;
 use super::{Reader, argument};
@@ -13,7 +12,7 @@ use crate::run::{Checkpoint, Provenance};
 
 const LARGEST_DOWNLOAD: u64 = 1 << 20;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Offers {
     /// mdBook publishes the files in this folder.
     pub source: PathBuf,
@@ -80,7 +79,7 @@ impl Reader<'_> {
             reset.pastes.push(&sql);
             if let Some(name) = name.filter(|name| self.wanted.contains(name.as_str())) {
                 reset.pastes.push(&format!(".backup {file}"));
-                self.kept.insert(name);
+                self.kept.push(name);
             }
         } else {
             reset.pastes.push(&format!(".restore {file}"));

@@ -1,14 +1,14 @@
-//! Runs a chapter's items in order.
-
-use std::collections::HashMap;
+//! Runs the parts of a chapter, one at a time.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::bench::{Bench, Measuring};
 use super::checkpoint::{Checkpoint, Checkpointer};
 use super::database::Database;
 use super::databases::Databases;
 use super::lookahead::uninterrupted_steps;
+use super::parts::Part;
 use super::scheduler::Scheduler;
 use super::{Context, Halt, crash, explore, race};
 use crate::engine::{Job, Waiters};
@@ -17,31 +17,36 @@ use crate::script::{Block, Body, Item, Query, Script, Search, Sections, Start, S
 use crate::snapshot::Id;
 use crate::transcript::{Actor, Content, Measurement, NotRun, Run, Value, Version};
 
-/// Yields each item's index in the chapter with its result, as soon as the item has run.
+/// Parts must come in running order. One may be left out if none that runs starts from it.
 pub struct ChapterRun<'a> {
     context: &'a Context<'a>,
-    items: &'a [Item],
-    order: std::vec::IntoIter<usize>,
-    databases: Databases<'a>,
+    pub databases: Databases<'a>,
     measuring: Measuring,
     records: &'a dyn Fn(&Id) -> Option<Measurement>,
     checkpointer: Checkpointer,
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every item is a block")]
-pub enum ItemRun<'a> {
-    Block(&'a Block, BlockRun),
-    Value(Result<Produced<Value>, Halt>),
-}
-
+#[derive(Default, Serialize, Deserialize)]
 pub struct BlockRun {
     pub variants: Vec<Result<Produced<Run>, NotRun>>,
     /// A variant failed for some other reason than a missing program.
     pub halt: Option<Halt>,
-    /// Only a script or a race on an engine with files has a checkpoint.
-    pub checkpoint: Option<Checkpoint>,
 }
 
+impl BlockRun {
+    /// Adds the variants of the block's next engine. The first halt with something to tell stays.
+    pub fn append(&mut self, mut next: Self) {
+        self.variants.append(&mut next.variants);
+        if matches!(
+            (&self.halt, &next.halt),
+            (None | Some(Halt::NotRun(_)), _) | (_, Some(Halt::Fatal(_)))
+        ) {
+            self.halt = next.halt.or(self.halt.take());
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Produced<T> {
     pub product: T,
     /// The product took a program that another machine may lack.
@@ -69,38 +74,6 @@ impl Ran {
     }
 }
 
-impl<'a> Iterator for ChapterRun<'a> {
-    type Item = (usize, ItemRun<'a>);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let index = self.order.next()?;
-        let ran = match &self.items[index] {
-            Item::Block(block) => {
-                ItemRun::Block(block, self.block(block, &self.items[index + 1..]))
-            }
-            Item::Query(query) => ItemRun::Value(
-                self.value(query).map_err(|halt| halt.on(&query.engine, &query.place)),
-            ),
-        };
-        self.items[index].from().into_iter().for_each(|name| self.databases.release(name));
-        Some((index, ran))
-    }
-}
-
-/// A value that names a block runs straight after that block, so no database is kept for its sake.
-fn running_order(items: &[Item]) -> Vec<usize> {
-    let named: HashMap<_, _> =
-        items.iter().enumerate().filter_map(|(index, item)| Some((item.name()?, index))).collect();
-    let mut order = Vec::from_iter(0..items.len());
-    order.sort_by_key(|index| match &items[*index] {
-        Item::Query(Query { from: Some(name), .. }) => {
-            (*named.get(name.as_str()).unwrap_or(index), true)
-        }
-        _ => (*index, false),
-    });
-    order
-}
-
 impl<'a> ChapterRun<'a> {
     pub fn new(
         context: &'a Context<'a>,
@@ -108,22 +81,29 @@ impl<'a> ChapterRun<'a> {
         measuring: Measuring,
         records: &'a dyn Fn(&Id) -> Option<Measurement>,
     ) -> Self {
-        let (items, config) = (&script.items, &context.runner.config);
-        let (order, databases) =
-            (running_order(items).into_iter(), Databases::new(context, script));
+        let (databases, config) = (Databases::new(context, script), &context.runner.config);
         let checkpointer = Checkpointer::new(config.checkpoints, config.from.is_some());
-        Self { context, items, order, databases, measuring, records, checkpointer }
+        Self { context, databases, measuring, records, checkpointer }
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.databases.close_all()
     }
 
-    fn block(&mut self, block: &'a Block, below: &'a [Item]) -> BlockRun {
+    /// Every item of `below` must be sure to run. Only a script or a race on an engine with files
+    /// has a checkpoint.
+    pub fn block(
+        &mut self,
+        block: &'a Block,
+        part: &Part<'a>,
+        below: &'a [Item],
+    ) -> (BlockRun, Option<Checkpoint>) {
         let name = block.options.name.as_deref().filter(|name| self.databases.is_wanted(name));
         let is_script = matches!(block.body, Body::Run(_));
         let (mut variants, mut halt) = (Vec::new(), None);
-        for variant @ VariantOf { engine, bindings, .. } in block.variants() {
+        for &variant @ VariantOf { engine, bindings, .. } in
+            &block.variants()[part.variants.clone()]
+        {
             let mut note = |failure: Halt| {
                 let reason = failure.consequence();
                 if !matches!(reason, NotRun::Missing(_)) {
@@ -148,12 +128,12 @@ impl<'a> ChapterRun<'a> {
                 product: Run { bindings: bindings.clone(), engine, content },
                 needs_program,
             }));
-            // After a script fails on one engine, the other engines must still run it.
-            if matches!(halt, Some(Halt::Fatal(_))) || halt.is_some() && !is_script {
+            if halt.is_some() {
                 break;
             }
         }
-        BlockRun { variants, halt, checkpoint: self.checkpointer.latest.take() }
+        variants.resize_with(part.variants.len(), || Err(NotRun::Broken));
+        (BlockRun { variants, halt }, self.checkpointer.latest.take())
     }
 
     fn variant(&mut self, variant: VariantOf<'a>, below: &'a [Item]) -> Result<Ran, Halt> {
@@ -244,7 +224,11 @@ impl<'a> ChapterRun<'a> {
         Ok(Ran { engine, content, needs_program, left: None })
     }
 
-    fn value(&mut self, query: &'a Query) -> Result<Produced<Value>, Halt> {
+    pub fn value(&mut self, query: &'a Query) -> Result<Produced<Value>, Halt> {
+        self.ask(query).map_err(|halt| halt.on(&query.engine, &query.place))
+    }
+
+    fn ask(&mut self, query: &'a Query) -> Result<Produced<Value>, Halt> {
         if query.is_broken {
             return Err(NotRun::Broken.into());
         }

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use serde::Serialize;
-
 use super::Halt;
 use super::database::Database;
 use super::databases::Databases;
@@ -13,7 +11,7 @@ use crate::transcript::{Actor, Output, Trace};
 
 /// Copying takes time, so by default a run copies the database only where the SQL on the page does
 /// not lead to it: at a `from=`, at a race, and after a hidden block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Checkpoints {
     Default,
     AlsoAfterReadingFiles,
@@ -26,9 +24,8 @@ impl Checkpoints {
     }
 }
 
+/// A checkpoint belongs to the first variant of its part.
 pub struct Checkpoint {
-    /// The checkpoint belongs to the block's variant with this index.
-    pub variant: usize,
     pub main_file: String,
     pub in_transaction: bool,
     /// The copy holds what was committed. It is `None` if no copy was due or possible.
@@ -56,7 +53,7 @@ impl Checkpointer {
         databases: &mut Databases<'a>,
         variant: VariantOf<'a>,
     ) -> Result<(), Halt> {
-        let VariantOf { block: Block { options, place, .. }, engine, index, .. } = variant;
+        let VariantOf { block: Block { options, place, .. }, engine, .. } = variant;
         let live = databases.live(&options.start, engine, place)?;
         if !engine.has_files {
             return Ok(());
@@ -82,8 +79,7 @@ impl Checkpointer {
                 saved.or_else(|| databases.copy(&Start::Current, engine, place).ok().map(Rc::new));
         }
         let (database, temp_objects) = (self.unchanged.clone(), temp.transpose()?);
-        self.latest =
-            Some(Checkpoint { variant: index, main_file, in_transaction, database, temp_objects });
+        self.latest = Some(Checkpoint { main_file, in_transaction, database, temp_objects });
         Ok(())
     }
 
@@ -108,10 +104,9 @@ impl Checkpointer {
         variant: VariantOf<'a>,
         own: &Database,
     ) -> Result<(), Halt> {
-        let VariantOf { block, engine, index, .. } = variant;
+        let VariantOf { block, engine, .. } = variant;
         if engine.has_files && self.latest.is_none() && block.can_be_replayed() {
             self.latest = Some(Checkpoint {
-                variant: index,
                 main_file: own.files()?.main(),
                 in_transaction: false,
                 database: databases

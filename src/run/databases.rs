@@ -10,6 +10,7 @@ use super::scheduler::Scheduler;
 use super::{Context, Halt, judge};
 use crate::engine::FileJob;
 use crate::problem::{Place, Problem};
+use crate::process::lock;
 use crate::script::{EngineInfo, Item, Script, Start};
 use crate::transcript::{Actor, NotRun};
 
@@ -95,7 +96,16 @@ impl<'a> Databases<'a> {
             self.live.insert(name, Ok(Scheduler::solo(self.context, database?)));
         }
         let live = self.live.get_mut(name).expect("it was there, or has just been made");
-        live.as_mut().map_err(|reason| reason.clone().into())
+        let live = live.as_mut().map_err(|reason| reason.clone())?;
+        // The item that opened a sample may be a race, which no later item starts from.
+        lock(&self.context.files_read)
+            .extend(live.database.history.provenance.files.iter().cloned());
+        Ok(live)
+    }
+
+    /// Says whether the chapter's connection failed to start, which only one item reports.
+    pub fn is_broken(&self, engine: &EngineInfo) -> bool {
+        matches!(self.live.get(&*engine.name), Some(Err(NotRun::Broken)))
     }
 
     fn close(&mut self, engine: &str) -> Result<()> {

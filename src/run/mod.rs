@@ -9,6 +9,7 @@ mod databases;
 mod explore;
 pub mod judge;
 mod lookahead;
+pub mod parts;
 mod progress;
 mod race;
 mod samples;
@@ -19,10 +20,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Context as _;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use bench::Measuring;
-pub use chapter::{BlockRun, ChapterRun, ItemRun, Produced};
+pub use chapter::{BlockRun, ChapterRun, Produced};
 pub use checkpoint::{Checkpoint, Checkpoints};
 pub use database::{Database, Provenance};
 pub use progress::Progress;
@@ -38,7 +39,7 @@ use crate::script::{EngineInfo, Vocabulary};
 use crate::transcript::NotRun;
 
 /// The settings that decide how a chapter runs. They are the same for every command and renderer.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Config {
     pub limits: Limits,
     /// `'now'` is this many milliseconds after 1970 when a chapter starts.
@@ -111,7 +112,7 @@ pub struct Context<'a> {
     inputs: Arc<Inputs>,
     /// The chapter asks MySQL about its last statement.
     pub reads_diagnostics: bool,
-    /// The chapter's SQL has looked for these files of the author's so far.
+    /// The SQL has looked for these files of the author's since the set was last taken.
     pub files_read: Mutex<BTreeSet<PathBuf>>,
 }
 
@@ -126,10 +127,12 @@ impl<'a> Context<'a> {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Halt {
     NotRun(NotRun),
     Problems(Vec<Problem>),
     /// The machine has failed, and the whole command ends.
+    #[serde(skip)]
     Fatal(anyhow::Error),
 }
 

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::database::Database;
 use super::scheduler::Scheduler;
 use super::{Context, Halt, Runner};
@@ -16,7 +14,7 @@ use crate::process::lock;
 use crate::script::{self, Command, EngineInfo};
 use crate::transcript::{Actor, Error, ErrorClass, NotRun, Value};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Recipe {
     pub place: Place,
     /// The scripts run on a copy of this file. The paths are as `book.toml` has them.

@@ -39,7 +39,7 @@ pub fn parse_chapter<'a>(
         Found::Query(text, line) => Item::Query(parser.query(text, *line, &mut ids)),
     };
     let mut items: Vec<Item> = found.map(parse).collect();
-    let Parser { mut problems, mut inputs, .. } = parser;
+    let mut problems = parser.problems;
     references::choose_engines(&mut items);
     for (index, problem) in references::check(&items, context.samples) {
         match &mut items[index] {
@@ -48,9 +48,7 @@ pub fn parse_chapter<'a>(
         }
         problems.push(problem);
     }
-    inputs.sort();
-    inputs.dedup();
-    Script { items, problems, inputs }
+    Script { items, problems }
 }
 
 pub fn ids_of<'a>(found: impl Iterator<Item = &'a Found>) -> Vec<Id> {
@@ -130,7 +128,8 @@ impl Parser<'_> {
         }
         let id = fence.id(ids);
         let is_broken = self.problems.len() > problems_before;
-        Block { place, id, kind, options, text: fence.text.clone(), body, is_broken }
+        let inputs = std::mem::take(&mut self.inputs);
+        Block { place, id, kind, options, text: fence.text.clone(), body, inputs, is_broken }
     }
 
     /// Parses a script in the dialect of each engine. Each engine makes its own variants.

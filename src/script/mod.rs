@@ -49,7 +49,6 @@ pub struct Script {
     /// There is one item for each thing found in the Markdown, in the same order.
     pub items: Vec<Item>,
     pub problems: Vec<Problem>,
-    pub inputs: Vec<PathBuf>,
 }
 
 impl Script {
@@ -122,6 +121,8 @@ pub struct Block {
     pub options: Options,
     pub text: String,
     pub body: Body,
+    /// Parsing the block looked for these files.
+    pub inputs: Vec<PathBuf>,
     /// The block has a problem, and `body` holds only what could be parsed.
     pub is_broken: bool,
 }

@@ -65,6 +65,27 @@ impl Run {
         traces.into_iter().flat_map(|trace| &mut trace.steps).map(|step| &mut step.output)
     }
 
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let mut sources = Vec::new();
+        let traces = match &mut self.content {
+            Content::Script(trace) | Content::Race(trace) => vec![trace],
+            Content::Explore(all) => all.outcomes.iter_mut().map(|own| &mut own.trace).collect(),
+            Content::Crash(all) => {
+                all.outcomes.iter_mut().map(|own| &mut own.finally).chain([&mut all.run]).collect()
+            }
+            Content::Bench(benchmark) => {
+                sources.extend(benchmark.cases.iter_mut().flatten().chain(&mut benchmark.setup));
+                vec![&mut benchmark.finally]
+            }
+            Content::Program(_) => Vec::new(),
+        };
+        for Trace { steps, not_run, .. } in traces {
+            sources.extend(steps.iter_mut().map(|step| &mut step.source));
+            sources.extend(not_run.iter_mut().map(|step| &mut step.source));
+        }
+        sources.into_iter().map(|source| &mut Arc::make_mut(source).place)
+    }
+
     pub fn trace(&self) -> Option<&Trace> {
         match &self.content {
             Content::Script(trace) | Content::Race(trace) => Some(trace),

@@ -61,6 +61,10 @@ impl Book {
     pub fn new(chapter: &str) -> Self {
         let book = Self { folder: tempfile::tempdir().unwrap() };
         fs::create_dir(book.scratch()).unwrap();
+        // All tests share the servers' pristine data, which takes seconds to make.
+        let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("servers");
+        [&shared, &book.cache()].into_iter().try_for_each(fs::create_dir_all).unwrap();
+        std::os::unix::fs::symlink(shared, book.cache().join("servers")).unwrap();
         book.write("src/SUMMARY.md", "- [Chapter](chapter.md)\n").write(CHAPTER, chapter);
         book.with("")
     }
@@ -73,6 +77,16 @@ impl Book {
 
     pub fn path(&self, path: &str) -> PathBuf {
         self.folder.path().join("book").join(path)
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache/mdbook-sqlite")
+    }
+
+    /// The files in which `serve` and `bless` keep the results of chapters.
+    pub fn cached_chapters(&self) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self.cache()).unwrap().map(|entry| entry.unwrap().path());
+        paths.filter(|path| path.is_file()).collect()
     }
 
     /// The program's `TMPDIR`.

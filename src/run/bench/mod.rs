@@ -6,7 +6,6 @@ mod stopwatch;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
-use serde::Serialize;
 
 use super::database::Database;
 use super::scheduler::Scheduler;
@@ -19,7 +18,7 @@ use stopwatch::Stopwatch;
 const DEFAULT_RUNS: u32 = 5;
 
 /// The policy for measuring a benchmark instead of showing its record.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measuring {
     Never,
     IfUnrecorded,

@@ -6,6 +6,7 @@ mod copies;
 mod own_queries;
 mod packaged;
 mod pastes;
+mod resets;
 mod rights;
 mod samples;
 mod scripts;
