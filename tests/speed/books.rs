@@ -1,7 +1,7 @@
 //! The books that are measured, as mdBook would hand them to the preprocessor.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -29,6 +29,15 @@ pub struct Book {
 
 fn chapter(path: &str, content: &str) -> Value {
     json!({ "Chapter": { "name": path, "content": content, "path": path, "source_path": path, "sub_items": [] } })
+}
+
+/// The paths of the course's lessons, in order.
+pub fn lessons() -> Vec<String> {
+    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("book/course")).unwrap();
+    let paths = files.map(|file| format!("course/{}", file.unwrap().file_name().display()));
+    let mut paths: Vec<_> = paths.filter(|path| path.ends_with(".md")).collect();
+    paths.sort();
+    paths
 }
 
 impl Book {
@@ -61,23 +70,42 @@ impl Book {
         book
     }
 
-    /// The lessons of this repository's own book, under `mdbook serve`.
+    /// A copy of the lessons of this repository's own book, under `mdbook serve`.
     pub fn course() -> Self {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+        let (original, folder) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+        let root = folder.path();
+        for name in ["book", "book.toml", "tests/snapshots"] {
+            output_of(
+                Command::new("cp").args(["-r", "--parents", name]).arg(root).current_dir(original),
+            );
+        }
         let mut config: Value =
             toml::from_str(&fs::read_to_string(root.join("book.toml")).unwrap()).unwrap();
         config["output"]["html"]["live-reload-endpoint"] = "__livereload".into();
-        let names =
-            fs::read_dir(root.join("book/course")).unwrap().map(|entry| entry.unwrap().file_name());
-        let lesson = |path: String| {
-            chapter(&path, &fs::read_to_string(root.join("book").join(&path)).unwrap())
+        let read = |path: &str| fs::read_to_string(root.join("book").join(path)).unwrap();
+        let included = read("course/anomalies.txt");
+        let lesson = |path: &String| {
+            chapter(path, &read(path).replace("{{#include anomalies.txt}}", included.trim_end()))
         };
-        // The last lesson would measure how long servers take to start.
-        let names = names.filter(|name| name.to_string_lossy().as_ref() < "08");
-        let items: Vec<_> =
-            names.map(|name| lesson(format!("course/{}", name.display()))).collect();
+        let items: Vec<_> = lessons().iter().map(lesson).collect();
+        let summary =
+            lessons().iter().map(|path| format!("- [{path}]({path})\n")).collect::<String>();
+        fs::write(root.join("book/SUMMARY.md"), summary).unwrap();
         let context = json!({ "root": root, "config": config, "renderer": "html", "mdbook_version": "0.5.4" });
-        Self { folder: tempfile::tempdir().unwrap(), json: json!([context, { "items": items }]) }
+        let book = Self { json: json!([context, { "items": items }]), folder };
+        book.write_input(&book.json);
+        book
+    }
+
+    /// Runs a subcommand on the book, with the book's own cache.
+    pub fn run(&self, command: &str) {
+        let mut program = Command::new(PROGRAM);
+        output_of(program.arg(command).arg(self.folder.path()).env("XDG_CACHE_HOME", self.cache()));
+    }
+
+    fn cache(&self) -> PathBuf {
+        self.folder.path().join("cache")
     }
 
     fn write_input(&self, json: &Value) {
@@ -90,29 +118,29 @@ impl Book {
 
     pub fn preprocess(&self) {
         // Under CI an unrecorded block fails, which proves that every output was compared.
-        let cache = self.folder.path().join("cache");
+
         let mut command = Command::new(PROGRAM);
         output_of(
             command
                 .env("CI", "true")
-                .env("XDG_CACHE_HOME", cache)
+                .env("XDG_CACHE_HOME", self.cache())
                 .stdin(self.input())
                 .stdout(Stdio::null()),
         );
     }
 
-    /// Preprocesses the book with a new last line in one chapter.
-    pub fn preprocess_edited(&self, path: &str, edit: usize) {
+    /// Preprocesses the book with a new first line in one chapter, which moves all of its blocks.
+    pub fn preprocess_edited(&self, path: &str, line: &str) {
         let mut json = self.json.clone();
         let mut chapters =
             json[1]["items"].as_array_mut().unwrap().iter_mut().map(|item| &mut item["Chapter"]);
         let content = &mut chapters.find(|chapter| chapter["path"] == path).unwrap()["content"];
-        *content = format!("{}\n{edit}\n", content.as_str().unwrap()).into();
+        *content = format!("{line}\n\n{}", content.as_str().unwrap()).into();
         self.write_input(&json);
         self.preprocess();
     }
 
     pub fn forget(&self) {
-        _ = fs::remove_dir_all(self.folder.path().join("cache"));
+        _ = fs::remove_dir_all(self.cache());
     }
 }

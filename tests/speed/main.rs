@@ -5,6 +5,8 @@
 mod adoption;
 mod books;
 mod inputs;
+mod orders;
+mod saves;
 mod searches;
 mod servers;
 
@@ -22,10 +24,9 @@ const RUNS: usize = 7;
 fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let measurements: [(&str, fn()); 14] = [
+    let measurements: [(&str, fn()); 17] = [
         ("kills", searches::kills),
         ("crashes", searches::crashes),
-        ("five", searches::five_clients),
         ("dump", inputs::dump),
         ("servers", servers::dumps),
         ("sample", inputs::sample),
@@ -36,7 +37,11 @@ fn main() {
         ("memory", memory),
         ("explore", searches::explore),
         ("timeout", timeout),
-        ("serve", serve),
+        ("saves", saves::serve),
+        ("course", saves::course),
+        ("orders-few", orders::few),
+        ("orders-many", orders::many),
+        ("start", orders::start),
     ];
     println!(
         "Medians of {RUNS} runs, taken in turns, on {} cores.",
@@ -48,18 +53,19 @@ fn main() {
         .for_each(|(_, measure)| measure());
 }
 
+fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
 /// The median seconds of each of two things, which take turns so that noise hits them alike.
 fn side_by_side(mut one: impl FnMut(), mut other: impl FnMut()) -> (f64, f64) {
-    let time = |work: &mut dyn FnMut()| {
-        let start = Instant::now();
-        work();
-        start.elapsed().as_secs_f64()
-    };
     let median = |mut times: Vec<f64>| {
         times.sort_by(f64::total_cmp);
         times[RUNS / 2]
     };
-    let (ones, others) = (0..RUNS).map(|_| (time(&mut one), time(&mut other))).unzip();
+    let (ones, others) = (0..RUNS).map(|_| (seconds(&mut one), seconds(&mut other))).unzip();
     (median(ones), median(others))
 }
 
@@ -185,23 +191,5 @@ fn timeout() {
         side_by_side(ours, shells),
         "at least 200",
         |ratio| ratio >= 200.0,
-    );
-}
-
-fn serve() {
-    let course = Book::course();
-    let saves = std::cell::Cell::new(0);
-    let save_one =
-        || course.preprocess_edited("course/01-queries.md", saves.replace(saves.get() + 1));
-    let save_all = || {
-        course.forget();
-        save_one();
-    };
-    save_one();
-    report(
-        "Serving the course: one lesson saved, nothing cached",
-        side_by_side(save_one, save_all),
-        "none",
-        |_| true,
     );
 }

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 use serde_json::json;
 
@@ -39,7 +38,9 @@ fn ours(folder: &Path, count: u32, orders: u64) -> u64 {
 
 pub fn explore() {
     let folder = tempfile::tempdir().unwrap();
-    for (count, orders, goal) in [(3, 34_650, 40.0), (4, 63_063_000, 2000.0)] {
+    for (count, orders, goal) in
+        [(3, 34_650, 40.0), (4, 63_063_000, 2000.0), (5, 305_540_235_000, 2e6)]
+    {
         let script =
             json!({ "setup": SETUP, "clients": clients(count), "finally": READ, "orders": SAMPLE });
         let python = || {
@@ -60,17 +61,7 @@ pub fn explore() {
             |ratio| ratio >= goal,
         );
     }
-    report_peak("Largest process, 4 x 4", folder.path(), 200);
-}
-
-pub fn five_clients() {
-    let (folder, start) = (tempfile::tempdir().unwrap(), Instant::now());
-    let states = ours(folder.path(), 5, 305_540_235_000);
-    println!(
-        "{:<52}{:>9.1} s",
-        format!("5 x 4, {states} states, one run"),
-        start.elapsed().as_secs_f64()
-    );
+    report_peak("Largest process, 5 x 4", folder.path(), 200);
 }
 
 pub fn crashes() {

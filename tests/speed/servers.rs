@@ -1,7 +1,7 @@
 //! Dumps on PostgreSQL and MySQL.
 
 #[path = "../program/engines/packaged.rs"]
-mod packaged;
+pub mod packaged;
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;

@@ -1,6 +1,7 @@
 //! A server that is started with none of the product's code, and its real client.
 
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
@@ -52,9 +53,14 @@ impl Packaged {
         packaged
     }
 
+    /// The server's socket is here.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// The client prints bare rows, with tabs between their cells, and stops at an error.
     pub fn client(&self, database: &str) -> Command {
-        let folder = self.folder.path().display();
+        let folder = self.folder().display();
         let mut command = Command::new(if self.is_postgres { "psql" } else { "mysql" });
         match self.is_postgres {
             true => command.args([

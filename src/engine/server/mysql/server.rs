@@ -212,7 +212,7 @@ impl Server for Mysql {
     fn prepare_resets(&self, _: &str, statements: &[String]) -> Result<Option<Obstacle>> {
         self.catch_up().map_err(own_failure)?;
         let stash = Stash::make(&mut lock(&self.monitor), self.setup.rules, statements)?;
-        Ok(stash.map(|stash| self.stash.set(stash.into())).err())
+        Ok(stash.map(|stash| _ = self.stash.set(stash.into())).err())
     }
 
     fn has_resets(&self) -> bool {

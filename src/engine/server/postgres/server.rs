@@ -159,7 +159,7 @@ impl Server for Postgres {
 
     fn prepare_resets(&self, database: &str, statements: &[String]) -> Result<Option<Obstacle>> {
         let stash = Stash::make(self, database, statements)?;
-        Ok(stash.map(|stash| self.stash.set(stash.into())).err())
+        Ok(stash.map(|stash| _ = self.stash.set(stash.into())).err())
     }
 
     fn has_resets(&self) -> bool {
