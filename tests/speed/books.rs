@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use regex::{Captures, regex};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -33,11 +34,9 @@ fn chapter(path: &str, content: &str) -> Value {
 
 /// The paths of the course's lessons, in order.
 pub fn lessons() -> Vec<String> {
-    let files = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("book/course")).unwrap();
-    let paths = files.map(|file| format!("course/{}", file.unwrap().file_name().display()));
-    let mut paths: Vec<_> = paths.filter(|path| path.ends_with(".md")).collect();
-    paths.sort();
-    paths
+    let summary =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/book/SUMMARY.md")).unwrap();
+    regex!(r"course/\S+\.md").find_iter(&summary).map(|path| path.as_str().into()).collect()
 }
 
 impl Book {
@@ -84,9 +83,10 @@ impl Book {
             toml::from_str(&fs::read_to_string(root.join("book.toml")).unwrap()).unwrap();
         config["output"]["html"]["live-reload-endpoint"] = "__livereload".into();
         let read = |path: &str| fs::read_to_string(root.join("book").join(path)).unwrap();
-        let included = read("course/anomalies.txt");
+        let included =
+            |found: &Captures<'_>| read(&format!("course/{}", &found[1])).trim_end().to_owned();
         let lesson = |path: &String| {
-            chapter(path, &read(path).replace("{{#include anomalies.txt}}", included.trim_end()))
+            chapter(path, &regex!(r"\{\{#include (\S+)}}").replace_all(&read(path), included))
         };
         let items: Vec<_> = lessons().iter().map(lesson).collect();
         let summary =

@@ -117,7 +117,7 @@ pub fn few() {
 pub fn many() {
     let (lab, race) = (Lab::new(), clients([&["BEGIN", "read", "write", "COMMIT"]; 3]));
     for engine in ENGINES {
-        let took = seconds(|| lab.explore(engine, &race, "34650 orders"));
+        let took = seconds(|| lab.explore(engine, &race, "34,650 orders"));
         println!("{:<52}{took:>9.1} s", format!("34,650 orders on {engine}, one run"));
     }
 }

@@ -8,20 +8,21 @@ pub fn serve() {
     course.run("bless");
     let after_bless = seconds(|| course.preprocess());
     let mut saves = 0;
+    // The blocks of lesson 1 start from a value above them, so a new value has them all run.
+    let run_lesson = || {
+        saves += 1;
+        course.preprocess_edited(&lessons[0], &format!("{{{{#sql SELECT {saves}}}}}"));
+    };
+    let (whole, _) = side_by_side(run_lesson, || {});
     for lesson in &lessons {
-        // Every block of lesson 1 starts from a value above it, so the whole lesson runs.
-        let whole = || {
+        let save = || {
             saves += 1;
-            course.preprocess_edited(&lessons[0], &format!("{{{{#sql SELECT {saves}}}}}"));
-            course.preprocess();
+            course.preprocess_edited(lesson, &"Prose.\n".repeat(saves));
         };
-        let (twice, prose) = side_by_side(whole, || course.preprocess_edited(lesson, "Prose."));
-        report(
-            &format!("Lesson 1 run, prose in {lesson}"),
-            (twice / 2.0, prose),
-            "at most 2",
-            |ratio| ratio <= 2.0,
-        );
+        let times = (whole, side_by_side(save, || {}).0);
+        report(&format!("Lesson 1 run, prose in {lesson}"), times, "at most 2", |ratio| {
+            ratio <= 2.0
+        });
     }
     course.forget();
     let cold = seconds(|| course.preprocess());
