@@ -155,7 +155,7 @@ impl Book {
         runner: &Runner,
     ) -> Result<Vec<ItemResult>> {
         let (purpose, offers) = (self.purpose, self.offers.as_ref());
-        let occasion = Occasion { runner, purpose, offers, recall: &|id| recorded.entry(id) };
+        let occasion = Occasion { runner, purpose, offers, recorded: &|id| recorded.entry(id) };
         let remembers = matches!(purpose, Purpose::Serve | Purpose::Bless { .. })
             && !chapter.script.items.is_empty();
         let Some(path) =

@@ -10,23 +10,24 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::Chapter;
-use super::outcome::Outcome;
+use super::lineage::{self, Descent};
+use super::part_run::PartRun;
 use super::pass::Occasion;
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::os::stamp;
 use crate::run::parts::Part;
-use crate::script::{Block, Body, Item, Start, lex};
+use crate::script::{Item, lex};
 use crate::transcript::{Dialect, Measurement};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Remembered {
-    by_key: HashMap<Fingerprint, Entry>,
+    by_key: HashMap<Fingerprint, Memo>,
     #[serde(skip)]
     pub has_changed: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct Memo {
     /// The part looked for these files, which had these stamps.
     files: Vec<PathBuf>,
     stamps: Fingerprint,
@@ -35,7 +36,7 @@ struct Entry {
     /// This covers what the part took from items that it does not start from.
     circumstances: Fingerprint,
     line: usize,
-    outcome: Vec<u8>,
+    part_run: Vec<u8>,
 }
 
 /// Each part is known by its index in the running order.
@@ -43,8 +44,7 @@ pub struct Memory<'a> {
     remembered: &'a mut Remembered,
     parts: &'a [Part<'a>],
     keys: Vec<Fingerprint>,
-    /// A part starts from what its parent leaves.
-    parents: Vec<Option<usize>>,
+    pub lineage: Vec<Descent>,
     /// These parts must run, though what starts from them need not.
     outdated: BTreeSet<usize>,
     parsed_at: SystemTime,
@@ -52,31 +52,6 @@ pub struct Memory<'a> {
 
 fn stamps_of(files: &[PathBuf]) -> Fingerprint {
     fingerprint::of(Vec::from_iter(files.iter().map(|file| (file, stamp(file)))))
-}
-
-/// A value on the chapter's connection is a parent too, because it can take a lock or a snapshot.
-fn parents_of(parts: &[Part<'_>]) -> Vec<Option<usize>> {
-    let (mut live, mut named) = (HashMap::new(), HashMap::new());
-    let parent = |(number, Part { item, engine, .. }): (usize, &Part<'_>)| {
-        let engine = &*engine.name;
-        let parent = match item {
-            // A benchmark is drawn from its record alone.
-            Item::Block(Block { body: Body::Bench(_), .. }) => None,
-            Item::Block(block) if block.options.start == Start::Fresh => None,
-            _ => item
-                .from()
-                .map_or(live.get(engine), |name| named.get(&(name.to_owned(), engine.to_owned())))
-                .copied(),
-        };
-        let is_on_connection = match item {
-            Item::Block(block) => matches!(block.body, Body::Run(_)),
-            Item::Query(query) => query.from.is_none(),
-        };
-        live.extend(is_on_connection.then(|| (engine.to_owned(), number)));
-        named.extend(item.name().map(|name| ((name.to_owned(), engine.to_owned()), number)));
-        parent
-    };
-    parts.iter().enumerate().map(parent).collect()
 }
 
 fn own_key(Part { item, engine, variants, .. }: &Part<'_>) -> Fingerprint {
@@ -102,31 +77,31 @@ impl<'a> Memory<'a> {
         remembered: &'a mut Remembered,
         chapter: &Chapter<'_>,
         parts: &'a [Part<'a>],
-        Occasion { runner, offers, recall, .. }: Occasion<'_>,
+        Occasion { runner, offers, recorded, .. }: Occasion<'_>,
     ) -> Self {
         let programs =
             Vec::from_iter(runner.engines.program_files().chain(std::env::current_exe()));
         let settings = format!("{:?}", (&runner.config, offers, &chapter.inputs));
         let root = fingerprint::of((settings, stamps_of(&programs)));
-        let (parents, mut keys) = (parents_of(parts), Vec::with_capacity(parts.len()));
+        let (lineage, mut keys) = (lineage::of(parts), Vec::with_capacity(parts.len()));
         let reads_diagnostics = chapter.script.reads_diagnostics();
         let mut earlier = std::mem::take(&mut remembered.by_key);
-        for (part, parent) in parts.iter().zip(&parents) {
+        for (part, Descent { parent, follows_copy }) in parts.iter().zip(&lineage) {
             let start = parent.map_or(root, |parent| keys[parent]);
             let reads_diagnostics = reads_diagnostics && part.engine.dialect == Dialect::Mysql;
-            let key = fingerprint::of((start, own_key(part), reads_diagnostics));
-            let record = recall(part.item.id()).and_then(|entry| entry.measured.as_ref());
-            let holds = |entry: &Entry| {
-                entry.measurement.as_ref() == record && entry.stamps == stamps_of(&entry.files)
+            let key = fingerprint::of((start, follows_copy, own_key(part), reads_diagnostics));
+            let record = recorded(part.item.id()).and_then(|entry| entry.measured.as_ref());
+            let holds = |memo: &Memo| {
+                memo.measurement.as_ref() == record && memo.stamps == stamps_of(&memo.files)
             };
-            remembered.by_key.extend(earlier.remove(&key).filter(holds).map(|entry| (key, entry)));
+            remembered.by_key.extend(earlier.remove(&key).filter(holds).map(|memo| (key, memo)));
             keys.push(key);
         }
         Self {
             remembered,
             parts,
             keys,
-            parents,
+            lineage,
             outdated: BTreeSet::new(),
             parsed_at: chapter.parsed_at,
         }
@@ -136,39 +111,38 @@ impl<'a> Memory<'a> {
     /// is not, or leads to the database of one that runs. No connection can be stored.
     pub fn plan(&mut self) -> Vec<bool> {
         let known = &mut self.remembered.by_key;
-        for (key, parent) in self.keys.iter().zip(&self.parents) {
+        for (key, Descent { parent, .. }) in self.keys.iter().zip(&self.lineage) {
             if parent.is_some_and(|parent| !known.contains_key(&self.keys[parent])) {
                 known.remove(key);
             }
         }
         let is_due = |(number, key)| !known.contains_key(key) || self.outdated.contains(&number);
         let mut runs = Vec::from_iter(self.keys.iter().enumerate().map(is_due));
-        for (number, parent) in self.parents.iter().enumerate().rev() {
+        for (number, Descent { parent, .. }) in self.lineage.iter().enumerate().rev() {
             parent.iter().for_each(|parent| runs[*parent] |= runs[number]);
         }
         runs
     }
 
     /// After `None`, the chapter must start again with a new plan.
-    pub fn recall(&mut self, number: usize, circumstances: Fingerprint) -> Option<Outcome> {
-        let entry = self.remembered.by_key.get(&self.keys[number]);
-        let recalled =
-            entry.filter(|entry| entry.circumstances == circumstances).and_then(|entry| {
-                let mut outcome: Outcome = postcard::from_bytes(&entry.outcome).ok()?;
-                let line = self.parts[number].item.place().line;
-                outcome.move_by(line.cast_signed() - entry.line.cast_signed());
-                Some(outcome)
-            });
+    pub fn recall(&mut self, number: usize, circumstances: Fingerprint) -> Option<PartRun> {
+        let memo = self.remembered.by_key.get(&self.keys[number]);
+        let recalled = memo.filter(|memo| memo.circumstances == circumstances).and_then(|memo| {
+            let mut part_run: PartRun = postcard::from_bytes(&memo.part_run).ok()?;
+            let line = self.parts[number].item.place().line;
+            part_run.move_by(line.cast_signed() - memo.line.cast_signed());
+            Some(part_run)
+        });
         self.outdated.extend(recalled.is_none().then_some(number));
         recalled
     }
 
-    /// `outcome` is `None` if it must not serve again.
+    /// `part_run` is `None` if it must not serve again.
     pub fn keep(
         &mut self,
         number: usize,
         circumstances: Fingerprint,
-        outcome: Option<&Outcome>,
+        part_run: Option<&PartRun>,
         mut files: BTreeSet<PathBuf>,
     ) {
         let (key, item) = (self.keys[number], self.parts[number].item);
@@ -181,15 +155,16 @@ impl<'a> Memory<'a> {
         let is_settled = files
             .iter()
             .all(|file| stamp(file).is_none_or(|(_, changed)| changed < self.parsed_at));
-        let entry =
-            outcome.filter(|outcome| is_settled && !outcome.is_accidental(item)).and_then(|own| {
-                let (measurement, outcome) =
+        let memo = part_run
+            .filter(|part_run| is_settled && !part_run.is_accidental(item))
+            .and_then(|own| {
+                let (measurement, part_run) =
                     (own.measurement().cloned(), postcard::to_stdvec(own).ok()?);
                 let line = item.place().line;
-                Some(Entry { files, stamps, measurement, circumstances, line, outcome })
+                Some(Memo { files, stamps, measurement, circumstances, line, part_run })
             });
         self.remembered.by_key.remove(&key);
-        self.remembered.by_key.extend(entry.map(|entry| (key, entry)));
+        self.remembered.by_key.extend(memo.map(|memo| (key, memo)));
         self.remembered.has_changed = true;
     }
 }

@@ -1,8 +1,9 @@
 //! Finds the blocks of one Markdown file, runs them, and says what is wrong. No book is needed.
 
 mod causes;
+mod lineage;
 mod memory;
-mod outcome;
+mod part_run;
 mod pass;
 mod policy;
 pub mod report;
@@ -92,7 +93,7 @@ pub fn run_standalone(text: &ChapterText, settings: &Settings) -> Result<Standal
     let _progress =
         runner.progress.bar("Running", 1).with_message(report::shown_path(&chapter.path));
     let occasion =
-        Occasion { runner: &runner, purpose: Purpose::Run, offers: None, recall: &|_| None };
+        Occasion { runner: &runner, purpose: Purpose::Run, offers: None, recorded: &|_| None };
     let results = runner.threads.install(|| chapter.run(occasion, None))?;
     let findings = review::findings(&chapter, &results, &settings.optional_engines, &mut ());
     let origin = Origin::new(&chapter.path, chapter.content);

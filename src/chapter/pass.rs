@@ -6,14 +6,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::memory::{Memory, Remembered};
-use super::outcome::Outcome;
+use super::part_run::PartRun;
 use super::{Chapter, ItemResult, Purpose, result};
 use crate::fingerprint::{self, Fingerprint};
 use crate::process::lock;
 use crate::reader::{Offers, Reader};
 use crate::run::parts::{self, Part};
 use crate::run::{BlockRun, ChapterRun, Context, Runner};
-use crate::script::Item;
+use crate::script::{Item, Start};
 use crate::snapshot::{Entry, Id};
 
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Occasion<'a> {
     /// The reader's pass follows each block only if there are offers.
     pub offers: Option<&'a Offers>,
     /// This finds an item's entry in the snapshot, for what cannot or need not be run again.
-    pub recall: &'a (dyn Fn(&Id) -> Option<&'a Entry> + Sync),
+    pub recorded: &'a (dyn Fn(&Id) -> Option<&'a Entry> + Sync),
 }
 
 impl Chapter<'_> {
@@ -39,7 +39,7 @@ impl Chapter<'_> {
         loop {
             let mut context = Context::new(occasion.runner, self.inputs.clone());
             context.reads_diagnostics = self.script.reads_diagnostics();
-            let records = |id: &Id| (occasion.recall)(id)?.measured.clone();
+            let records = |id: &Id| (occasion.recorded)(id)?.measured.clone();
             let pass = Pass {
                 context: &context,
                 occasion,
@@ -77,28 +77,36 @@ impl<'a> Pass<'a, '_> {
         let recalled =
             parts.iter().zip(&runs).filter(|(_, runs)| !**runs).map(|(part, _)| part.index);
         let recalled: BTreeSet<_> = recalled.collect();
-        let (mut results, mut outcomes) = (Vec::with_capacity(items.len()), Vec::new());
+        let (mut results, mut part_runs) = (Vec::with_capacity(items.len()), Vec::new());
         for (number, part) in parts.iter().enumerate() {
             let end = recalled.range(part.index + 1..).next().map_or(items.len(), |end| *end);
             let below = &items[part.index + 1..end];
-            outcomes.push(match &mut memory {
+            part_runs.push(match &mut memory {
                 None => self.run(part, below)?,
                 Some(memory) if runs[number] => {
+                    if memory.lineage[number].follows_copy {
+                        // The race that made the copy may have been recalled. If not, that copy serves again.
+                        _ = self.run.databases.copy(
+                            &Start::Current,
+                            part.engine,
+                            part.item.place(),
+                        );
+                    }
                     let circumstances = self.circumstances(part);
-                    let outcome = self.run(part, below)?;
+                    let part_run = self.run(part, below)?;
                     let files = std::mem::take(&mut *lock(&self.context.files_read));
                     // Which item reports a connection that cannot start depends on which run.
-                    let lasting = (!self.run.databases.is_broken(part.engine)).then_some(&outcome);
+                    let lasting = (!self.run.databases.is_broken(part.engine)).then_some(&part_run);
                     memory.keep(number, circumstances, lasting, files);
-                    outcome
+                    part_run
                 }
                 Some(memory) => match memory.recall(number, self.circumstances(part)) {
-                    Some(outcome) => self.skip(part, outcome),
+                    Some(part_run) => self.skip(part, part_run),
                     None => return Ok(None),
                 },
             });
             if parts.get(number + 1).is_none_or(|next| next.index != part.index) {
-                results.push((part.index, self.conclude(part.item, outcomes.drain(..))?));
+                results.push((part.index, self.conclude(part.item, part_runs.drain(..))?));
             }
         }
         self.run.finish()?;
@@ -118,9 +126,9 @@ impl<'a> Pass<'a, '_> {
         fingerprint::of((is_copied, reader.map(|reader| reader.circumstances(block))))
     }
 
-    fn run(&mut self, part: &Part<'a>, below: &'a [Item]) -> Result<Outcome> {
+    fn run(&mut self, part: &Part<'a>, below: &'a [Item]) -> Result<PartRun> {
         let block = match part.item {
-            Item::Query(query) => return Ok(Outcome::Value(self.run.value(query))),
+            Item::Query(query) => return Ok(PartRun::Value(self.run.value(query))),
             Item::Block(block) => block,
         };
         let (ran, checkpoint) = self.run.block(block, part, below);
@@ -132,30 +140,30 @@ impl<'a> Pass<'a, '_> {
             )?),
             _ => None,
         };
-        Ok(Outcome::Block(ran, followed))
+        Ok(PartRun::Block(ran, followed))
     }
 
-    fn skip(&mut self, part: &Part<'_>, outcome: Outcome) -> Outcome {
-        if let (Some(reader), Item::Block(block), Outcome::Block(_, Some(followed))) =
-            (&mut self.reader, part.item, &outcome)
+    fn skip(&mut self, part: &Part<'_>, part_run: PartRun) -> PartRun {
+        if let (Some(reader), Item::Block(block), PartRun::Block(_, Some(followed))) =
+            (&mut self.reader, part.item, &part_run)
         {
             reader.skip(block, followed);
         }
-        outcome
+        part_run
     }
 
     fn conclude(
         &mut self,
         item: &'a Item,
-        outcomes: impl Iterator<Item = Outcome>,
+        part_runs: impl Iterator<Item = PartRun>,
     ) -> Result<ItemResult> {
         item.from().into_iter().for_each(|name| self.run.databases.release(name));
-        let entry = (self.occasion.recall)(item.id());
+        let entry = (self.occasion.recorded)(item.id());
         let (mut whole, mut followed) = (BlockRun::default(), None);
-        for outcome in outcomes {
-            match outcome {
-                Outcome::Value(value) => return result::of_value(item, value, entry),
-                Outcome::Block(ran, own) => {
+        for part_run in part_runs {
+            match part_run {
+                PartRun::Value(value) => return result::of_value(item, value, entry),
+                PartRun::Block(ran, own) => {
                     whole.append(ran);
                     followed = followed.or(own);
                 }

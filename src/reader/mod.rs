@@ -46,7 +46,7 @@ pub struct Reader<'a> {
     files_offered: BTreeSet<PathBuf>,
     playground: Playground<'a>,
     /// These were the circumstances of the latest script.
-    circumstances: Fingerprint,
+    latest_circumstances: Fingerprint,
 }
 
 /// A block's guidance on an engine with files, and what it leaves for blocks that start anew.
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
             offers,
 
             kept: Vec::new(),
-            circumstances: fingerprint::of(
+            latest_circumstances: fingerprint::of(
                 config.from.as_deref().map(|name| wanted.contains(name)),
             ),
             wanted,
@@ -103,8 +103,10 @@ impl<'a> Reader<'a> {
         let is_kept = from.map(|name| self.kept.contains(name));
         let is_own_wanted = block.options.name.as_deref().map(is_wanted);
         match (&block.options.start, &block.body) {
-            (Start::Current, Body::Run(_)) => fingerprint::of((self.circumstances, is_own_wanted)),
-            (Start::Current, Body::Race(_)) => self.circumstances,
+            (Start::Current, Body::Run(_)) => {
+                fingerprint::of((self.latest_circumstances, is_own_wanted))
+            }
+            (Start::Current, Body::Race(_)) => self.latest_circumstances,
             (_, Body::Run(_)) => {
                 fingerprint::of((is_kept, is_own_wanted, self.has_begun, self.setup.leftovers()))
             }
@@ -128,7 +130,7 @@ impl<'a> Reader<'a> {
                 leftovers: None,
             });
         };
-        self.circumstances = self.circumstances(block);
+        self.latest_circumstances = self.circumstances(block);
         let mut guidance = self.before_script(block, checkpoint)?;
         self.after_script(
             block,
@@ -144,7 +146,7 @@ impl<'a> Reader<'a> {
     /// Takes the place of [`Self::follow`], if no block that is followed starts from this one.
     pub fn skip(&mut self, block: &Block, earlier: &Followed) {
         if let Some(leftovers) = &earlier.leftovers {
-            self.circumstances = self.circumstances(block);
+            self.latest_circumstances = self.circumstances(block);
             self.has_begun |= is_shown(block);
             self.kept.extend_from_slice(&earlier.kept);
             self.setup = ConnectionSetup::leaving(leftovers.clone());

@@ -218,9 +218,9 @@ impl Sections {
 
     /// Returns the text of all that the engine is given after the setup.
     pub fn statements_after_setup(&self) -> Vec<String> {
-        let text = |step: &Step| match &step.action {
-            Action::Work(_) => Some(step.source.text.clone()),
-            Action::Batch(inserts) => Some(inserts.clone()),
+        let text = |step: &Step| match (&step.action, step.command()) {
+            (Action::Batch(sql), _) | (_, Some(Command::Repeat { sql, .. })) => Some(sql.clone()),
+            (Action::Work(_), _) => Some(step.source.text.clone()),
             _ => None,
         };
         self.steps().skip(self.setup.len()).filter_map(text).collect()

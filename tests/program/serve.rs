@@ -1,7 +1,6 @@
 //! Under `mdbook serve`, a save runs only what it can have changed, and gives a cold build's page.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -66,23 +65,10 @@ fn a_server_starts_only_for_a_block_that_needs_it() {
         marked("sql-race", 'c', "SELECT 'bundled';"),
     ];
     let Some(book) = engines::book(&chapter.concat(), "") else { return };
-    let (book, log) = (book.with("postgres = './postgres'"), std::env::temp_dir());
-    let log = tempfile::NamedTempFile::new_in(log).unwrap();
-    for (name, note) in [("postgres", "echo started"), ("initdb", "true")] {
-        book.write(
-            name,
-            format!("#!/bin/sh\n{note} >> {}\nexec {name} \"$@\"\n", log.path().display()),
-        );
-        fs::set_permissions(book.path(name), PermissionsExt::from_mode(0o755)).unwrap();
-    }
-    fs::set_permissions(&log, PermissionsExt::from_mode(0o666)).unwrap();
-    // This program's pristine data is of no use to another test.
-    fs::remove_file(book.cache().join("servers")).unwrap();
-    let starts_server = || {
-        fs::write(&log, "").unwrap();
-        (letters_run(&book), fs::read_to_string(&log).unwrap().contains("started"))
-    };
+    let (book, starts) = engines::counting_starts(book);
+    let starts_server = || (letters_run(&book), starts() > 0);
     book.run("bless").succeeds();
+    assert!(starts() > 0);
     assert_eq!(starts_server(), (String::new(), false));
     book.edit(CHAPTER, "'bundled'", "'built in'");
     assert_eq!(starts_server(), ("ac".into(), false));
@@ -123,6 +109,19 @@ fn whatever_a_block_reads_is_part_of_its_key() {
     assert_has(&book.edit("src/b.csv", "red", "tan").served(), &[">tan<"]);
     assert_has(&book.edit("shop.sql", "bolt", "nut").served(), &[">nut<"]);
     assert_has(&book.with(&format!("{settings}\nnow = '2031-01-01'")).served(), &["2031-01-01"]);
+}
+
+#[test]
+fn copying_a_server_takes_transaction_ids_whether_or_not_its_race_runs() {
+    if let Some(book) = engines::book("", "") {
+        // The edits add a script below the race, add a second race, and remove both.
+        assert_is_always_as_cold(
+            &book,
+            &ON_SERVER,
+            vec![8, 6, 1],
+            &[(8, 0, 0), (3, 2, 8), (0, 2, 6), (5, 1, 0), (5, 1, 0)],
+        );
+    }
 }
 
 #[test]
@@ -184,7 +183,7 @@ const PIECES: [(&str, &str); 30] = [
     ("sql-run engine=mysql", "SELECT 1;"),
 ];
 
-const ON_SERVER: [(&str, &str); 8] = [
+const ON_SERVER: [(&str, &str); 9] = [
     ("", "Prose\nof two lines, and {{#sql engine=postgres SELECT count(*) FROM t}}."),
     ("", "Prose."),
     (
@@ -196,6 +195,10 @@ const ON_SERVER: [(&str, &str); 8] = [
     ("sql-run engine=postgres|sqlite from=one", "SELECT * FROM t;\nSELECT absent;"),
     ("sql-race engine=postgres", "A: UPDATE t SET n = n * 2;\nB: SELECT * FROM t;"),
     ("sql-run", "SELECT * FROM t;"),
+    (
+        "sql-run engine=postgres",
+        "CREATE UNLOGGED TABLE IF NOT EXISTS u(n int);\nSELECT txid_current();",
+    ),
 ];
 
 const SETTINGS: [&str; 4] =

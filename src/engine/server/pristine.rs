@@ -14,10 +14,10 @@ use crate::process::os::stamp;
 use crate::process::scratch::Scratch;
 
 /// Each entry has its path, and its length and checksum unless it is a folder.
-type Contents = Vec<(PathBuf, Option<(usize, Fingerprint)>)>;
+type Index = Vec<(PathBuf, Option<(usize, Fingerprint)>)>;
 
-/// `recipe` must cover every setting and statement that `set_up` uses. A cache that cannot be read
-/// or written only costs time.
+/// `recipe` must cover the program's version, and every setting and statement that `set_up` uses.
+/// A cache that cannot be read or written only costs time.
 pub fn folder(
     folders: &Folders,
     (program, rules): (&Path, super::Rules),
@@ -39,28 +39,28 @@ fn read(path: &Path, key: Fingerprint, folders: &Folders) -> Result<FolderImage>
         Ok(bytes)
     };
     let (length, checksum): (usize, Fingerprint) = postcard::from_bytes(&next(PREFACE)?)?;
-    let contents = next(length)?;
-    ensure!(fingerprint::of((key, &contents)) == checksum, "it is outdated or damaged");
+    let index = next(length)?;
+    ensure!(fingerprint::of((key, &index)) == checksum, "it is outdated or damaged");
     let entry = |(name, file): (PathBuf, Option<_>)| {
         let Some((length, checksum)) = file else { return Ok((name, None)) };
         let bytes = next(length)?;
         ensure!(fingerprint::of_bytes(&bytes) == checksum, "it is damaged");
         Ok((name, Some(bytes)))
     };
-    folders.image_of(postcard::from_bytes::<Contents>(&contents)?.into_iter().map(entry))
+    folders.image_of(postcard::from_bytes::<Index>(&index)?.into_iter().map(entry))
 }
 
-/// The file starts with this many bytes, which hold the length and the checksum of its contents.
+/// The file starts with this many bytes, which hold the length and the checksum of its index.
 const PREFACE: usize = 32;
 
 fn write(path: &Path, key: Fingerprint, image: &FolderImage) -> Result<()> {
-    let mut contents = Contents::new();
+    let mut index = Index::new();
     for (name, file) in image.entries() {
         let bytes = file.map(fs::read).transpose()?;
-        contents.push((name.into(), bytes.map(|own| (own.len(), fingerprint::of_bytes(&own)))));
+        index.push((name.into(), bytes.map(|own| (own.len(), fingerprint::of_bytes(&own)))));
     }
-    let (contents, mut preface) = (postcard::to_stdvec(&contents)?, [0; PREFACE]);
-    postcard::to_slice(&(contents.len(), fingerprint::of((key, &contents))), &mut preface)?;
+    let (index, mut preface) = (postcard::to_stdvec(&index)?, [0; PREFACE]);
+    postcard::to_slice(&(index.len(), fingerprint::of((key, &index))), &mut preface)?;
 
     let folder = path.parent().context("it has no folder")?;
     fs::create_dir_all(folder)?;
@@ -68,7 +68,7 @@ fn write(path: &Path, key: Fingerprint, image: &FolderImage) -> Result<()> {
     let scratch = Scratch::new(folder)?;
     let draft = scratch.path().join("draft");
     let mut file = BufWriter::new(File::create(&draft)?);
-    file.write_all(&[&preface[..], &contents].concat())?;
+    file.write_all(&[&preface[..], &index].concat())?;
     for original in image.entries().filter_map(|(_, file)| file) {
         std::io::copy(&mut File::open(original)?, &mut file)?;
     }

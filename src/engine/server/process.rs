@@ -5,6 +5,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -31,6 +32,8 @@ pub struct Process {
     /// The id is known once the server is ready.
     pub id: u32,
     pub overhead: Overhead,
+    /// Resets have left files of this size behind, which are not the author's.
+    pub discarded_bytes: AtomicU64,
 }
 
 /// What a server takes before the author has asked anything of it.
@@ -57,6 +60,7 @@ impl Process {
             dialect,
             id: 0,
             overhead: Overhead::default(),
+            discarded_bytes: 0.into(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! Holds a server to the limits on disk and memory, by looking at it while statements run.
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::process::Process;
@@ -46,9 +47,8 @@ impl Watchdog {
 
     pub fn look_at_disk(&mut self, process: &Process, limits: &Limits) -> Result<(), Error> {
         let bytes = process.folder.bytes() + os::nameless_bytes(process.id);
-        let is_over = self
-            .disk
-            .is_over(bytes.saturating_sub(process.overhead.disk_bytes), limits.disk_bytes());
+        let ours = process.overhead.disk_bytes + process.discarded_bytes.load(Ordering::Relaxed);
+        let is_over = self.disk.is_over(bytes.saturating_sub(ours), limits.disk_bytes());
         if is_over { Err(limits.disk_error()) } else { Ok(()) }
     }
 

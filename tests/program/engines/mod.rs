@@ -35,6 +35,25 @@ pub fn book(chapter: &str, settings: &str) -> Option<Book> {
     })
 }
 
+/// Has the book start its servers through scripts. The function counts the starts since its last call.
+pub fn counting_starts(book: Book) -> (Book, impl Fn() -> usize) {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    std::fs::set_permissions(&log, PermissionsExt::from_mode(0o666)).unwrap();
+    for name in ["postgres", "initdb", "mysqld"] {
+        let note = format!("echo {name} $* >> {}", log.path().display());
+        book.write(name, format!("#!/bin/sh\n{note}\nexec {name} \"$@\"\n"));
+        std::fs::set_permissions(book.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    // The pristine data of these programs is of no use to another test.
+    std::fs::remove_file(book.cache().join("servers")).unwrap();
+    let count = move || {
+        let calls = std::fs::read_to_string(&log).unwrap();
+        std::fs::write(&log, "").unwrap();
+        calls.lines().filter(|call| !call.ends_with("--version")).count()
+    };
+    (book.with("postgres = './postgres'\nmysql = './mysqld'\njobs = 1"), count)
+}
+
 fn steps(run: &Value) -> &[Value] {
     run["steps"].as_array().unwrap()
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{SERVERS, book};
+use super::{SERVERS, book, counting_starts};
 use crate::support::{Book, CHAPTER, block, each};
 
 /// With `superuser`, every order has a new server. A snapshot's digest covers every step of every order.
@@ -54,6 +54,10 @@ fn no_order_sees_what_an_earlier_one_left_on_postgres() {
                 "A: SELECT current_setting('app.who', true); SET app.who = 'me';\nB: SELECT 1; SELECT 2;",
             ),
             (
+                table,
+                "A: SELECT current_setting('app.who', true);\n.repeat 1 SET app.who = 'me';\nB: SELECT 1; SELECT 2;",
+            ),
+            (
                 &defines,
                 "A: SELECT current_setting('app.who', true); SELECT f();\nB: SELECT 1; SELECT 2;",
             ),
@@ -76,6 +80,7 @@ fn a_race_that_can_see_a_transaction_id_gets_the_same_one_in_each_order() {
     let races = [
         ("CREATE TABLE t AS SELECT 1 AS n;", "UPDATE t SET n = 0 RETURNING xmin;"),
         ("CREATE VIEW v AS SELECT txid_current();", "TABLE v;"),
+        ("CREATE TABLE t AS SELECT '3000'::xid AS n;", "UPDATE t SET n = n RETURNING age(n);"),
         (
             "CREATE TABLE t(n xid8 DEFAULT pg_current_xact_id());",
             "INSERT INTO t DEFAULT VALUES RETURNING n;",
@@ -126,6 +131,38 @@ fn no_order_sees_what_an_earlier_one_left_on_mysql() {
             (&creates, "A: CALL p();\nB: SELECT 1; TABLE u;"),
         ],
     );
+}
+
+#[test]
+fn the_orders_of_a_plain_race_share_one_server() {
+    let race = |step: &str| {
+        let clients = format!("A: BEGIN; {step} COMMIT;\nB: SELECT n FROM tank; SELECT absent;");
+        block(
+            "sql-race explore engine=postgres|mysql error",
+            &format!("{}\n{clients}", super::TANK),
+        )
+    };
+    let Some(book) = book("", "") else { return };
+    let (book, starts) = counting_starts(book);
+    book.write(CHAPTER, race("SELECT 1;")).run_chapter().succeeds();
+    starts();
+    for step in ["UPDATE tank SET n = 0;", "DELETE FROM tank;"] {
+        book.write(CHAPTER, race(step)).run_chapter().succeeds();
+        // Each engine starts once for the setup, and once for all ten orders.
+        assert_eq!(starts(), 4, "{step}");
+    }
+}
+
+#[test]
+fn the_files_that_resets_leave_behind_do_not_count_as_the_authors() {
+    let race = "CREATE TABLE t AS SELECT n, repeat('x', 900) FROM generate_series(1, 2000) AS n;\n\
+        A: UPDATE t SET n = n + 1; SELECT pg_sleep(0.03);\nB: SELECT 1; SELECT 2; SELECT 3;";
+    let Some(book) =
+        book(&block("sql-race explore engine=postgres", race), "max-disk-mb = 8\njobs = 1")
+    else {
+        return;
+    };
+    assert_eq!(book.runs()[0]["outcomes"][0]["orders"], 10);
 }
 
 #[test]

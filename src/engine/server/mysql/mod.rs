@@ -152,7 +152,12 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
     );
     let setup = Setup { program: program.into(), rules, folders, empty_bytes: OnceLock::new() };
     let accounts = setup.script(&version);
-    let recipe = [SETTINGS.join(" "), setup.variable_settings().join(" "), accounts.clone()];
+    let recipe = [
+        version.to_string(),
+        SETTINGS.join(" "),
+        setup.variable_settings().join(" "),
+        accounts.clone(),
+    ];
     let folder = pristine::folder(&setup.folders, (program, rules), &recipe, || {
         setup.initialize(&accounts)
     })?;

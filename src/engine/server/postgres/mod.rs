@@ -157,7 +157,7 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
         os::UTF8_LOCALE
     );
     let statements = setup.statements();
-    let recipe = [options.clone(), SETTINGS.join(" "), format!("{statements:?}")];
+    let recipe = [about.clone(), options.clone(), SETTINGS.join(" "), format!("{statements:?}")];
     let set_up = || initialize(&setup, &options, &statements);
     let folder = pristine::folder(&setup.folders, (program, rules), &recipe, set_up)?;
     _ = setup.empty_bytes.set(folder.bytes_outside(LOG_FOLDER));

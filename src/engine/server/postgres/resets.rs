@@ -3,9 +3,10 @@
 //! The server caches pages by their file's number. So each table, index and sequence gets its saved
 //! bytes under a new number, as CLUSTER would give it one. Every row is then in its old place.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use regex::regex;
@@ -14,16 +15,18 @@ use super::server::Postgres;
 use super::wire::Wire;
 use crate::engine::Obstacle;
 use crate::engine::server::folder::DATA;
+use crate::engine::server::process::Process;
 use crate::engine::server::resets::{obstacle_in, words};
 use crate::process::os;
-use crate::script::lex::is_in;
+use crate::script::lex::{self, is_in};
 use crate::transcript::Dialect;
 
 /// Past these sizes, a new server is as quick.
 const MOST_BYTES: u64 = 32 << 20;
 const MOST_RELATIONS: usize = 1_000;
-/// Used files cannot be removed while the server may write to them, so it ends after this many.
+/// Used files cannot be removed while the server may write to them, so it ends after this much.
 const MOST_FILES_MADE: usize = 8_000;
+const MOST_BYTES_DISCARDED: u64 = 256 << 20;
 /// The server's own numbers start at 16384, and never get this far.
 const FIRST_NUMBER: usize = 3_000_000_000;
 const FORKS: [&str; 4] = ["", "_fsm", "_vm", "_init"];
@@ -31,7 +34,7 @@ const FORKS: [&str; 4] = ["", "_fsm", "_vm", "_init"];
 /// Says whether SQL with this word could see a server's past, or leave what no reset would find.
 fn is_telling(word: &str) -> bool {
     let is_harmless = regex!(r"(?i)^pg_(catalog|typeof|sleep\w*|(try_)?advisory\w*)$");
-    let words = "xmin xmax mxid_age information_schema execute prepare vacuum analyze analyse \
+    let words = "xmin xmax xid mxid_age information_schema execute prepare vacuum analyze analyse \
         explain listen notify";
     regex!(r"(?i)^(pg|txid|lo)_|_to_xml|^ts_(stat|rewrite)$").is_match(word)
         && !is_harmless.is_match(word)
@@ -72,10 +75,11 @@ impl Relation {
         Ok(relation)
     }
 
+    fn bytes_on_disk(&self) -> u64 {
+        FORKS.iter().filter_map(|fork| Some(self.file(fork).metadata().ok()?.len())).sum()
+    }
+
     fn write_as(&mut self, number: usize) -> Result<()> {
-        for (fork, _) in &self.forks {
-            File::options().write(true).open(self.file(fork))?.set_len(0)?;
-        }
         self.path.set_file_name(number.to_string());
         for (fork, bytes) in &self.forks {
             fs::write(self.file(fork), bytes)?;
@@ -128,7 +132,12 @@ impl Stash {
         // A setting with a dot in its name stays defined, and a seed stays set.
         let all = [statements, &definitions].concat();
         let marks_session = words(&all).any(|word| is_in(word, "set_config setseed seed"))
-            || all.iter().any(|sql| regex!(r"(?is)^(DO\b|(RE)?SET\b.*\.)").is_match(sql));
+            || statements.iter().any(|sql| {
+                let mut code = lex::code_in(Dialect::Postgres, sql).map(|(_, token)| token);
+                code.next().is_some_and(|first| {
+                    is_in(first, "do") || is_in(first, "set reset") && sql.contains('.')
+                })
+            });
         let keeps_sessions =
             !marks_session && admin.texts(include_str!("sql/lasting_plans.sql"))?.is_empty();
         let catalog_writes = admin.texts("EXECUTE catalog_writes")?;
@@ -136,8 +145,10 @@ impl Stash {
     }
 
     /// Puts the files back, and returns true, if nothing else has changed. No session may be in use.
-    pub fn restore(&mut self) -> Result<bool> {
-        if self.files_made > MOST_FILES_MADE {
+    pub fn restore(&mut self, process: &Process) -> Result<bool> {
+        let bytes = self.relations.iter().map(Relation::bytes_on_disk).sum();
+        let discarded = process.discarded_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if self.files_made > MOST_FILES_MADE || discarded > MOST_BYTES_DISCARDED {
             return Ok(false);
         }
         let first = FIRST_NUMBER + self.files_made;

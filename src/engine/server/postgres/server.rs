@@ -167,7 +167,7 @@ impl Server for Postgres {
     }
 
     fn reset(&self) -> bool {
-        self.stash.get().is_some_and(|stash| lock(stash).restore().unwrap_or(false))
+        self.stash.get().is_some_and(|stash| lock(stash).restore(&self.process).unwrap_or(false))
     }
 
     fn open(self: Arc<Self>, login: &Login) -> Result<Box<dyn Link>, Error> {

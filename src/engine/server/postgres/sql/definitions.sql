@@ -9,3 +9,4 @@ UNION ALL SELECT typdefault FROM pg_type WHERE oid >= 16384 AND typdefault IS NO
 UNION ALL SELECT concat_ws(' ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)) FROM pg_policy
 UNION ALL SELECT replace(pg_get_triggerdef(oid), ' EXECUTE FUNCTION ', ' ') FROM pg_trigger WHERE NOT tgisinternal
 UNION ALL SELECT oprcode::text FROM pg_operator WHERE oid >= 16384
+UNION ALL SELECT 'xid' FROM pg_attribute WHERE attrelid >= 16384 AND attnum > 0 AND atttypid = 'xid'::regtype

@@ -10,12 +10,12 @@ use crate::transcript::{Content, Measurement, NotRun, Run, Value};
 
 #[derive(Serialize, Deserialize)]
 #[expect(clippy::large_enum_variant, reason = "nearly every item is a block")]
-pub enum Outcome {
+pub enum PartRun {
     Block(BlockRun, Option<Followed>),
     Value(Result<Produced<Value>, Halt>),
 }
 
-impl Outcome {
+impl PartRun {
     fn runs(&self) -> impl Iterator<Item = &Run> {
         let variants = if let Self::Block(ran, _) = self { &ran.variants[..] } else { &[] };
         variants.iter().flatten().map(|run| &run.product)
@@ -35,8 +35,9 @@ impl Outcome {
         let block = if let Item::Block(block) = item { Some(block) } else { None };
         match (halt, block.map(|block| &block.body)) {
             (Some(Halt::NotRun(NotRun::Unmeasured)), _) => false,
-            // A benchmark halts while it is measured, which `serve` never does.
-            (Some(Halt::Fatal(_)), _) | (Some(_), Some(Body::Bench(_))) => true,
+            // Measuring a benchmark can fail in many ways, and `serve` never measures.
+            (_, Some(Body::Bench(_))) if self.measurement().is_none() => true,
+            (Some(Halt::Fatal(_)), _) => true,
             (Some(Halt::Problems(problems)), _) => problems.iter().any(Problem::is_accidental),
             (_, body) => block.zip(body).is_some_and(|(block, body)| {
                 let mut problems =
