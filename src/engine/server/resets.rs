@@ -15,9 +15,18 @@ const PLAIN_STARTS: &str = "( select insert update delete replace merge with val
     begin start commit end rollback abort savepoint release lock unlock declare fetch move close \
     set reset show";
 
-/// Yields every word, even in a string, because a string can be the body of a function.
-pub fn words(texts: &[String]) -> impl Iterator<Item = &str> {
-    texts.iter().flat_map(|text| regex!(r"\w+").find_iter(text)).map(|word| word.as_str())
+/// Yields the words of some code, without those of its comments and of strings that are only data.
+pub fn words(dialect: Dialect, texts: &[String]) -> impl Iterator<Item = &str> {
+    let code = texts.iter().flat_map(move |text| {
+        let mut is_body = false;
+        lex::code_in(dialect, text).map(|(_, token)| token).filter(move |token| {
+            // A doubled quote splits a string in two.
+            let is_string = token.starts_with('\'');
+            is_body = if is_string { is_body } else { lex::is_in(token, "do as plpgsql") };
+            !is_string || is_body
+        })
+    });
+    code.flat_map(|token| regex!(r"\w+").find_iter(token)).map(|word| word.as_str())
 }
 
 /// `definitions` gives the database's own code, such as its views and functions.
@@ -37,7 +46,7 @@ pub fn obstacle_in(
         command if command.starts_with('\\') => Some(command.to_owned()),
         _ => lex::code_in(dialect, statement).next().map(|(_, word)| word.to_owned()),
     };
-    let telling = |texts| words(texts).find(|word| is_telling(word)).map(String::from);
+    let telling = |texts| words(dialect, texts).find(|word| is_telling(word)).map(String::from);
     let unusual = statements.iter().filter_map(start).find(|word| !lex::is_in(word, PLAIN_STARTS));
     let in_race = unusual.or_else(|| telling(statements)).map(|word| format!("it uses `{word}`"));
     let in_database = || Some(format!("its database's own code uses `{}`", telling(definitions)?));

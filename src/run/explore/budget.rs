@@ -83,7 +83,8 @@ impl Budget {
                 "this race has {orders} orders to explore (`max-orders` = {limit}), and each needs a \
              new server because {why}"
             ),
-        ))
+        )
+        .help("change that (see \"Resets\" in the manual), use fewer steps, or raise the setting"))
     }
 
     pub fn exceeded(self, block: &Block) -> Problem {

@@ -80,6 +80,7 @@ fn a_race_that_can_see_a_transaction_id_gets_the_same_one_in_each_order() {
     let races = [
         ("CREATE TABLE t AS SELECT 1 AS n;", "UPDATE t SET n = 0 RETURNING xmin;"),
         ("CREATE VIEW v AS SELECT txid_current();", "TABLE v;"),
+        ("", "DO 'BEGIN RAISE NOTICE ''%'', txid_current(); END';"),
         ("CREATE TABLE t AS SELECT '3000'::xid AS n;", "UPDATE t SET n = n RETURNING age(n);"),
         (
             "CREATE TABLE t(n xid8 DEFAULT pg_current_xact_id());",
@@ -108,6 +109,8 @@ fn no_order_sees_what_an_earlier_one_left_on_mysql() {
     let cascade = format!(
         "{table}\nCREATE TABLE kid(up int, FOREIGN KEY (up) REFERENCES t(id) ON DELETE CASCADE);\nINSERT INTO kid VALUES (1);"
     );
+    let hidden =
+        format!("{table}\nCREATE VIEW v AS TABLE t;\nCREATE PROCEDURE p() UPDATE v SET n = n + 1;");
     let creates = format!("{table}\nCREATE PROCEDURE p() CREATE TABLE u(n int);");
     assert_agrees_with_exact_copies(
         "mysql",
@@ -128,6 +131,7 @@ fn no_order_sees_what_an_earlier_one_left_on_mysql() {
             B: BEGIN; SELECT k FROM t WHERE k = 30 FOR UPDATE;",
             ),
             (&cascade, "A: DELETE FROM t WHERE id = 1;\nB: SELECT 1; SELECT count(*) FROM kid;"),
+            (&hidden, "A: CALL p();\nB: SELECT 1; TABLE t;"),
             (&creates, "A: CALL p();\nB: SELECT 1; TABLE u;"),
         ],
     );
@@ -135,18 +139,25 @@ fn no_order_sees_what_an_earlier_one_left_on_mysql() {
 
 #[test]
 fn the_orders_of_a_plain_race_share_one_server() {
+    // The race does not write to this table of many pages.
+    let large = format!(
+        "CREATE TABLE tanks(note text); INSERT INTO tanks VALUES {};",
+        ["(repeat('x', 999))"; 99].join(",")
+    );
     let race = |step: &str| {
         let clients = format!("A: BEGIN; {step} COMMIT;\nB: SELECT n FROM tank; SELECT absent;");
         block(
             "sql-race explore engine=postgres|mysql error",
-            &format!("{}\n{clients}", super::TANK),
+            &format!("{}\n{large}\n{clients}", super::TANK),
         )
     };
     let Some(book) = book("", "") else { return };
     let (book, starts) = counting_starts(book);
     book.write(CHAPTER, race("SELECT 1;")).run_chapter().succeeds();
     starts();
-    for step in ["UPDATE tank SET n = 0;", "DELETE FROM tank;"] {
+    let steps =
+        ["UPDATE tank SET n = 0 /* on MySQL */;", "DELETE FROM tank WHERE 'kill' <> 'notify';"];
+    for step in steps {
         book.write(CHAPTER, race(step)).run_chapter().succeeds();
         // Each engine starts once for the setup, and once for all ten orders.
         assert_eq!(starts(), 4, "{step}");
@@ -186,8 +197,8 @@ fn only_a_race_that_needs_new_servers_is_held_to_2000_orders_and_is_told_why() {
         ),
         (race("mysql", "", "TABLE performance_schema.data_locks;"), "it uses `performance_schema`"),
         (
-            race("mysql", "CREATE TABLE t(n int) ENGINE MyISAM;", "SELECT 4;"),
-            "a table that is not InnoDB's",
+            race("mysql", "CREATE TABLE t(n int) ENGINE MyISAM;", "DELETE FROM t;"),
+            "it may write to `book`.`t`, which is not InnoDB's",
         ),
     ];
     let Some(book) = book(&refused.iter().map(|(race, _)| race.as_str()).collect::<String>(), "")

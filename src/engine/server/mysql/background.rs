@@ -70,6 +70,14 @@ impl Statistics {
         self.open(monitor, &Vec::from_iter(sizes.into_keys()), |name| analyzing(name) + ";")
     }
 
+    pub fn forget(&mut self, tables: &[String]) {
+        self.0.retain(|name, _| !tables.contains(name));
+    }
+
+    pub fn has_large_table(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// Names the tables whose stored statistics are still exact, and so can serve a copy.
     pub fn stored(&mut self, monitor: &mut Wire) -> Result<Vec<String>> {
         self.make_exact(monitor)?;

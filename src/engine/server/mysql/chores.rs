@@ -21,7 +21,7 @@ pub struct Chores {
 }
 
 impl Chores {
-    /// `has_code` says whether there are views or routines. There must be no triggers.
+    /// `has_code` says whether the race can reach a view or a routine. It must reach no trigger.
     pub fn new(monitor: &mut Wire, has_code: bool) -> Result<Self> {
         let columns = monitor.texts(
             "SELECT LOWER(column_name), extra LIKE '%on update%' FROM information_schema.statistics

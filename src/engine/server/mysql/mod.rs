@@ -3,6 +3,7 @@
 mod background;
 mod chores;
 mod link;
+mod reach;
 mod resets;
 mod server;
 mod tables;

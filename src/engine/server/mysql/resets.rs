@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use regex::regex;
 
 use super::background::analyzing;
 use super::chores::Chores;
+use super::reach;
 use super::tables::{self, Table};
 use super::wire::Wire;
 use crate::engine::Obstacle;
@@ -25,23 +25,6 @@ const UNDONE_BY_RESTORING: &str = "select insert insert_select update update_mul
 const TELLING: &str = "information_schema performance_schema sys mysql show prepare execute kill flush xa \
     connection_id is_used_lock pseudo_thread_id ps_current_thread_id ps_thread_id uuid_short";
 
-/// Each query gives a row if putting the rows back would not give the same database.
-const OBSTACLES: [(&str, &str); 5] = [
-    ("XA RECOVER", "a transaction is prepared"),
-    ("SELECT 1 FROM information_schema.triggers WHERE trigger_schema <> 'sys'", "it has a trigger"),
-    ("SELECT 1 FROM information_schema.events", "it has an event"),
-    (
-        "SELECT 1 FROM information_schema.statistics
-         WHERE (index_type = 'FULLTEXT' OR expression IS NOT NULL) AND table_schema <> 'mysql'",
-        "it has a full-text index, or an index on an expression",
-    ),
-    (
-        "SELECT 1 FROM information_schema.columns
-         WHERE generation_expression <> '' AND table_schema <> 'mysql'",
-        "it has a generated column",
-    ),
-];
-
 /// Past this many tables, a new server is as quick.
 const MOST_TABLES: usize = 24;
 /// The rows of a larger table might be spread over its pages in another way.
@@ -49,6 +32,7 @@ const PAGE_BYTES: u64 = 16 << 10;
 
 /// The rows of the tables that a race may write, in temporary tables that only our session can see.
 pub struct Stash {
+    pub tables: Vec<String>,
     restoring: Vec<String>,
     /// The server had run this many statements of each kind when the rows were last as saved.
     counts: BTreeMap<String, String>,
@@ -69,48 +53,48 @@ impl Stash {
         statements: &[String],
     ) -> Result<Result<Self, Obstacle>> {
         let refuse = |reason: &str| Ok(Err(Obstacle(reason.into())));
-        for (query, reason) in OBSTACLES {
+        for (query, reason) in [
+            ("XA RECOVER", "a transaction is prepared"),
+            ("SELECT 1 FROM information_schema.events", "its database has an event"),
+        ] {
             if !monitor.texts(query)?.is_empty() {
                 return refuse(reason);
             }
         }
-        let code = monitor.texts(
-            "SELECT routine_definition FROM information_schema.routines WHERE routine_schema <> 'sys';
-             SELECT view_definition FROM information_schema.views WHERE table_schema <> 'sys'",
-        )?;
+        let code = reach::code(monitor, statements)?;
         let defaults = "SELECT column_default FROM information_schema.columns WHERE extra LIKE 'DEFAULT\\_GEN%'";
-        let definitions = [code.concat(), monitor.texts(defaults)?.concat()].concat();
+        let definitions = [code.clone(), monitor.texts(defaults)?.concat()].concat();
         let is_telling = |word: &str| is_in(word, TELLING);
         if let Some(obstacle) =
             obstacle_in((Dialect::Mysql, rules), statements, &definitions, is_telling)
         {
             return Ok(Err(obstacle));
         }
-        let tables = tables::list(monitor)?;
-        if tables.iter().any(|table| table.engine != "InnoDB") {
-            return refuse("it has a table that is not InnoDB's");
-        }
-        if tables.len() > MOST_TABLES || tables.iter().any(|table| table.bytes > PAGE_BYTES) {
-            return refuse("its database is too large to put back");
-        }
-        let uses = |list| words(statements).any(|word| is_in(word, list));
         let chores = Chores::new(monitor, !code.is_empty())?;
+        let may_delete = statements.iter().any(|sql| chores.may_delete(sql));
+        let tables = tables::list(monitor)?;
+        let tables = reach::written(monitor, tables, (statements, &code), may_delete)?;
+        if tables.len() > MOST_TABLES {
+            return refuse(&format!("it may write to over {MOST_TABLES} tables"));
+        }
+        let all = [statements, &definitions].concat();
+        let uses = |list| words(Dialect::Mysql, &all).any(|word| is_in(word, list));
         // Such a race leaves every key as it was, so each row can go back to its own place.
-        let only_updates = !uses("insert import")
-            && !statements.iter().any(|sql| chores.may_delete(sql))
-            && monitor.texts(include_str!("sql/keyless_tables.sql"))?.is_empty();
-        // A cascade writes to a table that no statement names.
-        let cascades = "SELECT 1 FROM information_schema.referential_constraints
-            WHERE CONCAT(update_rule, delete_rule) REGEXP 'CASCADE|SET'";
-        let has_cascades = !monitor.texts(cascades)?.is_empty();
-        let writes = regex!(r"(?i)insert|update|delete|replace|import");
-        let writers = statements.iter().filter(|sql| writes.is_match(sql)).chain(&definitions);
-        let writers = writers.map(|sql| sql.to_lowercase()).collect::<String>();
-        let is_named = |table: &&Table| {
-            table.name.rsplit('`').nth(1).is_none_or(|name| writers.contains(&name.to_lowercase()))
-        };
+        let mut only_updates = !may_delete && !uses("insert import");
+        let troubles = monitor.texts(include_str!("sql/unrestorable.sql"))?;
+        for Table { name, engine, bytes, .. } in &tables {
+            let own = troubles.iter().filter(|row| row[0] == *name).map(|row| row[1].as_str());
+            only_updates &= own.clone().all(|trouble| trouble != "keyless");
+            let mut own = own
+                .filter(|trouble| *trouble != "keyless")
+                .chain((engine != "InnoDB").then_some("is not InnoDB's"))
+                .chain((*bytes > PAGE_BYTES).then_some("has more than one page of 16 KiB"));
+            if let Some(trouble) = own.next() {
+                return refuse(&format!("it may write to {name}, which {trouble}"));
+            }
+        }
         let mut restoring = Vec::new();
-        for table in tables.iter().filter(|table| has_cascades || is_named(table)) {
+        for table in &tables {
             let (name, copy) = (&table.name, format!("mysql.stash_{}", restoring.len()));
             monitor.texts(&table.saving("TEMPORARY TABLE", &copy))?;
             let (refilling, analyzing) = (table.refilling(&copy), analyzing(name));
@@ -124,10 +108,9 @@ impl Stash {
                 ),
             });
         }
-        let all = [statements, &definitions].concat();
-        let keeps_sessions =
-            !words(&all).any(|word| is_in(word, "role found_rows rand_seed1 rand_seed2"));
-        Ok(Ok(Self { restoring, counts: counts(monitor)?, chores, keeps_sessions }))
+        let keeps_sessions = !uses("role found_rows rand_seed1 rand_seed2");
+        let tables = tables.into_iter().map(|table| table.name).collect();
+        Ok(Ok(Self { tables, restoring, counts: counts(monitor)?, chores, keeps_sessions }))
     }
 
     /// Puts the rows back, and returns true, if nothing else can have changed.

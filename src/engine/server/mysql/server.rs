@@ -220,7 +220,7 @@ impl Server for Mysql {
     }
 
     fn reset(&self) -> bool {
-        *lock(&self.statistics) = Statistics::default();
+        self.with_stash(|stash| lock(&self.statistics).forget(&stash.tables));
         self.with_stash(|stash| stash.restore(&mut lock(&self.monitor)).unwrap_or(false))
             == Some(true)
     }
@@ -280,7 +280,12 @@ impl Server for Mysql {
             if needs_purge {
                 background::purge(monitor, self.began_purged)?;
             }
-            if needs_statistics { lock(&self.statistics).make_exact(monitor) } else { Ok(()) }
+            let mut statistics = lock(&self.statistics);
+            if needs_statistics || statistics.has_large_table() {
+                statistics.make_exact(monitor)
+            } else {
+                Ok(())
+            }
         };
         work().map_err(|error| self.process.lost(error))
     }

@@ -36,7 +36,7 @@ fn is_telling(word: &str) -> bool {
     let is_harmless = regex!(r"(?i)^pg_(catalog|typeof|sleep\w*|(try_)?advisory\w*)$");
     let words = "xmin xmax xid mxid_age information_schema execute prepare vacuum analyze analyse \
         explain listen notify";
-    regex!(r"(?i)^(pg|txid|lo)_|_to_xml|^ts_(stat|rewrite)$").is_match(word)
+    regex!(r"(?i)^(pg|txid)_|_to_xml|^(lo_(create?|from_bytea)|ts_stat|ts_rewrite)$").is_match(word)
         && !is_harmless.is_match(word)
         || is_in(word, words)
 }
@@ -112,7 +112,7 @@ impl Stash {
         )?;
         let bytes = rows.iter().map(|row| row[2].parse::<u64>()).sum::<Result<u64, _>>()?;
         if rows.len() > MOST_RELATIONS || bytes > MOST_BYTES {
-            return refuse("its database is too large to put back");
+            return refuse("its database has over 32 MB, or over 1,000 tables and indexes");
         }
         let data = server.process.path(DATA);
         let relations = rows.iter().map(|row| Relation::read(data.join(&row[1])));
@@ -131,7 +131,8 @@ impl Stash {
         ))?;
         // A setting with a dot in its name stays defined, and a seed stays set.
         let all = [statements, &definitions].concat();
-        let marks_session = words(&all).any(|word| is_in(word, "set_config setseed seed"))
+        let marks_session = words(Dialect::Postgres, &all)
+            .any(|word| is_in(word, "set_config setseed seed"))
             || statements.iter().any(|sql| {
                 let mut code = lex::code_in(Dialect::Postgres, sql).map(|(_, token)| token);
                 code.next().is_some_and(|first| {
