@@ -25,6 +25,7 @@ pub struct PostgresLink {
     pub login: Login,
     /// The latest statement of a race ran with this timeout.
     pub lock_timeout: Option<Duration>,
+    pub has_named_timeout: bool,
     pub server: Arc<Postgres>,
 }
 
@@ -74,15 +75,7 @@ impl PostgresLink {
             send(self);
             return receive(self, results);
         }
-        let mut settings = Results::new(3, self.server.setup.rules.limits);
-        // Nothing waits in a transaction that has failed.
-        if self.wire.status != b'E' {
-            self.wire.ask(b"SHOW lock_timeout; SHOW statement_timeout; SHOW deadlock_timeout");
-            let result = self.answer(None, &mut settings);
-            results.reply.messages.append(&mut settings.reply.messages);
-            result?;
-        }
-        let settings = settings.into_texts().concat();
+        let settings = self.timeouts(results)?;
         let setting = |index: usize| settings.get(index).and_then(|text| parse_timeout(text));
         let (server, session) = (Arc::clone(&self.server), self.id());
         lock(&server.monitor)
@@ -102,6 +95,27 @@ impl PostgresLink {
         result
     }
 
+    fn timeouts(&mut self, results: &mut Results) -> Result<Vec<String>, Error> {
+        // Nothing waits in a transaction that has failed.
+        if self.wire.status == b'E' {
+            return Ok(Vec::new());
+        }
+        // Where sessions are kept, no function can change a setting, so only its name can.
+        let has_defaults = !self.has_named_timeout && self.server.keeps_sessions();
+        if let Some(known) = self.server.default_timeouts.get().filter(|_| has_defaults) {
+            return Ok(known.clone());
+        }
+        let mut settings = Results::new(3, self.server.setup.rules.limits);
+        self.wire.ask(b"SHOW lock_timeout; SHOW statement_timeout; SHOW deadlock_timeout");
+        let result = self.answer(None, &mut settings);
+        results.reply.messages.append(&mut settings.reply.messages);
+        let settings = result.map(|()| settings.into_texts().concat())?;
+        if has_defaults {
+            _ = self.server.default_timeouts.set(settings.clone());
+        }
+        Ok(settings)
+    }
+
     /// Runs a statement just as it is written.
     pub fn execute(
         &mut self,
@@ -109,6 +123,7 @@ impl PostgresLink {
         rows: Option<&[u8]>,
         results: &mut Results,
     ) -> Result<(), Error> {
+        self.has_named_timeout |= !self.login.is_alone && regex!("(?i)timeout").is_match(sql);
         self.watched(
             results,
             |link| link.wire.ask(&bytes::from_text(sql)),

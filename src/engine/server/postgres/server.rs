@@ -50,6 +50,7 @@ pub struct Postgres {
     /// Each session that there has been has its client's name here.
     pub clients: Mutex<BTreeMap<SessionId, String>>,
     pub idle_sessions: Mutex<Vec<Wire>>,
+    pub default_timeouts: OnceLock<Vec<String>>,
     stash: OnceLock<Mutex<Stash>>,
     pub process: Process,
 }
@@ -88,9 +89,16 @@ impl PostgresImage {
             memory_bytes: CACHE_BYTES + (32 << 20),
         };
         let monitor = Monitor::new(&process.path(LOG))?.into();
-        let (clients, idle_sessions, stash) = Default::default();
-        let server =
-            Postgres { setup: Arc::clone(setup), monitor, clients, idle_sessions, stash, process };
+        let (clients, idle_sessions, default_timeouts, stash) = Default::default();
+        let server = Postgres {
+            setup: Arc::clone(setup),
+            monitor,
+            clients,
+            idle_sessions,
+            default_timeouts,
+            stash,
+            process,
+        };
         if let Some((database, statements)) = &self.cleanup {
             server.admin(database)?.texts(statements)?;
         }
@@ -182,7 +190,13 @@ impl Server for Postgres {
         let idle = lock(&self.idle_sessions).pop();
         let wire = idle.map_or_else(connect, Ok)?;
         lock(&self.clients).insert(wire.session, login.client.clone());
-        Ok(Box::new(PostgresLink { wire, login: login.clone(), lock_timeout: None, server: self }))
+        Ok(Box::new(PostgresLink {
+            wire,
+            login: login.clone(),
+            lock_timeout: None,
+            has_named_timeout: false,
+            server: self,
+        }))
     }
 
     fn interrupt(&self, session: SessionId) {

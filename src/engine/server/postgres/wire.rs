@@ -196,10 +196,11 @@ impl Wire {
         // A reset must see the session's count of writes, which it would report only after a second.
         let flush = "SELECT pg_catalog.pg_stat_force_next_flush()";
         let all = ["ROLLBACK", "DISCARD ALL", flush];
-        all[usize::from(self.status == b'I')..]
-            .iter()
-            .try_for_each(|sql| self.texts(sql).map(drop))
-            .ok()?;
+        let all = &all[usize::from(self.status == b'I')..];
+        // Sending them together saves waking the server for each.
+        all.iter().for_each(|sql| self.ask(sql.as_bytes()));
+        let mut results = Results::new(1, self.limits);
+        all.iter().try_for_each(|_| self.answer(None, &mut results, &|id| id.to_string())).ok()?;
         let stream = BufReader::new(self.socket().try_clone().ok()?);
         let renewed = Self { stream, settings: std::mem::take(&mut self.settings), ..*self };
         self.has_ended = true;
