@@ -85,7 +85,7 @@ impl<'a> Pass<'a, '_> {
                 None => self.run(part, below)?,
                 Some(memory) if runs[number] => {
                     if memory.lineage[number].follows_copy {
-                        // The race that made the copy may have been recalled. If not, that copy serves again.
+                        // The race that made the copy may have been recalled.
                         _ = self.run.databases.copy(
                             &Start::Current,
                             part.engine,

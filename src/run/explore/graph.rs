@@ -18,7 +18,8 @@ pub struct Graph {
 }
 
 pub struct Node {
-    pub key: Fingerprint,
+    /// A state that cannot be seen has no key, and merges with no other.
+    pub key: Option<Fingerprint>,
     /// The parent is the node and the move by which the search first came here.
     parent: Option<(usize, Move)>,
     untried: Vec<Untried>,
@@ -83,16 +84,15 @@ impl Arrivals {
 }
 
 impl Graph {
-    /// Returns the index of the node with this key, and whether the node is new.
+    /// Returns the index of the node with this state, and whether the node is new.
     pub fn reach(
         &mut self,
-        key: Fingerprint,
         parent: Option<(usize, Move)>,
         moves: Vec<Move>,
         state: Option<State>,
     ) -> (usize, bool) {
-        let next = self.nodes.len();
-        let index = *self.by_key.entry(key).or_insert(next);
+        let (next, key) = (self.nodes.len(), state.as_ref().map(State::key));
+        let index = key.map_or(next, |key| *self.by_key.entry(key).or_insert(next));
         if index == next {
             let (from, edges) = (state.map(Arc::new), Vec::with_capacity(moves.len()));
             let untried = moves.into_iter().rev().map(|made| Untried { made, from: from.clone() });

@@ -15,7 +15,7 @@ use super::order::{Move, Order};
 use super::race::{Race, Stop, digest_since, expect_repeat, refuse_limits};
 use super::state::{Change, State};
 use crate::engine::Waiters;
-use crate::fingerprint::{self, Fingerprint};
+use crate::fingerprint::Fingerprint;
 use crate::process::{lock, pin};
 use crate::snapshot::format::digest::Hash;
 use crate::transcript::Phase;
@@ -33,7 +33,7 @@ impl Race<'_> {
             self.context.runner.progress.bar("Exploring", budget.whole_orders.unwrap_or(0));
         let (graph, effects, stop) = Default::default();
         let search = Explorer { race: self, budget, progress, graph, effects, stop };
-        lock(&search.graph).reach(state.as_ref().map_or(0, State::key), None, moves, state);
+        lock(&search.graph).reach(None, moves, state);
         // An order may hold one of the few servers that the walks can have.
         if count == 0 {
             search.end(order, 0)?
@@ -157,10 +157,8 @@ impl<'a> Explorer<'a> {
         moves: Vec<Move>,
         Shown { digest, has_wait }: Shown,
     ) -> Result<(Edge, bool), Stop> {
-        // A state that cannot be compared is known by the way to it, so it merges with no other.
-        let key = state.as_ref().map_or_else(|| fingerprint::of((node, made)), State::key);
         let mut graph = lock(&self.graph);
-        let (target, is_new) = graph.reach(key, Some((node, made)), moves, state);
+        let (target, is_new) = graph.reach(Some((node, made)), moves, state);
         let edge = Edge { made, target, digest, has_wait };
         graph.nodes[node].edges.push(edge);
         if graph.nodes.len() > self.budget.states {
@@ -182,7 +180,7 @@ impl<'a> Explorer<'a> {
             }
         };
         let expected = lock(&self.graph).nodes[walk.node].key;
-        let is_same = State::of(&order, &moves)?.is_none_or(|state| state.key() == expected);
+        let is_same = State::of(&order, &moves)?.map(|state| state.key()) == expected;
         expect_repeat(is_same, order.scheduler.trace())?;
         Ok(walk.order.insert(order))
     }
