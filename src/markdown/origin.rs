@@ -113,13 +113,17 @@ impl<'a> Origin<'a> {
         mut in_block: bool,
         empty: &mut Vec<Problem>,
     ) -> Vec<(String, Position)> {
+        // The pattern is compiled only for a line that needs it.
         let include_pattern =
-            regex!(r"\\\{\{#.*\}\}|\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}");
+            || regex!(r"\\\{\{#.*\}\}|\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}");
         let mut expanded: Vec<(String, Position)> = Vec::new();
         for (number, line) in select(&self.lines_of(&path), selector) {
             in_block = opens_block(line).unwrap_or(in_block);
             let (mut open, mut copied) = ((String::new(), (Rc::clone(&path), number)), 0);
-            for found in include_pattern.captures_iter(line).filter(|_| depth < DEEPEST_INCLUDE) {
+            let may_include = depth < DEEPEST_INCLUDE && line.contains("{{");
+            for found in
+                may_include.then(|| include_pattern().captures_iter(line)).into_iter().flatten()
+            {
                 let (Some(directive), Some(name)) = (found.get(0), found.get(1)) else { continue };
                 let file: Rc<Path> = path.with_file_name(name.as_str()).into();
                 let included = self.expand(Rc::clone(&file), &found[2], depth + 1, in_block, empty);

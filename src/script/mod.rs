@@ -54,15 +54,16 @@ pub struct Script {
 impl Script {
     /// Says whether a statement may ask MySQL about the one before, as `ROW_COUNT()` does.
     pub fn reads_diagnostics(&self) -> bool {
-        let asks = regex::regex!(r"(?i)row_count|found_rows|diagnostics|events_statements");
+        // Compiling the pattern takes a millisecond, which a chapter without MySQL is spared.
+        let asks = |text| {
+            regex::regex!(r"(?i)row_count|found_rows|diagnostics|events_statements").is_match(text)
+        };
         self.items.iter().any(|item| match item {
             Item::Block(block) => {
                 block.options.engines.iter().any(|engine| engine.dialect == Dialect::Mysql)
-                    && asks.is_match(&block.text)
+                    && asks(&block.text)
             }
-            Item::Query(query) => {
-                query.engine.dialect == Dialect::Mysql && asks.is_match(&query.sql)
-            }
+            Item::Query(query) => query.engine.dialect == Dialect::Mysql && asks(&query.sql),
         })
     }
 

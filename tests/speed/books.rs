@@ -74,7 +74,7 @@ impl Book {
         let (original, folder) =
             (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
         let root = folder.path();
-        for name in ["book", "book.toml", "tests/snapshots"] {
+        for name in ["book", "book.toml", "tests/snapshots/course"] {
             output_of(
                 Command::new("cp").args(["-r", "--parents", name]).arg(root).current_dir(original),
             );
