@@ -1,7 +1,7 @@
 //! Keeps a thread and its workers on one core.
 //!
 //! Workers in a race take turns, and waking one on another core can cost more than its statement. A
-//! worker inherits the core of the thread that starts it.
+//! worker, or a server, inherits the core of the thread that starts it.
 
 use std::cell::Cell;
 
@@ -13,17 +13,30 @@ pub fn current() -> Option<usize> {
     CORE.get()
 }
 
-/// Runs `work` on this job's own core. With fewer jobs than cores nothing is pinned, because the
-/// chosen cores might be the busy ones.
-pub fn during<T>(work: impl FnOnce() -> T) -> T {
-    let own_core = |cores: &[usize]| {
-        let job = rayon::current_thread_index()?;
-        (rayon::current_num_threads() >= cores.len()).then(|| cores[job % cores.len()])
+/// Dropping this, on the thread that it pins, unpins that thread.
+pub struct Pinned(Option<Box<dyn FnOnce() + Send>>);
+
+/// Pins this thread to the core whose turn this is. With fewer jobs than cores nothing is pinned,
+/// because the chosen cores might be the busy ones.
+pub fn to(turn: usize) -> Pinned {
+    let choose = |cores: &[usize]| {
+        (rayon::current_num_threads() >= cores.len()).then(|| cores[turn % cores.len()])
     };
-    let Some((core, unpin)) = super::os::pin(own_core) else { return work() };
-    CORE.set(Some(core));
-    let result = work();
-    CORE.set(None);
-    unpin();
-    result
+    Pinned(super::os::pin(&choose).map(|(core, unpin)| {
+        CORE.set(Some(core));
+        Box::new(unpin) as _
+    }))
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        CORE.set(None);
+        self.0.take().into_iter().for_each(|unpin| unpin());
+    }
+}
+
+/// Runs `work` on this job's own core.
+pub fn during<T>(work: impl FnOnce() -> T) -> T {
+    let _pinned = rayon::current_thread_index().map(to);
+    work()
 }

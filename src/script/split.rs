@@ -186,7 +186,9 @@ fn statement_length(dialect: Dialect, text: &str) -> usize {
         Dialect::Mysql => return mysql::statement_length(text),
     }
     let mut start = lex::significant(text).skip_while(|word| is_in(word, "explain query plan"));
-    let is_trigger = start.next().is_some_and(|word| is_in(word, "create"))
+    // A dump is mostly INSERTs, which are spared a second look at their start.
+    let is_trigger = !text.starts_with("INSERT")
+        && start.next().is_some_and(|word| is_in(word, "create"))
         && start
             .find(|word| !is_in(word, "temp temporary"))
             .is_some_and(|word| is_in(word, "trigger"));

@@ -51,6 +51,8 @@ pub struct Installation {
     version: Version,
     /// An exploration runs no more servers than this at once, because each takes memory.
     most_copies: usize,
+    /// A server with resets may be kept on one core. MySQL sizes itself by the cores that it sees.
+    may_pin: bool,
     /// The server's threads compete when one step frees several of them.
     chooses_among_waiters: bool,
 }

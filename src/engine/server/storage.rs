@@ -1,5 +1,6 @@
 //! One database of a chapter: an image, which becomes a running server when something connects.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, OnceLock, PoisonError};
 use std::thread::available_parallelism;
 use std::time::Duration;
@@ -12,6 +13,7 @@ use super::{FIRST_DATABASE, Image, Installation, Server};
 use crate::engine::{Connection, Engine, Obstacle, Profile, Storage, Unavailable, Waiters};
 use crate::limits::Limits;
 use crate::process::lock;
+use crate::process::pin::{self, Pinned};
 use crate::transcript::Version;
 
 struct ServerEngine {
@@ -19,14 +21,29 @@ struct ServerEngine {
     limits: Limits,
     exact_copies: Mutex<usize>,
     copy_dropped: Condvar,
+    /// Each new berth takes the next core.
+    berths_made: AtomicUsize,
 }
 
 pub fn engine(installation: Installation, limits: Limits) -> Box<dyn Engine> {
-    let (exact_copies, copy_dropped) = Default::default();
-    Box::new(Arc::new(ServerEngine { installation, limits, exact_copies, copy_dropped }))
+    let (exact_copies, copy_dropped, berths_made) = Default::default();
+    Box::new(Arc::new(ServerEngine {
+        installation,
+        limits,
+        exact_copies,
+        copy_dropped,
+        berths_made,
+    }))
 }
 
 impl ServerEngine {
+    fn new_berth(&self) -> Berth {
+        Berth { turn: self.berths_made.fetch_add(1, Ordering::Relaxed), server: None }
+    }
+
+    fn pin(&self, berth: &Berth) -> Option<Pinned> {
+        self.installation.may_pin.then(|| pin::to(berth.turn))
+    }
     fn await_room_for_copy(&self, has_resets: bool) {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| available_parallelism().map_or(1, usize::from));
@@ -50,16 +67,30 @@ impl Engine for Arc<ServerEngine> {
 struct Lender {
     /// Only these statements run on the copies. It is unset if servers cannot be reset.
     statements: OnceLock<Vec<String>>,
-    spares: Mutex<Vec<Arc<dyn Server>>>,
+    free_berths: Mutex<Vec<Berth>>,
 }
 
-impl Lender {
-    fn lend(&self, Stopped { image, database }: &Stopped) -> Result<Arc<dyn Server>> {
-        if let Some(spare) = lock(&self.spares).pop() {
+/// A place for one server. An order runs on the core of its berth, because waking a server on
+/// another core costs more than a statement.
+struct Berth {
+    turn: usize,
+    server: Option<Arc<dyn Server>>,
+}
+
+/// An exact copy has a berth of its original's until it is dropped, on the thread that made it.
+struct Loan {
+    lender: Arc<Lender>,
+    berth: Berth,
+    _pinned: Option<Pinned>,
+}
+
+impl Loan {
+    fn server(&mut self, Stopped { image, database }: &Stopped) -> Result<Arc<dyn Server>> {
+        if let Some(spare) = self.berth.server.take() {
             return Ok(spare);
         }
         let server = image.start()?;
-        if let Some(statements) = self.statements.get() {
+        if let Some(statements) = self.lender.statements.get() {
             server
                 .prepare_resets(database, statements)
                 .map_err(|error| server.process().explain(error))?;
@@ -85,17 +116,12 @@ struct ServerStorage {
     engine: Arc<ServerEngine>,
     state: Mutex<State>,
     lender: Arc<Lender>,
-    /// An exact copy takes its server from its original's lender, and gives it back.
-    borrows_from: Option<Arc<Lender>>,
+    loan: Mutex<Option<Loan>>,
 }
 
-fn storage(
-    engine: &Arc<ServerEngine>,
-    stopped: Stopped,
-    borrows_from: Option<Arc<Lender>>,
-) -> Box<dyn Storage> {
+fn storage(engine: &Arc<ServerEngine>, stopped: Stopped, loan: Option<Loan>) -> Box<dyn Storage> {
     let (engine, state) = (Arc::clone(engine), State::Stopped(stopped).into());
-    Box::new(ServerStorage { engine, state, lender: Arc::default(), borrows_from })
+    Box::new(ServerStorage { engine, state, lender: Arc::default(), loan: loan.into() })
 }
 
 impl ServerStorage {
@@ -144,8 +170,8 @@ impl Storage for ServerStorage {
         let activity = match &*state {
             State::Running(activity, _) => Arc::clone(activity),
             State::Stopped(stopped @ Stopped { image, database }) => {
-                let server = match &self.borrows_from {
-                    Some(lender) => lender.lend(stopped)?,
+                let server = match &mut *lock(&self.loan) {
+                    Some(loan) => loan.server(stopped)?,
                     None => image.start()?,
                 };
                 let activity = Arc::new(Activity::new(server, database, self.engine.limits));
@@ -162,12 +188,18 @@ impl Storage for ServerStorage {
 
     fn exact_copy(&self) -> Result<Box<dyn Storage>> {
         let (original, engine) = (self.stopped()?, &self.engine);
-        engine.await_room_for_copy(self.lender.statements.get().is_some());
-        Ok(storage(engine, original, Some(Arc::clone(&self.lender))))
+        let (lender, has_resets) =
+            (Arc::clone(&self.lender), self.lender.statements.get().is_some());
+        engine.await_room_for_copy(has_resets);
+        let berth = lock(&lender.free_berths).pop().unwrap_or_else(|| engine.new_berth());
+        let _pinned = has_resets.then(|| engine.pin(&berth)).flatten();
+        Ok(storage(engine, original, Some(Loan { lender, berth, _pinned })))
     }
 
     fn allow_resets(&self, statements: Vec<String>) -> Result<Option<Obstacle>> {
         let Stopped { image, database } = self.stopped()?;
+        let berth = self.engine.new_berth();
+        let _pinned = self.engine.pin(&berth);
         let server = image.start()?;
         let obstacle = server
             .prepare_resets(&database, &statements)
@@ -175,7 +207,7 @@ impl Storage for ServerStorage {
         if obstacle.is_none() {
             _ = self.lender.statements.set(statements);
         }
-        lock(&self.lender.spares).push(server);
+        lock(&self.lender.free_berths).push(Berth { server: Some(server), ..berth });
         Ok(obstacle)
     }
 
@@ -193,12 +225,13 @@ impl Storage for ServerStorage {
 
 impl Drop for ServerStorage {
     fn drop(&mut self) {
-        let Some(lender) = &self.borrows_from else { return };
+        let Some(Loan { lender, mut berth, _pinned }) = lock(&self.loan).take() else { return };
         if let State::Running(activity, _) = &*lock(&self.state)
             && activity.server.reset()
         {
-            lock(&lender.spares).push(Arc::clone(&activity.server));
+            berth.server = Some(Arc::clone(&activity.server));
         }
+        lock(&lender.free_berths).push(berth);
         *lock(&self.engine.exact_copies) -= 1;
         self.engine.copy_dropped.notify_all();
     }

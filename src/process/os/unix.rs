@@ -158,7 +158,9 @@ pub fn stamp(path: &Path) -> Option<((u64, u64), SystemTime)> {
 
 /// Pins this thread to the allowed core that `choose` picks. The returned function unpins it.
 #[cfg(target_os = "linux")]
-pub fn pin(choose: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, impl FnOnce())> {
+pub fn pin(
+    choose: &dyn Fn(&[usize]) -> Option<usize>,
+) -> Option<(usize, impl FnOnce() + Send + use<>)> {
     use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
     let allowed = sched_getaffinity(None).ok()?;
     let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
@@ -170,6 +172,6 @@ pub fn pin(choose: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, imp
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn pin(_: impl FnOnce(&[usize]) -> Option<usize>) -> Option<(usize, fn())> {
+pub fn pin(_: &dyn Fn(&[usize]) -> Option<usize>) -> Option<(usize, fn())> {
     None
 }

@@ -166,6 +166,7 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
         image: Arc::new(MysqlImage::new(Arc::new(setup), folder)),
         version: Version { dialect: Dialect::Mysql, number: version.to_string() },
         most_copies: 4,
+        may_pin: false,
         chooses_among_waiters: true,
     })
 }

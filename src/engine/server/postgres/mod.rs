@@ -165,6 +165,7 @@ pub fn install(program: &Path, rules: Rules) -> Result<Installation> {
         image: Arc::new(PostgresImage::of_stopped(&setup, folder)),
         version: Version { dialect: Dialect::Postgres, number: found[1].into() },
         most_copies: 8,
+        may_pin: true,
         chooses_among_waiters: false,
     })
 }
