@@ -52,7 +52,7 @@ enum Command {
     Adopt(adopt::Arguments),
     /// Build the book, with no need for mdBook to be installed
     Build(BookFolder),
-    /// Run every block and compare with the snapshots, writing nothing
+    /// Run every block and compare with the snapshots, changing nothing in the book
     Check(check::Selection),
     /// Run every block, show what changed, and record it
     Bless(bless::Arguments),

@@ -44,6 +44,7 @@ impl ServerEngine {
     fn pin(&self, berth: &Berth) -> Option<Pinned> {
         self.installation.may_pin.then(|| pin::to(berth.turn))
     }
+
     fn await_room_for_copy(&self, has_resets: bool) {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| available_parallelism().map_or(1, usize::from));
@@ -85,17 +86,14 @@ struct Loan {
 }
 
 impl Loan {
-    fn server(&mut self, Stopped { image, database }: &Stopped) -> Result<Arc<dyn Server>> {
+    fn server(&mut self, stopped: &Stopped) -> Result<Arc<dyn Server>> {
         if let Some(spare) = self.berth.server.take() {
             return Ok(spare);
         }
-        let server = image.start()?;
-        if let Some(statements) = self.lender.statements.get() {
-            server
-                .prepare_resets(database, statements)
-                .map_err(|error| server.process().explain(error))?;
+        match self.lender.statements.get() {
+            Some(statements) => Ok(stopped.start_with_resets(statements)?.0),
+            None => stopped.image.start(),
         }
-        Ok(server)
     }
 }
 
@@ -104,6 +102,20 @@ struct Stopped {
     image: Arc<dyn Image>,
     /// A new connection uses the database with this name.
     database: String,
+}
+
+impl Stopped {
+    /// The server has no resets if an obstacle comes with it.
+    fn start_with_resets(
+        &self,
+        statements: &[String],
+    ) -> Result<(Arc<dyn Server>, Option<Obstacle>)> {
+        let server = self.image.start()?;
+        let obstacle = server
+            .prepare_resets(&self.database, statements)
+            .map_err(|error| server.process().explain(error))?;
+        Ok((server, obstacle))
+    }
 }
 
 enum State {
@@ -197,13 +209,10 @@ impl Storage for ServerStorage {
     }
 
     fn allow_resets(&self, statements: Vec<String>) -> Result<Option<Obstacle>> {
-        let Stopped { image, database } = self.stopped()?;
+        let stopped = self.stopped()?;
         let berth = self.engine.new_berth();
         let _pinned = self.engine.pin(&berth);
-        let server = image.start()?;
-        let obstacle = server
-            .prepare_resets(&database, &statements)
-            .map_err(|error| server.process().explain(error))?;
+        let (server, obstacle) = stopped.start_with_resets(&statements)?;
         if obstacle.is_none() {
             _ = self.lender.statements.set(statements);
         }

@@ -8,10 +8,8 @@ use regex::regex;
 
 use super::adapt;
 use super::server::Postgres;
-
 use super::waits::Sent;
 use super::wire::Wire;
-
 use crate::engine::server::process::needing_superuser;
 use crate::engine::server::results::Results;
 use crate::engine::server::{Link, Login, Server, SessionId};

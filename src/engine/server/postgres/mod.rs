@@ -6,7 +6,6 @@ mod log;
 mod psql;
 mod resets;
 mod server;
-
 mod waits;
 mod wire;
 

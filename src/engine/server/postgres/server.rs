@@ -9,7 +9,6 @@ use anyhow::Result;
 
 use super::link::PostgresLink;
 use super::resets::Stash;
-
 use super::waits::Monitor;
 use super::wire::Wire;
 use super::{AUTHOR, Setup};
