@@ -8,6 +8,7 @@ mod book;
 mod cache;
 mod chapter;
 mod cli;
+mod document;
 mod engine;
 mod fingerprint;
 mod guidance;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::edited;
 use super::examples::Example;
 use super::tables::{Links, Uses};
-use crate::chapter::{Product, Standalone, run_standalone};
+use crate::chapter::{Chapter, Product, Standalone};
 use crate::mdbook::project::Project;
 use crate::render::text;
 
@@ -60,7 +60,7 @@ impl Trial {
         const ROWS_COMPARED: usize = 10_000;
         /// Nine years and some months change every field of a date and a time.
         const LATER_MS: i64 = 300_000_123_456;
-        let (mut settings, _) = Project::lone_chapter(path)?;
+        let mut settings = Project::settings_at(Project::root_of(path))?;
         if let Some(problem) = settings.problems.first() {
             anyhow::bail!("book.toml:{}: {}", problem.place.line, problem.title);
         }
@@ -77,9 +77,14 @@ impl Trial {
         // Under the chapter's own name the text would be matched with the file in quadratic time.
         // Only the file shows that a value is escaped, so escaped values are broken up here.
         let text = edited(text, edits.collect()).replace("\\{{#sql", "\\{ {#sql");
-        let mut chapter = Project::expanded(path, &text)?;
-        chapter.path.as_mut_os_string().push(" on trial");
-        Ok(Self::of(run_standalone(&chapter, &settings)?))
+        let text = Project::expanded(path, &text)?;
+        let runner = crate::run::Runner::new(settings.run.clone(), settings.jobs)?;
+        let path = path.with_added_extension("on trial");
+        let scan = crate::markdown::scan_file(&path, &text, &settings.run.published);
+        Ok(Self::of(
+            Chapter::of_scan(path, &text, scan, &settings, &runner)
+                .run_standalone(&settings, &runner)?,
+        ))
     }
 
     fn of(chapter: Standalone) -> Self {

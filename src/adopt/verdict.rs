@@ -41,7 +41,7 @@ pub fn depends_on(line: usize) -> String {
 }
 
 fn expanded(path: &Path, text: &str) -> Result<String> {
-    Ok(if text.contains("{{") { Project::expanded(path, text)?.content } else { text.into() })
+    Ok(if text.contains("{{") { Project::expanded(path, text)? } else { text.into() })
 }
 
 impl Example {

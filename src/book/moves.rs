@@ -26,7 +26,7 @@ pub struct Moves {
 impl Moves {
     pub fn find(store: &Store, source: &Path, chapters: &[ChapterText]) -> Self {
         let owners = chapters.iter().map(|chapter| {
-            let scan = markdown::scan_file(&source.join(&chapter.path), &chapter.content);
+            let scan = markdown::scan_file(&source.join(&chapter.path), &chapter.content, source);
             (
                 store.path_of(&chapter.path),
                 ids_of(scan.sites.iter().filter_map(|site| site.found.as_ref())),

@@ -21,7 +21,7 @@ pub use policy::{Finding, Purpose};
 pub use result::{ItemResult, Product, RunsOrigin};
 
 use crate::inputs::Inputs;
-use crate::markdown::{self, Origin, Site};
+use crate::markdown::{self, Origin, Scan, Site};
 use crate::problem::Problem;
 use crate::run::Runner;
 use crate::script::{self, Item, ParseContext, Script};
@@ -48,8 +48,19 @@ pub struct Chapter<'a> {
 
 impl<'a> Chapter<'a> {
     pub fn parse(text: &'a ChapterText, settings: &Settings, runner: &Runner) -> Self {
-        let (path, parsed_at) = (settings.source.join(&text.path), SystemTime::now());
-        let scan = markdown::scan_file(&path, &text.content);
+        let path = settings.source.join(&text.path);
+        let scan = markdown::scan_file(&path, &text.content, &settings.run.published);
+        Self::of_scan(path, &text.content, scan, settings, runner)
+    }
+
+    pub fn of_scan(
+        path: PathBuf,
+        content: &'a str,
+        scan: Scan,
+        settings: &Settings,
+        runner: &Runner,
+    ) -> Self {
+        let parsed_at = SystemTime::now();
         let inputs = settings.inputs(&[path.parent().unwrap_or(&path)]);
         let samples: Vec<_> = settings.run.databases.keys().map(String::as_str).collect();
         let (vocabulary, limits) = (&runner.engines.catalog, &settings.run.limits);
@@ -64,15 +75,25 @@ impl<'a> Chapter<'a> {
         if !script.items.is_empty() {
             findings.extend(settings.problems.iter().cloned().map(fault));
         }
-        Self {
-            path,
-            content: &text.content,
-            sites: scan.sites,
-            script,
-            inputs,
-            parsed_at,
-            findings,
-        }
+        Self { path, content, sites: scan.sites, script, inputs, parsed_at, findings }
+    }
+
+    /// Runs the chapter with no snapshot, no cache and no reader.
+    pub fn run_unrecorded(&self, runner: &Runner, purpose: Purpose) -> Result<Vec<ItemResult>> {
+        let occasion = Occasion { runner, purpose, offers: None, recorded: &|_| None };
+        runner.threads.install(|| self.run(occasion, None))
+    }
+
+    pub fn run_standalone(self, settings: &Settings, runner: &Runner) -> Result<Standalone> {
+        let results = self.run_unrecorded(runner, Purpose::Run)?;
+        let findings = review::findings(&self, &results, &settings.optional_engines, &mut ());
+        let origin = Origin::new(&self.path, self.content);
+        let located = |(item, result): (Item, _)| {
+            let line = origin.excerpt(item.place()).line;
+            (item, line, result)
+        };
+        let results = self.script.items.into_iter().zip(results).map(located).collect();
+        Ok(Standalone { results, reports: report::for_terminal(Purpose::Run, &findings, &origin) })
     }
 }
 
@@ -81,26 +102,4 @@ pub struct Standalone {
     /// Each item comes with its line in the author's file.
     pub results: Vec<(Item, usize, ItemResult)>,
     pub reports: Vec<Report>,
-}
-
-pub fn run_standalone(text: &ChapterText, settings: &Settings) -> Result<Standalone> {
-    let reports = report::of_settings(Purpose::Run, settings);
-    if !reports.is_empty() {
-        return Ok(Standalone { reports, ..Standalone::default() });
-    }
-    let runner = Runner::new(settings.run.clone(), settings.jobs)?;
-    let chapter = Chapter::parse(text, settings, &runner);
-    let _progress =
-        runner.progress.bar("Running", 1).with_message(report::shown_path(&chapter.path));
-    let occasion =
-        Occasion { runner: &runner, purpose: Purpose::Run, offers: None, recorded: &|_| None };
-    let results = runner.threads.install(|| chapter.run(occasion, None))?;
-    let findings = review::findings(&chapter, &results, &settings.optional_engines, &mut ());
-    let origin = Origin::new(&chapter.path, chapter.content);
-    let located = |(item, result): (Item, _)| {
-        let line = origin.excerpt(item.place()).line;
-        (item, line, result)
-    };
-    let results = chapter.script.items.into_iter().zip(results).map(located).collect();
-    Ok(Standalone { results, reports: report::for_terminal(Purpose::Run, &findings, &origin) })
 }

@@ -17,6 +17,11 @@ pub trait Baseline<'a> {
         Vec::new()
     }
 
+    /// Says whether the item's own file holds an output, which stays if a program is missing.
+    fn holds_output_of(&self, _: &Item) -> bool {
+        false
+    }
+
     fn finish(&mut self) -> Vec<(Finding, Problem)> {
         Vec::new()
     }
@@ -40,12 +45,16 @@ pub fn findings<'a>(
         findings.extend(withheld.map(|why| unpublished(item, why)));
         for program in &result.missing {
             // Without a recording there is nothing to show, so that is more than a remark.
-            let is_excused = optional.contains(&program.setting)
-                && !matches!(result.product, Product::NotRun(..))
+            let is_recorded = !matches!(result.product, Product::NotRun(..))
                 && (program.setting != shell::SETTING
                     || result.shells.origin != RunsOrigin::Unrecorded);
-            if told.insert((program, is_excused)) {
-                findings.push(missing(item, program, is_excused));
+            let excuse = match optional.contains(&program.setting) {
+                true if is_recorded => Some("are from the snapshot"),
+                true if baseline.holds_output_of(item) => Some("were not checked"),
+                _ => None,
+            };
+            if told.insert((program, excuse)) {
+                findings.push(missing(item, program, excuse));
             }
         }
         // A block that failed has no output worth comparing.
@@ -89,11 +98,11 @@ fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
 fn missing(
     item: &Item,
     Program { product, setting, listed_as }: &Program,
-    is_excused: bool,
+    excuse: Option<&str>,
 ) -> (Finding, Problem) {
-    if is_excused {
+    if let Some(excuse) = excuse {
         let name = listed_as.as_ref().map_or(product.clone(), |path| format!("`{path}`"));
-        let title = format!("{name} was not found, so its results here are from the snapshot");
+        let title = format!("{name} was not found, so its results here {excuse}");
         return (Finding::Remark, Problem::new(item.place(), title));
     }
     if let Some(path) = listed_as {

@@ -2,10 +2,12 @@
 
 use anyhow::Result;
 
-use super::check::Selection;
+use super::check::{Selection, process_book};
 use super::summary;
+use super::targets::Targets;
 use crate::book::Wanted;
 use crate::chapter::Purpose;
+use crate::document::{self, Renewal, files};
 use crate::mdbook::project::Project;
 
 #[derive(clap::Args)]
@@ -18,16 +20,25 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let _turn = Project::lock(&arguments.selection.folder.root()?);
-    let (book, processed) = arguments
-        .selection
-        .process(Purpose::Bless { remeasure: arguments.remeasure }, Wanted::Snapshots)?;
-    summary::conclude_recording(&processed)?;
-    let extent = summary::extent(&processed);
-    let changed = book.save(processed)?;
-    summary::done(&format!(
-        "ran {extent}, and changed {}",
-        summary::counted(changed, "snapshot file")
-    ));
+    let Targets { book: root, chapters, documents } = arguments.selection.targets()?;
+    let purpose = Purpose::Bless { remeasure: arguments.remeasure };
+    let _turn = root.as_deref().map(Project::lock);
+    let book = root.map(|root| process_book(&root, &chapters, purpose, Wanted::Snapshots));
+    let (book, processed) = book.transpose()?.unzip();
+    let (mut processed, mut changes) = (processed.unwrap_or_default(), Vec::new());
+    for (document, mut own) in document::process(&documents, purpose, Renewal::All)? {
+        changes
+            .extend(own.page.take().filter(|new| *new != document.text).map(|new| (document, new)));
+        processed.push(own);
+    }
+    let (ran, written) = match book.is_some() && documents.is_empty() {
+        true => ("chapter", "snapshot file"),
+        false => ("file", "file"),
+    };
+    summary::conclude_recording(&processed, written.trim_end_matches(" file"))?;
+    let extent = summary::extent(&processed, ran);
+    files::replace(&changes)?;
+    let changed = changes.len() + book.map_or(Ok(0), |book| book.save(processed))?;
+    summary::done(&format!("ran {extent}, and changed {}", summary::counted(changed, written)));
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{BookFolder, preprocess, summary};
+use super::{BookFolder, installed_project, preprocess, summary};
 use crate::chapter::report::shown_path;
 
 pub fn run(folder: &BookFolder) -> Result<()> {
-    let project = folder.project()?;
+    let project = installed_project(&folder.root()?)?;
     for key in &project.ignored {
         eprintln!(
             "warning: `{}` in book.toml is ignored, because mdBook 0.5 has no such setting",

@@ -4,46 +4,64 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{BookFolder, Exit, summary};
+use super::targets::{Paths, Targets};
+use super::{Exit, installed_project, summary};
 use crate::adopt;
-use crate::book::{Book, Processed, Wanted};
+use crate::book::{Book, HOW_TO_ACCEPT, Processed, Wanted};
 use crate::chapter::{ChapterText, Purpose};
+use crate::document::{self, Document, Renewal};
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct Selection {
     #[command(flatten)]
-    pub folder: BookFolder,
-    /// Only this chapter's file; may be repeated
+    paths: Paths,
+    /// Only this chapter of the book; may be repeated
     #[arg(long = "chapter", value_name = "PATH")]
     chapters: Vec<PathBuf>,
 }
 
 impl Selection {
-    pub fn process(&self, purpose: Purpose, wanted: Wanted) -> Result<(Book, Vec<Processed>)> {
-        let mut input = self.folder.project()?.input()?;
-        let (settings, chapters) = (input.settings()?, input.take_chapters());
-        let selected = self
-            .chapters
-            .iter()
-            .map(|path| find(path, &chapters, &settings))
-            .collect::<Result<Vec<_>>>()?;
-        let book = Book::new(settings, purpose, wanted);
-        let processed = book.process(
-            &chapters,
-            Some(selected.as_slice()).filter(|selected| !selected.is_empty()),
-        )?;
-        if purpose == Purpose::Check
-            && selected.is_empty()
-            && processed.iter().all(|chapter| chapter.item_count == 0)
-            && chapters.iter().any(|chapter| adopt::has_plain_sql(&chapter.content))
-        {
+    pub fn targets(&self) -> Result<Targets> {
+        let mut targets = self.paths.sort(Document::is_marked, "a marked block")?;
+        targets.chapters.extend(self.chapters.iter().cloned());
+        if targets.book.is_none() && !self.chapters.is_empty() {
+            return Err(Exit::WrongCall("`--chapter` needs a book".into()).into());
+        }
+        if targets.book.is_none() && targets.documents.is_empty() {
             anstream::eprintln!(
-                "note: no block of this book runs yet; `mdbook-sqlite adopt` can convert its plain `sql` blocks"
+                "note: no block is marked; write `<!-- sql-run -->` above its fence, or run `mdbook-sqlite adopt{}`",
+                self.paths.typed()
             );
         }
-        Ok((book, processed))
+        Ok(targets)
     }
+}
+
+/// Runs the chapters in `only`, or all of them if it is empty.
+pub fn process_book(
+    root: &Path,
+    only: &[PathBuf],
+    purpose: Purpose,
+    wanted: Wanted,
+) -> Result<(Book, Vec<Processed>)> {
+    let mut input = installed_project(root)?.input()?;
+    let (settings, chapters) = (input.settings()?, input.take_chapters());
+    let selected =
+        only.iter().map(|path| find(path, &chapters, &settings)).collect::<Result<Vec<_>>>()?;
+    let book = Book::new(settings, purpose, wanted);
+    let processed =
+        book.process(&chapters, Some(selected.as_slice()).filter(|selected| !selected.is_empty()))?;
+    if purpose == Purpose::Check
+        && selected.is_empty()
+        && processed.iter().all(|chapter| chapter.item_count == 0)
+        && chapters.iter().any(|chapter| adopt::has_plain_sql(&chapter.content))
+    {
+        anstream::eprintln!(
+            "note: no block of this book runs yet; `mdbook-sqlite adopt` can convert its plain `sql` blocks"
+        );
+    }
+    Ok((book, processed))
 }
 
 fn find(path: &Path, chapters: &[ChapterText], settings: &Settings) -> Result<PathBuf> {
@@ -61,8 +79,30 @@ fn find(path: &Path, chapters: &[ChapterText], settings: &Settings) -> Result<Pa
 }
 
 pub fn run(selection: &Selection) -> Result<()> {
-    let (_, processed) = selection.process(Purpose::Check, Wanted::Reports)?;
-    summary::conclude(&processed)?;
-    summary::done(&format!("checked {}, and nothing has changed", summary::extent(&processed)));
+    let Targets { book, chapters, documents } = selection.targets()?;
+    let mut processed = match &book {
+        Some(root) => process_book(root, &chapters, Purpose::Check, Wanted::Reports)?.1,
+        None => Vec::new(),
+    };
+    processed.extend(
+        document::process(&documents, Purpose::Check, Renewal::All)?
+            .into_iter()
+            .map(|(_, own)| own),
+    );
+    let (noun, how_to_accept) = match book.is_some() && documents.is_empty() {
+        true => ("chapter", HOW_TO_ACCEPT.into()),
+        false => (
+            "file",
+            format!(
+                "help: if this is what you meant, run `mdbook-sqlite bless{}` and commit the changes",
+                selection.paths.typed()
+            ),
+        ),
+    };
+    summary::conclude(&processed, &how_to_accept)?;
+    summary::done(&format!(
+        "checked {}, and nothing has changed",
+        summary::extent(&processed, noun)
+    ));
     Ok(())
 }

@@ -12,6 +12,9 @@ use crate::mdbook::watched;
 use crate::process::scratch::Scratch;
 use crate::settings::Settings;
 
+/// A table at this position follows all that the file had.
+const ADDED: isize = isize::MAX;
+
 pub fn run(root: &Path) -> Result<()> {
     let path = root.join(MANIFEST).canonicalize()?;
     let name = shown_path(&path);
@@ -61,7 +64,7 @@ fn add_table(document: &mut DocumentMut) -> Option<bool> {
         } else {
             format!("{trailing}\n\n")
         });
-        ours.set_position(Some(isize::MAX));
+        ours.set_position(Some(ADDED));
     }
     let mut implicit = Table::new();
     implicit.set_implicit(true);
@@ -81,8 +84,16 @@ fn watch(document: &mut DocumentMut, paths: &[String]) -> Option<bool> {
     if paths.is_empty() {
         return Some(false);
     }
+    // Our table stays last, so that a setting which is appended to the file lands in it.
     let mut new = Table::new();
-    new.set_position(Some(isize::MAX));
+    if !document.contains_key("build")
+        && let Some(ours) = document["preprocessor"]["sqlite"].as_table_mut()
+    {
+        new.set_position(ours.position().map(|position| position - 1));
+        if ours.position() == Some(ADDED) {
+            std::mem::swap(new.decor_mut(), ours.decor_mut());
+        }
+    }
     let build = document.entry("build").or_insert(Item::Table(new)).as_table_like_mut()?;
     let watched = build.entry("extra-watch-dirs").or_insert(value(Array::new())).as_array_mut()?;
     let before = watched.len();

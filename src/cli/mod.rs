@@ -8,6 +8,7 @@ mod install;
 mod preprocess;
 mod run;
 mod summary;
+mod targets;
 
 use std::fmt;
 use std::io::{self, ErrorKind};
@@ -29,7 +30,8 @@ Examples:
   mdbook-sqlite run src/locks.md            See what one chapter's blocks give
   mdbook-sqlite bless                       Record every output
   mdbook-sqlite check                       Fail if an output has changed (for CI)
-  mdbook-sqlite check --chapter src/locks.md
+  mdbook-sqlite check src/locks.md          Check one chapter
+  mdbook-sqlite bless README.md docs        Write the output into Markdown outside a book
 
 With no command it speaks mdBook's preprocessor protocol on standard input and output.
 
@@ -48,11 +50,11 @@ struct Cli {
 enum Command {
     /// Add the preprocessor to book.toml
     Install(BookFolder),
-    /// Check the output pasted under plain `sql` blocks, and make them run
+    /// Check the output pasted under plain SQL blocks and sessions, and make them run
     Adopt(adopt::Arguments),
     /// Build the book, with no need for mdBook to be installed
     Build(BookFolder),
-    /// Run every block and compare with the snapshots, changing nothing in the book
+    /// Run every block, and fail if an output differs from the recorded one
     Check(check::Selection),
     /// Run every block, show what changed, and record it
     Bless(bless::Arguments),
@@ -76,16 +78,16 @@ impl BookFolder {
             Exit::WrongCall(format!("there is no {MANIFEST} in `{}`", self.dir.display())).into()
         })
     }
+}
 
-    fn project(&self) -> Result<Project> {
-        let project = Project::open(&self.root()?)?;
-        anyhow::ensure!(
-            project.is_installed(),
-            "{MANIFEST} has no `[preprocessor.sqlite]`, so mdBook would not run the blocks; \
-             add it with `mdbook-sqlite install`"
-        );
-        Ok(project)
-    }
+fn installed_project(root: &Path) -> Result<Project> {
+    let project = Project::open(root)?;
+    anyhow::ensure!(
+        project.is_installed(),
+        "{MANIFEST} has no `[preprocessor.sqlite]`, so mdBook would not run the blocks; \
+         add it with `mdbook-sqlite install`"
+    );
+    Ok(project)
 }
 
 #[derive(Debug)]

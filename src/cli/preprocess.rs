@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{Exit, summary};
-use crate::book::{Book, Wanted};
+use crate::book::{Book, HOW_TO_ACCEPT, Wanted};
 use crate::mdbook::protocol::Input;
 use crate::process::os;
 
@@ -38,7 +38,7 @@ pub fn preprocess(mut input: Input) -> Result<Value> {
         Wanted::Pages { renderer: input.renderer().into() },
     );
     let processed = book.process(&input.take_chapters(), None)?;
-    summary::conclude(&processed)?;
+    summary::conclude(&processed, HOW_TO_ACCEPT)?;
     Ok(input.into_book(processed))
 }
 

@@ -1,19 +1,21 @@
 //! `run` prints one chapter's results on standard output, whether or not the chapter fails.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Exit, summary};
-use crate::book::Processed;
-use crate::chapter::report::shown_path;
-use crate::chapter::{ItemResult, Product, Standalone, run_standalone};
+use crate::book::{HOW_TO_ACCEPT, Processed};
+use crate::chapter::report::{self, shown_path};
+use crate::chapter::{Chapter, ItemResult, Product, Purpose, Standalone};
 use crate::engine::sqlite;
+use crate::markdown::{self, marked};
 use crate::mdbook::project::Project;
 use crate::render::{escape, json, text};
-
+use crate::run::Runner;
 use crate::script::Item;
+use crate::settings::Settings;
 use crate::transcript::{Content, Run};
 
 /// A script wants more rows than a page shows, but memory must stay bounded.
@@ -21,7 +23,7 @@ const JSON_ROWS: usize = 10_000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The chapter. If it lies in a book, that book's settings apply
+    /// The chapter or Markdown file. The settings of the nearest book.toml apply
     #[arg(value_name = "FILE.md")]
     file: PathBuf,
     /// How to print the results
@@ -42,11 +44,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let path = path.ok_or_else(|| {
         Exit::WrongCall(format!("there is no file `{}`", arguments.file.display()))
     })?;
-    let (mut settings, chapter) = Project::lone_chapter(&path)?;
+    let mut settings = Project::settings_at(Project::root_of(&path))?;
     if arguments.format == OutputFormat::Json {
         settings.run.rows = JSON_ROWS;
     }
-    let Standalone { results, reports } = run_standalone(&chapter, &settings)?;
+    let Standalone { results, reports } = run_file(&path, &settings)?;
     let mut output = Vec::new();
     match arguments.format {
         OutputFormat::Text => write_text(&mut output, &results, &shown_path(&path))?,
@@ -59,7 +61,25 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         OutputFormat::Json => output.replace("##", r"#\u0023"),
     };
     io::stdout().write_all(output.as_bytes())?;
-    summary::conclude(&[Processed { reports, ..Processed::default() }])
+    summary::conclude(&[Processed { reports, ..Processed::default() }], HOW_TO_ACCEPT)
+}
+
+fn run_file(path: &Path, settings: &Settings) -> Result<Standalone> {
+    let reports = report::of_settings(Purpose::Run, settings);
+    if !reports.is_empty() {
+        return Ok(Standalone { reports, ..Standalone::default() });
+    }
+    let name = shown_path(path);
+    let text = std::fs::read_to_string(path).with_context(|| format!("cannot read `{name}`"))?;
+    let (marked, expanded) = (marked::find(&text), Project::expanded(path, &text)?);
+    let (content, scan) = match marked.blocks.is_empty() || Project::book_of(path).is_some() {
+        true => (&expanded, markdown::scan_file(path, &expanded, &settings.run.published)),
+        false => (&text, marked.scan),
+    };
+    let runner = Runner::new(settings.run.clone(), settings.jobs)?;
+    let _progress = runner.progress.bar("Running", 1).with_message(name);
+    Chapter::of_scan(path.into(), content, scan, settings, &runner)
+        .run_standalone(settings, &runner)
 }
 
 fn write_text(output: &mut impl Write, results: &Results, name: &str) -> io::Result<()> {

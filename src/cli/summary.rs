@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 
 use super::Exit;
-use crate::book::{HOW_TO_ACCEPT, Processed};
+use crate::book::Processed;
 use crate::chapter::report::{Report, Severity};
 
 /// Left to itself, `anstream` would colour CI logs as well as terminals.
@@ -32,9 +32,9 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-pub fn extent(processed: &[Processed]) -> String {
+pub fn extent(processed: &[Processed], noun: &str) -> String {
     let counts = || processed.iter().map(|chapter| chapter.item_count).filter(|count| *count > 0);
-    format!("{} in {}", counted(counts().sum(), "output"), counted(counts().count(), "chapter"))
+    format!("{} in {}", counted(counts().sum(), "output"), counted(counts().count(), noun))
 }
 
 /// A fault in one of the book's databases comes up in every chapter that uses it, but is told once.
@@ -47,21 +47,21 @@ fn reports(processed: &[Processed]) -> impl Iterator<Item = &Report> {
     })
 }
 
-pub fn conclude(processed: &[Processed]) -> Result<()> {
+pub fn conclude(processed: &[Processed], how_to_accept: &str) -> Result<()> {
     reports(processed).for_each(Report::print);
     if reports(processed).any(|report| report.finding.is_mended_by_bless()) {
-        anstream::eprintln!("{HOW_TO_ACCEPT}");
+        anstream::eprintln!("{how_to_accept}");
     }
     fail_on_errors(processed, "")
 }
 
 /// Prints only the errors if there are any, since `bless` will then record no change.
-pub fn conclude_recording(processed: &[Processed]) -> Result<()> {
+pub fn conclude_recording(processed: &[Processed], noun: &str) -> Result<()> {
     let has_failed = reports(processed).any(|report| report.severity == Severity::Error);
     reports(processed)
         .filter(|report| !has_failed || report.severity == Severity::Error)
         .for_each(Report::print);
-    fail_on_errors(processed, ", so no snapshot was changed")
+    fail_on_errors(processed, &format!(", so no {noun} was changed"))
 }
 
 fn fail_on_errors(processed: &[Processed], consequence: &str) -> Result<()> {

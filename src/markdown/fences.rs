@@ -8,18 +8,30 @@ use crate::script::{Fence, Found, Kind, Recognition};
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
-struct Opener<'a> {
+pub struct Opener<'a> {
     mark: char,
     length: usize,
-    info: &'a str,
+    pub info: &'a str,
 }
 
 impl<'a> Opener<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
+    pub fn parse(line: &'a str) -> Option<Self> {
         let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
         let info = line.trim_start_matches(mark);
         let length = line.len() - info.len();
         (length >= 3 && !(mark == '`' && info.contains('`'))).then_some(Self { mark, length, info })
+    }
+
+    /// Says whether this fence's own end would close `outer`.
+    pub fn would_close(&self, outer: &Opener<'_>) -> bool {
+        self.mark == outer.mark && self.length >= outer.length
+    }
+
+    pub fn is_closed_by(&self, line: &str) -> bool {
+        let own = line.trim_start_matches(' ');
+        line.len() - own.len() < 4
+            && Opener::parse(own)
+                .is_some_and(|end| end.info.trim().is_empty() && end.would_close(self))
     }
 
     fn is_ours(&self) -> bool {
@@ -104,9 +116,7 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
                 let outer = Opener::parse(
                     outline.text[block.range.clone()].lines().next().unwrap_or_default(),
                 );
-                let would_close = outer.is_some_and(|outer| {
-                    outer.mark == opener.mark && outer.length <= opener.length
-                });
+                let would_close = outer.is_some_and(|outer| opener.would_close(&outer));
                 if (is_closed(outline, block) && !would_close)
                     || unclosed.last() == Some(&block.range.start)
                 {

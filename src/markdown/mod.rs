@@ -3,8 +3,11 @@
 
 mod directives;
 mod fences;
+pub mod includes;
+pub mod marked;
 mod origin;
 mod placement;
+pub mod plain;
 mod rewritten;
 #[cfg(test)]
 mod tests;
@@ -13,10 +16,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+use regex::regex;
 
 pub use origin::{Excerpt, Origin};
 
-use crate::problem::Problem;
+use crate::problem::{Place, Problem};
 use crate::script::Found;
 
 /// A site is a range of the chapter's bytes that we replace.
@@ -40,12 +44,32 @@ pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
 }
 
 /// `content` is the file at `path` after any other preprocessor has been over it.
-pub fn scan_file(path: &Path, content: &str) -> Scan {
+pub fn scan_file(path: &Path, content: &str, source: &Path) -> Scan {
     let origin = Origin::new(path, content);
     let mut scan = scan(content, |line, onward| origin.is_escaped(line, onward));
     rewritten::restore_queries(&mut scan, || std::fs::read_to_string(path).unwrap_or_default());
     scan.problems.extend(origin.empty_includes());
+    scan.problems.extend(marks_in_chapter(content, &origin, source));
     scan
+}
+
+/// A file outside the source folder, such as a README, may be included and be checked by itself.
+fn marks_in_chapter(content: &str, origin: &Origin<'_>, source: &Path) -> Vec<Problem> {
+    if !regex!(r"<!--\s*\w+-(?:run|race|bench)").is_match(content) {
+        return Vec::new();
+    }
+    let places =
+        marked::find(content).blocks.into_iter().map(|own| Place::in_chapter(own.comment_line));
+    let is_in_source = |place: &Place| {
+        let paths = origin.excerpt(place).path.canonicalize().ok().zip(source.canonicalize().ok());
+        paths.is_some_and(|(path, source)| path.starts_with(source))
+    };
+    let problem = |place| {
+        Problem::new(&place, "in a book, a block that a comment marks would not run").help(
+            "move the comment's words to the fence, in the place of `sql`, and delete any output",
+        )
+    };
+    places.filter(is_in_source).map(problem).collect()
 }
 
 /// `is_escaped` gets a line's number and the text from a directive on. It says whether the author
@@ -82,6 +106,20 @@ pub fn splice(
         copied = site.range.end;
     }
     spliced + &text[copied..]
+}
+
+/// An edit puts the text in the place of the range.
+pub type Edit = (Range<usize>, String);
+
+/// The edits must not overlap.
+pub fn edited(text: &str, mut edits: Vec<Edit>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, new) in edits {
+        edited.extend([&text[copied..range.start], &new]);
+        copied = range.end;
+    }
+    edited + &text[copied..]
 }
 
 fn last_line(text: &str) -> &str {

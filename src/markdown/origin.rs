@@ -9,14 +9,11 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use regex::regex;
 use similar::{Algorithm, DiffOp};
 
+use super::includes::{DEEPEST_INCLUDE, include_pattern, select};
 use crate::problem::{Place, Problem};
 use crate::script::Kind;
-
-/// mdBook has the same limit.
-const DEEPEST_INCLUDE: usize = 10;
 
 pub struct Excerpt {
     pub path: PathBuf,
@@ -113,11 +110,8 @@ impl<'a> Origin<'a> {
         mut in_block: bool,
         empty: &mut Vec<Problem>,
     ) -> Vec<(String, Position)> {
-        // The pattern is compiled only for a line that needs it.
-        let include_pattern =
-            || regex!(r"\\\{\{#.*\}\}|\{\{\s*#include\s+([^\s}:]+):?([^\s}]*)[^}]*\}\}");
         let mut expanded: Vec<(String, Position)> = Vec::new();
-        for (number, line) in select(&self.lines_of(&path), selector) {
+        for (number, line) in select(self.lines_of(&path).iter().map(String::as_str), selector) {
             in_block = opens_block(line).unwrap_or(in_block);
             let (mut open, mut copied) = ((String::new(), (Rc::clone(&path), number)), 0);
             let may_include = depth < DEEPEST_INCLUDE && line.contains("{{");
@@ -165,23 +159,4 @@ fn opens_block(line: &str) -> Option<bool> {
         .trim_start_matches(|c: char| c.is_whitespace() || "\u{feff}>-*+.0123456789".contains(c));
     let info = fence.strip_prefix("```").or_else(|| fence.strip_prefix("~~~"))?;
     Some(Kind::recognise(info.trim_start_matches(['`', '~'])).is_some())
-}
-
-fn select<'a>(lines: &'a [String], selector: &str) -> Vec<(usize, &'a str)> {
-    let numbered = (1..).zip(lines.iter().map(String::as_str));
-    let (first, last) = selector.split_once(':').unwrap_or((selector, selector));
-    if first.is_empty() || first.parse::<usize>().is_ok() {
-        let wanted = first.parse().unwrap_or(1)..=last.parse().unwrap_or(usize::MAX);
-        return numbered.filter(|(number, _)| wanted.contains(number)).collect();
-    }
-    let is_mark = |line: &str, mark: &str| {
-        let name = line.split_once(mark).and_then(|(_, rest)| {
-            rest.trim_start().split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next()
-        });
-        name == Some(first)
-    };
-    let inside = numbered
-        .skip_while(|(_, line)| !is_mark(line, "ANCHOR:"))
-        .take_while(|(_, line)| !is_mark(line, "ANCHOR_END:"));
-    inside.filter(|(_, line)| !line.contains("ANCHOR:") && !line.contains("ANCHOR_END:")).collect()
 }

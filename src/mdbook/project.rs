@@ -15,7 +15,6 @@ use serde_json::{Value, to_value};
 
 use super::manifest;
 use super::protocol::Input;
-use crate::chapter::ChapterText;
 use crate::settings::Settings;
 
 pub const MANIFEST: &str = "book.toml";
@@ -95,22 +94,39 @@ impl Project {
         })
     }
 
-    /// Loads one file as a chapter, with the settings of the book that it lies in, if there is one.
-    pub fn lone_chapter(path: &Path) -> Result<(Settings, ChapterText)> {
-        let folder = path.parent().context("a chapter is a file")?;
-        let mut settings = match folder.ancestors().find(|folder| folder.join(MANIFEST).is_file()) {
-            Some(root) => Settings::new(root, &to_value(Self::open(root)?.config)?),
-            None => Settings::new(folder, &Value::Null),
-        };
-        settings.source = folder.into();
+    /// Returns the folder of the `book.toml` nearest to a file, or else the file's own folder.
+    pub fn root_of(file: &Path) -> &Path {
+        let nearest = file.ancestors().find(|folder| folder.join(MANIFEST).is_file());
+        nearest.or(file.parent()).unwrap_or(file)
+    }
 
-        let text = std::fs::read_to_string(path)
-            .with_context(|| format!("cannot read `{}`", path.display()))?;
-        Ok((settings, Self::expanded(path, &text)?))
+    pub fn settings_at(root: &Path) -> Result<Settings> {
+        Ok(match root.join(MANIFEST).is_file() {
+            true => Settings::new(root, &to_value(Self::open(root)?.config)?),
+            false => Settings::new(root, &Value::Null),
+        })
+    }
+
+    /// Returns `None` if `root` has no chapters, so that its `book.toml` holds only settings.
+    fn source_at(root: &Path) -> Option<PathBuf> {
+        let source = root.join(Self::open(root).ok()?.config.book.src).canonicalize().ok()?;
+        source.join("SUMMARY.md").is_file().then_some(source)
+    }
+
+    /// A `book.toml` that cannot be read counts as a book's, so that its fault is reported.
+    pub fn is_book(folder: &Path) -> bool {
+        folder.join(MANIFEST).is_file()
+            && (Self::source_at(folder).is_some() || Self::open(folder).is_err())
+    }
+
+    /// Returns the root of the book in whose source folder `path` lies.
+    pub fn book_of(path: &Path) -> Option<PathBuf> {
+        let root = Self::root_of(path);
+        path.starts_with(Self::source_at(root)?).then(|| root.into())
     }
 
     /// Expands includes as if `text` were at `path`, whose folder stands for the source folder.
-    pub fn expanded(path: &Path, text: &str) -> Result<ChapterText> {
+    pub fn expanded(path: &Path, text: &str) -> Result<String> {
         let (folder, name) = path.parent().zip(path.file_name()).context("a chapter is a file")?;
         let chapter =
             MdChapter::new("", text.trim_start_matches('\u{feff}').into(), name, Vec::new());
@@ -119,10 +135,7 @@ impl Project {
         let context = PreprocessorContext::new(folder.into(), config, "html".into());
         let book =
             LinkPreprocessor::new().run(&context, MdBook::new_with_items(vec![chapter.into()]))?;
-        Ok(ChapterText {
-            path: name.into(),
-            content: book.chapters().map(|chapter| chapter.content.as_str()).collect(),
-        })
+        Ok(book.chapters().map(|chapter| chapter.content.as_str()).collect())
     }
 
     pub fn files(mut self) -> Result<Vec<PathBuf>> {

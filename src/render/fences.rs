@@ -5,10 +5,10 @@ use super::listing::{self, Segment};
 use super::programs::Program;
 use super::shells::dissents;
 use super::text::Text;
-use super::{Notice, Shown, View, Words, escape, stamp};
+use super::{Notice, Shown, View, Words, escape};
 use crate::transcript::{Actor, Content, Run};
 
-const TEXT: &str = "text";
+pub const TEXT: &str = "text";
 
 #[derive(Default)]
 struct Fences(Vec<(&'static str, String)>);
@@ -31,13 +31,15 @@ impl Fences {
     }
 
     fn finish(self) -> String {
-        let fence = |(label, text): (&str, String)| {
-            let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-            let fence = "`".repeat(longest_run.max(2) + 1);
-            format!("{fence}{label}\n{text}\n{fence}")
-        };
-        self.0.into_iter().map(fence).collect::<Vec<_>>().join("\n")
+        Vec::from_iter(self.0.iter().map(|(label, text)| fence(label, text))).join("\n")
     }
+}
+
+/// The fence is longer than any run of backticks in the text, so no value can close it.
+pub fn fence(label: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{label}\n{text}\n{fence}")
 }
 
 pub fn block(view: &View<'_>, words: &Words) -> String {
@@ -76,7 +78,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
         }
     }
     fences.push(TEXT, &text.dissents(&dissents(view, words)));
-    if let Some(stamp) = stamp(view, words) {
+    if let Some(stamp) = view.stamp(words) {
         // In SQL the stamp is a comment, so it needs no fence of its own.
         let is_sql = fences.0.last().is_some_and(|(label, _)| *label == "sql");
         fences.push(if is_sql { "sql" } else { TEXT }, &format!("-- {stamp}"));

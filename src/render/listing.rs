@@ -52,9 +52,13 @@ pub fn group<'a>(
 }
 
 pub fn reminder(source: &Source) -> String {
-    const LENGTH: usize = 36;
+    start_of_statement(source, 36)
+}
+
+/// Returns the statement on one line, cut short after this many characters.
+pub fn start_of_statement(source: &Source, length: usize) -> String {
     let text = unwrapped(&source.text);
-    match text.char_indices().nth(LENGTH) {
+    match text.char_indices().nth(length) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
     }

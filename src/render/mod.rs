@@ -2,6 +2,7 @@
 
 mod aftermaths;
 mod comparison;
+pub mod document;
 pub mod escape;
 mod fences;
 mod html;
@@ -106,8 +107,19 @@ impl Page {
     }
 }
 
-fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
-    let runs = if let Shown::Ran(runs) = view.content { runs } else { &[] };
+impl View<'_> {
+    fn stamp(&self, words: &Words) -> Option<String> {
+        let runs = if let Shown::Ran(runs) = self.content { runs } else { &[] };
+        stamp(runs, self.shells, self.requirement.as_deref(), words)
+    }
+}
+
+fn stamp(
+    runs: &[Run],
+    shells: ShellView<'_>,
+    floor: Option<&str>,
+    words: &Words,
+) -> Option<String> {
     let ran_on = |run: &Run| match &run.content {
         Content::Program(program) => {
             let own = (!program.version.is_empty())
@@ -116,15 +128,15 @@ fn stamp(view: &View<'_>, words: &Words) -> Option<String> {
             own.into_iter().chain(engine).reduce(|own, engine| format!("{own} · {engine}"))
         }
         Content::Bench(benchmark) => Some(words.measured(&benchmark.measurement)),
-        _ => match view.shells.agreement(words).filter(|_| run.engine.dialect == Dialect::Sqlite) {
+        _ => match shells.agreement(words).filter(|_| run.engine.dialect == Dialect::Sqlite) {
             Some(agreement) => Some(format!("{} · {agreement}", run.engine)),
             None => Some(run.engine.to_string()),
         },
     };
     let mut ran_on: Vec<_> = runs.iter().filter_map(ran_on).collect();
     ran_on.dedup();
-    let needs = if view.shells.has_checked_floor() { words.needs } else { words.needs_unchecked };
-    let needs = view.requirement.as_ref().map(|requirement| words::fill(needs, &[requirement]));
+    let needs = if shells.has_checked_floor() { words.needs } else { words.needs_unchecked };
+    let needs = floor.map(|floor| words::fill(needs, &[&floor]));
     let parts: Vec<_> = ran_on.into_iter().chain(needs).collect();
     (!parts.is_empty()).then(|| parts.join(" · "))
 }

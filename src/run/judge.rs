@@ -141,7 +141,7 @@ fn unproved_by_sample(block: &Block, run: &Run) -> Option<Problem> {
         in_variant(&run.bindings)
     );
     Some(Problem::new(&block.place, title).focus("crash").help(
-        "write fewer pages between syncs, or add `sample` to the fence to accept a sample; the page then says so",
+        "write fewer pages between syncs, or add the option `sample` to accept a sample; the page then says so",
     ))
 }
 
@@ -308,7 +308,10 @@ fn usual_advice(code: &Code) -> String {
              `[preprocessor.sqlite]` in book.toml"
             .into(),
         _ => {
-            format!("if the block is meant to show this, add `error={}` to its fence", code.name())
+            format!(
+                "if the block is meant to show this, add `error={}` to its options",
+                code.name()
+            )
         }
     }
 }

@@ -6,8 +6,8 @@ use crate::support::{Book, SNAPSHOT, assert_expected, assert_has, assert_lacks, 
 
 #[test]
 fn install_adds_the_table_once_and_keeps_the_rest() {
-    let watch = "\n[build]\nextra-watch-dirs = [\"sql-snapshots\"]\n";
-    let table = format!("[preprocessor.sqlite]\nafter = [\"links\"]\n{watch}");
+    let watch = "[build]\nextra-watch-dirs = [\"sql-snapshots\"]\n\n";
+    let table = format!("{watch}[preprocessor.sqlite]\nafter = [\"links\"]\n");
     let files = [
         (
             "# mine\n[book]\ntitle = 'T' # why\n# last\n".to_owned(),
@@ -22,8 +22,8 @@ fn install_adds_the_table_once_and_keeps_the_rest() {
             format!("[preprocessor.x]\n\n[output.html]\n\n{table}"),
         ),
         (
-            "[preprocessor.sqlite]\nafter = ['x']\n".into(),
-            format!("[preprocessor.sqlite]\nafter = ['x', \"links\"]\n{watch}"),
+            "[book]\n\n# ours\n[preprocessor.sqlite]\nafter = ['x']\n".into(),
+            format!("[book]\n\n{watch}# ours\n[preprocessor.sqlite]\nafter = ['x', \"links\"]\n"),
         ),
     ];
     for (before, after) in files {

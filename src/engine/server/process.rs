@@ -138,7 +138,7 @@ pub fn own_failure(error: Error) -> anyhow::Error {
 /// Adds the advice for a statement that only a superuser may run.
 pub fn needing_superuser(error: Error) -> Error {
     let hint = format!(
-        "to allow this, set `superuser = true` in book.toml; to show it, add `error={}` to the fence",
+        "to allow this, set `superuser = true` in book.toml; to show it, add `error={}` to the block's options",
         error.code.name()
     );
     error.hint(hint)

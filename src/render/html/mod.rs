@@ -23,7 +23,7 @@ use maud::{Markup, html};
 
 use super::programs::Program;
 use super::shells::dissents;
-use super::{Notice, Shown, View, Words, escape, stamp};
+use super::{Notice, Shown, View, Words, escape};
 use crate::transcript::{Actor, Content, Dialect, Run};
 
 pub fn stylesheet() -> &'static str {
@@ -71,7 +71,7 @@ pub fn block(view: &View<'_>, words: &Words) -> String {
             onkeydown="if(event.target.scrollWidth>event.target.clientWidth)event.stopPropagation()" {
             (page.content(view))
             @for dissent in dissents(view, words) { (page.dissent(&dissent)) }
-            @if let Some(stamp) = stamp(view, words) { div.sqlite-stamp { (escape::line(stamp)) } }
+            @if let Some(stamp) = view.stamp(words) { div.sqlite-stamp { (escape::line(stamp)) } }
             (notices(&view.notices))
         }
     };

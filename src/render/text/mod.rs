@@ -49,12 +49,36 @@ impl Text<'_> {
                 Content::Bench(benchmark) => self.benchmark(benchmark),
                 Content::Program(run) => self.program(run),
             };
-            match run.bindings.is_empty() {
-                true => content,
-                false => format!("=== {}\n{content}", escape::line(describe(&run.bindings))),
-            }
+            headed(run, content)
         };
         runs.iter().map(variant).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Leaves out the listing of a script, for a reader who has that in sight.
+    pub fn results(&self, runs: &[Run]) -> String {
+        let variant = |run: &Run| match &run.content {
+            Content::Script(trace) => Some(headed(run, self.script_results(trace))),
+            _ => None,
+        };
+        match runs.iter().map(variant).collect::<Option<Vec<_>>>() {
+            Some(variants) => variants.join("\n"),
+            None => self.runs(runs),
+        }
+    }
+
+    /// Each result is headed by its statement, unless only the last statement has a result.
+    fn script_results(&self, trace: &Trace) -> String {
+        let steps = Vec::from_iter(trace.steps.iter().filter(|step| step.has_result()));
+        let is_last = |step| trace.steps.last().is_some_and(|last| std::ptr::eq(last, step));
+        let mut parts = match steps[..] {
+            [step] if is_last(step) => vec![self.result(trace, step)],
+            _ => Vec::from_iter(steps.iter().map(|step| {
+                let statement = escape::line(listing::start_of_statement(&step.source, 72));
+                format!("> {statement}\n{}", self.result(trace, step))
+            })),
+        };
+        parts.extend(listing::not_run(trace, Actor::Main).map(|code| self.not_run(&code)));
+        parts.join("\n")
     }
 
     pub fn dissents(&self, dissents: &[Dissent<'_>]) -> String {
@@ -247,6 +271,13 @@ impl Text<'_> {
     fn program(&self, run: &ProgramRun) -> String {
         self.printed(&run.printed)
             + &run.error.as_ref().map(|error| self.error(error)).unwrap_or_default()
+    }
+}
+
+fn headed(run: &Run, content: String) -> String {
+    match run.bindings.is_empty() {
+        true => content,
+        false => format!("=== {}\n{content}", escape::line(describe(&run.bindings))),
     }
 }
 

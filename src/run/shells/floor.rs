@@ -34,7 +34,7 @@ pub fn judge(block: &Block, trace: &Trace, runs: &[ShellRun]) -> Option<Problem>
                 && ours.rows.iter().all(|row| theirs.rows.contains(row))
         });
     let [ours, theirs] = [&ours, &difference.output].map(text::output_of_step);
-    // The floor goes on the block's fence, and several blocks may read one file.
+    // The floor goes among the block's options, and several blocks may read one file.
     let (place, subject) = match &step.source.place {
         Place { file: Some(file), line, .. } => {
             let name = file.file_name().unwrap_or_default().display();
@@ -81,12 +81,14 @@ fn advice(failing: &Version, runs: &[ShellRun]) -> String {
         let first =
             runs.iter().find(|run| run.version > bundled && run.first_other_result().is_some());
         let ceiling = short(first.map_or(failing, |run| &run.version), &bundled);
-        return format!("write `sqlite=\"<{ceiling}\"` on the block's fence, or change the block");
+        return format!(
+            "write `sqlite=\"<{ceiling}\"` among the block's options, or change the block"
+        );
     }
     let next = runs.iter().map(|run| &run.version).find(|version| *version > failing);
     let works = next.map_or(&bundled, |next| next.min(&bundled));
     format!(
-        "write `sqlite=\">={}\"` on the block's fence, or a lower floor above {failing} if you know the exact one",
+        "write `sqlite=\">={}\"` among the block's options, or a lower floor above {failing} if you know the exact one",
         short(works, failing)
     )
 }

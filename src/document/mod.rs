@@ -1,0 +1,123 @@
+//! Runs Markdown files that belong to no book. Such a document holds its own output, so it has no
+//! snapshot and no page.
+
+pub mod files;
+mod outputs;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::book::Processed;
+use crate::chapter::report;
+use crate::chapter::{Chapter, Finding, Purpose, review};
+use crate::markdown::{Origin, marked};
+use crate::mdbook::project::Project;
+use crate::problem::Problem;
+use crate::run::Runner;
+use crate::script::{Block, Kind};
+use crate::settings::Settings;
+use outputs::Outputs;
+
+pub struct Document {
+    /// Links in the path are resolved.
+    pub path: PathBuf,
+    pub text: String,
+}
+
+/// Says which outputs the new text of a document gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Renewal {
+    All,
+    OnlyEmpty,
+}
+
+/// Groups documents by the folder whose settings apply to them.
+pub fn by_root(documents: &[Document]) -> BTreeMap<&Path, Vec<&Document>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for document in documents {
+        groups.entry(Project::root_of(&document.path)).or_default().push(document);
+    }
+    groups
+}
+
+/// Returns a result for each document, whose `page` is the document with its outputs renewed.
+pub fn process<'a>(
+    documents: &'a [Document],
+    purpose: Purpose,
+    renewal: Renewal,
+) -> Result<Vec<(&'a Document, Processed)>> {
+    let mut processed = Vec::new();
+    for (root, documents) in by_root(documents) {
+        let settings = Project::settings_at(root)?;
+        let reports = report::of_settings(purpose, &settings);
+        if !reports.is_empty() {
+            processed.push((documents[0], Processed { reports, ..Processed::default() }));
+            continue;
+        }
+        let runner = Runner::new(settings.run.clone(), settings.jobs)?;
+        let progress = runner.progress.bar("Running", documents.len() as u64);
+        let run = |document: &'a Document| {
+            progress.set_message(report::shown_path(&document.path));
+            let own = document.run(&settings, &runner, purpose, renewal)?;
+            progress.inc(1);
+            Ok((document, own))
+        };
+        let all = documents.into_par_iter().with_max_len(1).map(run);
+        processed.extend(runner.threads.install(|| all.collect::<Result<Vec<_>>>())?);
+    }
+    Ok(processed)
+}
+
+impl Document {
+    pub fn is_marked(&self) -> bool {
+        let marked = marked::may_have_any(&self.text).then(|| marked::find(&self.text));
+        marked.is_some_and(|own| !own.blocks.is_empty() || !own.scan.problems.is_empty())
+    }
+
+    fn run(
+        &self,
+        settings: &Settings,
+        runner: &Runner,
+        purpose: Purpose,
+        renewal: Renewal,
+    ) -> Result<Processed> {
+        let marked::Marked { blocks, scan } = marked::find(&self.text);
+        let mut chapter = Chapter::of_scan(self.path.clone(), &self.text, scan, settings, runner);
+        let refusals = Vec::from_iter(chapter.script.blocks().filter_map(needs_book));
+        if !refusals.is_empty() {
+            chapter.findings.extend(refusals.into_iter().map(|own| (Finding::Fault, own)));
+            chapter.script.items.clear();
+        }
+        let results = chapter.run_unrecorded(runner, purpose)?;
+        let mut outputs = Outputs::new(&blocks, settings.words);
+        let mut findings =
+            review::findings(&chapter, &results, &settings.optional_engines, &mut outputs);
+        // A block's kind and options are in its comment.
+        for (_, Problem { place, .. }) in &mut findings {
+            let block = outputs.block_at(place.line).filter(|_| place.file.is_none());
+            place.line = block.map_or(place.line, |block| block.comment_line);
+        }
+        let reports =
+            report::for_terminal(purpose, &findings, &Origin::new(&self.path, &self.text));
+        let page = Some(outputs.written_into(&self.text, renewal));
+        Ok(Processed { page, reports, item_count: results.len(), ..Processed::default() })
+    }
+}
+
+fn needs_book(block: &Block) -> Option<Problem> {
+    let options = &block.options;
+    let (word, help) = [
+        (block.kind == Kind::Bench, "sql-bench", "its times differ in each run, so only a snapshot can hold them"),
+        (options.hide_sql, "hide", "the fence is yours, so it stays in sight; write `hide=output`, or start from one of the `databases` in book.toml"),
+        (options.reveal, "reveal", "to fold the output, put a `<details>` element around its two comments"),
+        (options.exercise, "exercise", "readers can run SQL only in the pages of a book"),
+    ]
+    .into_iter()
+    .find_map(|(is_used, word, help)| is_used.then_some((word, help)))?;
+    Some(
+        Problem::new(&block.place, format!("`{word}` works only in a book")).focus(word).help(help),
+    )
+}
