@@ -50,7 +50,7 @@ const MDBOOKS: [&str; 5] = ["command", "before", "after", "optional", "renderers
 
 /// This is 2025-01-01 00:00:00 UTC.
 const DEFAULT_NOW_MS: i64 = 1_735_689_600_000;
-const DEFAULT_ROWS: usize = 50;
+pub const DEFAULT_ROWS: usize = 50;
 
 pub struct Settings {
     pub run: Config,

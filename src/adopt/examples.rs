@@ -1,19 +1,29 @@
-//! Finds a chapter's plain SQL blocks, called examples, and the text that may be their output.
+//! Finds a page's plain SQL blocks, called examples, and the text that may be their output.
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use regex::regex;
 
+use super::below;
+use super::elements::{self, Element, ElementKind};
 use super::lines::{self, Line, Role};
-use super::passage::{LeadIn, Passage, PassageKind};
-use super::pasted::is_rule;
+use super::page::{Form, Page};
+use super::passage::{Passage, PassageKind};
+use super::products::{self, Labels, Product};
+use super::remark::Reason;
+use super::sessions::Client;
 use super::tables::Uses;
+use crate::markdown::{Edit, marked, plain};
+use crate::run::Config;
 use crate::script::lex::is_in;
+use crate::script::{Kind, Recognition};
+use crate::transcript::Dialect;
 
 pub struct Example {
     pub line: usize,
-    info: Range<usize>,
+    pub start: usize,
+    pub product: Product,
+    opening: Opening,
     lines: Vec<Line>,
     pub script: String,
     pub uses: Uses,
@@ -21,218 +31,280 @@ pub struct Example {
     pub other_code: Vec<(usize, Uses)>,
     /// The passages are in the order of the text.
     pub passages: Vec<Passage>,
+    /// The paragraphs next to the example speak of how long it takes.
+    pub is_about_speed: bool,
     /// An obstacle rules out conversion, whatever the example gives.
-    pub obstacle: Option<&'static str>,
+    pub obstacle: Option<Reason>,
 }
 
-pub type Edit = (Range<usize>, String);
+/// Says how an example is made to run.
+enum Opening {
+    /// In a chapter, the options replace this info string.
+    Info(Range<usize>),
+    /// In a document, a comment goes above the fence. A session's fence also becomes `sql`.
+    Comment { syntax: plain::Syntax, line_break: String, language: Option<Edit> },
+}
 
 impl Example {
-    /// Turns the example into a live block in which every line keeps its number.
-    pub fn edits_for_trial(&self, info: String) -> impl Iterator<Item = Edit> {
-        let lines = self.lines.iter().map(|line| match line.role {
-            Role::Script | Role::Comment => (line.content.clone(), line.text.clone()),
-            Role::Output | Role::Noise => (line.content.clone(), String::new()),
-        });
-        lines.chain([(self.info.clone(), info)])
+    /// Another product's example never runs, and is read as SQLite would read it.
+    pub fn dialect(&self) -> Dialect {
+        self.product.dialect().unwrap_or_default()
     }
 
-    /// Converts the example, removing only prompts, the shell's greeting and the given passages.
-    pub fn edits(&self, info: String, removed: &[&Passage]) -> Vec<Edit> {
+    fn opening_edits(&self, options: String) -> Vec<Edit> {
+        match &self.opening {
+            Opening::Info(info) => vec![(info.clone(), options)],
+            Opening::Comment { syntax, line_break, language } => {
+                let comment = (self.start..self.start, syntax.comment(&options) + line_break);
+                [comment].into_iter().chain(language.clone()).collect()
+            }
+        }
+    }
+
+    /// Turns the example into a live block in which every line keeps its distance from the fence.
+    pub fn edits_for_trial(&self, options: String) -> impl Iterator<Item = Edit> {
+        let lines = self.lines.iter().filter_map(|line| match line.role {
+            Role::Script | Role::Comment => line.edit(),
+            Role::Output | Role::Noise => Some((line.content.clone(), String::new())),
+        });
+        lines.chain(self.opening_edits(options))
+    }
+
+    /// Converts the example, removing only prompts, the client's greeting and the given passages.
+    pub fn edits(&self, options: String, removed: &[&Passage]) -> Vec<Edit> {
         let mut is_removed = vec![false; self.lines.len()];
         removed.iter().for_each(|passage| is_removed[passage.lines.clone()].fill(true));
-        let lines = self.lines.iter().zip(is_removed).map(|(line, is_removed)| {
-            if is_removed || line.role == Role::Noise {
-                (line.whole.clone(), String::new())
-            } else {
-                (line.content.clone(), line.text.clone())
+        let lines = self.lines.iter().zip(is_removed).filter_map(|(line, is_removed)| {
+            match is_removed || line.role == Role::Noise {
+                true => Some((line.whole.clone(), String::new())),
+                false => line.edit(),
             }
         });
-        let below =
-            removed.iter().filter_map(|passage| Some((passage.below.clone()?, String::new())));
-        lines.chain(below).chain([(self.info.clone(), info)]).collect()
+        let below = removed.iter().filter_map(|passage| passage.below.clone());
+        lines.chain(below).chain(self.opening_edits(options)).collect()
     }
 }
 
-struct MarkdownElement {
-    range: Range<usize>,
-    kind: ElementKind,
+/// A block of code that holds SQL or a session.
+struct SqlBlock<'a> {
+    info: Option<&'a str>,
+    /// The language stands at this range of the info string.
+    language: Range<usize>,
+    code: &'a str,
+    client: Option<Client>,
+    /// The prompts or the language name this product.
+    product: Option<Product>,
 }
 
-enum ElementKind {
-    Code(Option<String>, String),
-    Table,
-    Paragraph,
+impl<'a> SqlBlock<'a> {
+    fn of(element: &'a Element) -> Option<Self> {
+        let ElementKind::Code { info, code } = &element.kind else { return None };
+        let (info, client) = (info.as_deref(), Client::of(code));
+        let found = regex!(r"^[{.\s]*([\w+-]*)(?:[^\w+=-]|$)").captures(info.unwrap_or_default());
+        let found = found.and_then(|found| found.get(1));
+        let language = found.map_or("", |found| found.as_str()).to_lowercase();
+        let name = language.trim_end_matches("-console");
+        let named = Product::all_in(name).next().filter(|_| !name.contains('-'));
+        let is_terminal = name.is_empty()
+            || is_in(name, "text txt console shell shell-session sh bash zsh plaintext");
+        let is_sql = name == "sql" || named.is_some();
+        (is_sql && !below::is_printed(code) || (is_sql || is_terminal) && client.is_some()).then(
+            || Self {
+                info,
+                language: found.map_or(0..0, |found| found.range()),
+                code,
+                client,
+                product: client.and_then(Client::product).or(named),
+            },
+        )
+    }
 }
 
-fn elements(text: &str) -> Vec<MarkdownElement> {
-    let mark = text.len() - text.trim_start_matches('\u{feff}').len();
-    let (mut elements, mut is_in_code) = (Vec::new(), false);
-    for (event, range) in crate::markdown::events(&text[mark..]) {
-        let kind = match (event, elements.last_mut()) {
-            (Event::Text(more), Some(MarkdownElement { kind: ElementKind::Code(_, code), .. }))
-                if is_in_code =>
+pub fn has_any(text: &str, form: Form) -> bool {
+    elements::find(text, form).iter().any(|element| SqlBlock::of(element).is_some())
+}
+
+/// A block that already runs, or that a comment marks.
+struct LiveBlock {
+    product: Product,
+    uses: Uses,
+}
+
+impl LiveBlock {
+    fn new(options: &str, code: &str, default: Dialect) -> Self {
+        let engines = regex!(r"\bengine=(\S+)").captures(options);
+        let named = engines.and_then(|found| Product::all_in(&found[1]).next());
+        let product = named.unwrap_or(Product::Ours(default));
+        Self { product, uses: Uses::of_script(code, product.dialect().unwrap_or_default()) }
+    }
+}
+
+struct Finder<'a> {
+    page: &'a Page,
+    elements: &'a [Element],
+}
+
+/// `default` is the engine of a block that names none.
+pub fn find(page: &Page, config: &Config, default: Dialect) -> Vec<Example> {
+    let (text, elements) = (&page.text, elements::find(&page.text, page.form));
+    let (finder, labels) = (Finder { page, elements: &elements }, Labels::new(text, default));
+    let marked = marked::find(text).blocks;
+    let usual = products::of_folder(page).unwrap_or(Product::Ours(default));
+    // A live block has no index of an element.
+    let (mut found, mut live, mut other_code) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, element) in elements.iter().enumerate() {
+        let ElementKind::Code { info, code } = &element.kind else { continue };
+        let (at, info) = (element.range.start, info.as_deref().unwrap_or_default());
+        let above = marked[..marked.partition_point(|block| block.range.start <= at)].last();
+        let mark = above.filter(|block| block.range.contains(&at));
+        if let Some(mark) = mark.filter(|_| page.form != Form::Chapter) {
+            live.push((at, LiveBlock::new(&text[mark.range.start..at], code, default)));
+        } else if let Some((Recognition::Exact(_), _)) =
+            Kind::recognise(info).filter(|_| info.starts_with("sql-"))
+        {
+            live.push((at, LiveBlock::new(info, code, default)));
+        } else if above.is_some_and(|block| mark.is_none() && at < block.end()) {
+            // A new mark here would come between a block and its output.
+        } else if let Some(block) = SqlBlock::of(element).filter(|_| mark.is_none()) {
+            let output = below::output(text, &elements[index..]).map(|(output, _)| output);
+            let stated = (block.product)
+                .or_else(|| labels.product_of(at, info, code))
+                .or_else(|| Product::of_traces(code))
+                .or_else(|| Product::of_traces(&below::text_of(text, output?)?));
+            let mut example = finder.example(index, &block, stated.unwrap_or(usual));
+            example.other_code = std::mem::take(&mut other_code);
+            found.push((index, block, stated, example));
+        } else {
+            other_code.extend(Uses::of_other_code(code).map(|uses| (page.line_at(at), uses)));
+        }
+    }
+
+    let mut all = Vec::from_iter(
+        (found.iter().map(|(_, _, stated, example)| (example.start, (*stated, &example.uses))))
+            .chain(live.iter().map(|(at, own)| (*at, (Some(own.product), &own.uses)))),
+    );
+    all.sort_by_key(|(at, _)| *at);
+    let (starts, mut blocks): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+    products::link_by_tables(&mut blocks, usual);
+    let linked = Vec::from_iter(blocks.into_iter().map(|(product, _)| product));
+    let spoken_of = Vec::from_iter(Product::all_in(text).chain(linked.iter().flatten().copied()));
+    let is_undecided = config.engine.is_none()
+        && products::of_folder(page).is_none()
+        && !spoken_of.contains(&Product::Ours(default));
+    let server = spoken_of.iter().find_map(|product| product.dialect()).filter(|_| is_undecided);
+
+    let settle = |(index, block, _, mut example): (usize, SqlBlock<'_>, _, Example)| {
+        let product = linked[starts.partition_point(|at| *at < example.start)];
+        if let Some(product) = product.filter(|product| *product != example.product) {
+            example = Example {
+                other_code: example.other_code,
+                ..finder.example(index, &block, product)
+            };
+        }
+        let is_assumed = product.is_none() && example.product == Product::Ours(Dialect::Sqlite);
+        let suspect =
+            is_assumed.then(|| server.or_else(|| products::suspected_server(&example.script)));
+        let obstacle = match example.product.dialect() {
+            None => Some("it is for a database that we cannot run, or for several".into()),
+            Some(server)
+                if server != Dialect::Sqlite && !config.programs.contains_key(server.name()) =>
             {
-                code.push_str(&more);
-                continue;
+                Some(Reason::unnamed(server))
             }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), _) => {
-                ElementKind::Code(Some(info.trim().into()), String::new())
-            }
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)), _) => {
-                ElementKind::Code(None, String::new())
-            }
-            (Event::Start(Tag::Table(_)), _) => ElementKind::Table,
-            (Event::Start(Tag::Paragraph), _) if is_drawn_table(&text[mark..][range.clone()]) => {
-                ElementKind::Table
-            }
-            (Event::Start(Tag::Paragraph), _) => ElementKind::Paragraph,
-            _ => {
-                is_in_code = false;
-                continue;
+            Some(_) => suspect.flatten().map(Reason::may_be_for),
+        };
+        Example { obstacle: obstacle.or(example.obstacle), ..example }
+    };
+    found.into_iter().map(settle).collect()
+}
+
+impl Finder<'_> {
+    fn example(&self, index: usize, block: &SqlBlock<'_>, product: Product) -> Example {
+        let (text, element) = (&self.page.text, &self.elements[index]);
+        let (start, dialect) = (element.range.start, product.dialect().unwrap_or_default());
+        let located = lines::locate(text, element.range.clone(), block.code);
+        let (is_located, line) = (located.is_some(), self.page.line_at(start));
+        let mut lines = located.unwrap_or_default();
+        let (unsorted, kind) = match block.client {
+            Some(client) => (client.sort(&mut lines, dialect), PassageKind::BetweenPrompts),
+            None => {
+                lines::sort_script(&mut lines, dialect);
+                (None, PassageKind::BelowStatement)
             }
         };
-        is_in_code = matches!(kind, ElementKind::Code(..));
-        let end = range.start
-            + text[mark..][range.clone()].trim_end_matches([' ', '\t', '\r', '\n']).len();
-        let blanks = text[mark + end..].bytes().take_while(|byte| b" \t".contains(byte)).count();
-        elements.push(MarkdownElement { range: mark + range.start..mark + end + blanks, kind });
-    }
-    elements
-}
-
-/// Markdown takes a pasted table for a paragraph if its header has a `||`.
-fn is_drawn_table(paragraph: &str) -> bool {
-    let rows: Vec<_> = paragraph.lines().map(without_marks).collect();
-    rows.get(1).is_some_and(|row| is_rule(row)) && rows.iter().all(|row| row.starts_with('|'))
-}
-
-fn without_marks(line: &str) -> &str {
-    line.trim_start_matches([' ', '\t', '>'])
-}
-
-fn is_transcript(code: &str) -> bool {
-    code.lines().any(|line| line.trim_start().starts_with("sqlite>"))
-}
-
-pub fn find(text: &str) -> Vec<Example> {
-    let elements = elements(text);
-    let line_ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
-    let line_at = |at: usize| 1 + line_ends.partition_point(|&end| end < at);
-    let mut other_code = Vec::new();
-    let example = |(index, element): (usize, &MarkdownElement)| {
-        let ElementKind::Code(info, code) = &element.kind else { return None };
-        let words = info.as_deref().unwrap_or_default().to_lowercase();
-        let language = words.split([' ', ',', '{']).next().unwrap_or_default();
-        let is_sql = is_in(language, "sql sqlite sqlite3");
-        let is_other_dialect =
-            is_in(language, "postgres postgresql pgsql psql plpgsql mysql tsql plsql");
-        let is_terminal =
-            ["", "text", "txt", "console", "shell", "shell-session", "sh", "bash", "plaintext"]
-                .contains(&language);
-        if !(is_sql || is_other_dialect || is_terminal && is_transcript(code)) {
-            let uses = Uses::of_other_code(code).filter(|_| !language.starts_with("sql-"));
-            other_code.extend(uses.map(|uses| (line_at(element.range.start), uses)));
-            return None;
+        let mut passages = lines::passages(&lines, line + 1, kind);
+        if block.client.is_none() || passages.is_empty() {
+            passages.extend(below::passage(self.page, &self.elements[index..], lines.len()));
         }
-        let opening = text[element.range.clone()].lines().next().unwrap_or_default();
-        let info_range = element.range.start + opening.len()
-            - opening.trim_start_matches(['`', '~']).len()
-            ..element.range.start + opening.trim_end().len();
-        let located = lines::locate(text, element.range.clone(), code);
+        let script = lines.iter().filter(|line| line.role == Role::Script);
+        let script: String = script.flat_map(|line| [&line.text, "\n"]).collect();
+
+        let info = block.info.unwrap_or_default();
+        let has_other_words = match self.page.form {
+            Form::Chapter => block.language.len() < info.len(),
+            // The lines that these words pick would move.
+            Form::Document(_) => {
+                regex!(r"hl_lines|\{\s*\d").is_match(info) && script.lines().count() < lines.len()
+            }
+        };
+        let context = self.context(index);
+        let other_session = regex!(
+            r"(?i)\b(?:(?:another|second|other|separate|different|two) (?:\w+ )?(?:session|terminal|connection)s?|(?:session|terminal|connection) #?[B2])\b"
+        );
+        let speaks_of_two = other_session.is_match(&context) || other_session.is_match(block.code);
         let obstacle = [
-            (is_other_dialect, "it is marked as another dialect"),
-            (info.is_none(), "it has no fence"),
-            (words != language, "its fence has other words, which may matter to another tool"),
-            (located.is_none(), "its fence is not closed, or its lines are indented with tabs"),
+            (block.info.is_none(), "it has no fence"),
+            (has_other_words, "its fence has other words, which may matter to another tool"),
+            (!is_located, "its fence is not closed, or its lines are indented with tabs"),
+            (
+                dialect != Dialect::Sqlite && speaks_of_two,
+                "it may be one of two sessions, which a `sql-race` can show",
+            ),
         ]
         .into_iter()
         .find_map(|(holds, reason)| holds.then_some(reason));
-        let (line, mut lines) = (line_at(element.range.start), located.unwrap_or_default());
-        let (sorted, kind) = if is_transcript(code) {
-            (lines::sort_transcript(&mut lines), PassageKind::BetweenPrompts)
-        } else {
-            lines::sort_script(&mut lines);
-            (None, PassageKind::BelowStatement)
-        };
-        let mut passages = lines::passages(&lines, line + 1, kind);
-        if !is_transcript(code) {
-            passages.extend(passage_below(text, &elements[index..], lines.len(), line_at));
-        }
-        let script: String = lines
-            .iter()
-            .filter(|line| line.role == Role::Script)
-            .flat_map(|line| [&line.text, "\n"])
-            .collect();
-        Some(Example {
+        Example {
             line,
-            info: info_range,
+            start,
+            product,
+            opening: self.opening(element, block),
             lines,
-            uses: Uses::of_script(&script),
-            other_code: std::mem::take(&mut other_code),
+            uses: Uses::of_script(&script, dialect),
+            other_code: Vec::new(),
             script,
             passages,
-            obstacle: obstacle.or(sorted),
-        })
-    };
-    elements.iter().enumerate().filter_map(example).collect()
-}
+            is_about_speed: regex!(
+                r"(?i)\b(?:fast|slow|quick|speed|took|takes|timing|millisecond|\d+ ?ms\b)"
+            )
+            .is_match(&context),
+            obstacle: obstacle.or(unsorted).map(Reason::from),
+        }
+    }
 
-fn passage_below(
-    text: &str,
-    elements: &[MarkdownElement],
-    line_count: usize,
-    line_at: impl Fn(usize) -> usize,
-) -> Option<Passage> {
-    let announcement = regex!(
-        r"(?i)^\W*(?:(?:and|the|this|that|which|it|query|you|we|will|should) )*(?:outputs?|results?|returns?|gives?|prints?|produces?|yields?|get|see)(?: (?:is|are|in|this|the following))?\W*$"
-    );
-    let touch = |one: &MarkdownElement, next: &MarkdownElement| {
-        text.get(one.range.end..next.range.start)
-            .is_some_and(|gap| gap.chars().all(|c| c.is_whitespace() || c == '>'))
-    };
-    let file_pattern = regex!(r"(?i)\b(?:save|file)\b|\w\.(?:csv|tsv|txt|json|sql)\b");
-    let leads_in = |element: &MarkdownElement| {
-        text[element.range.clone()].trim_end_matches(['*', '_']).ends_with(':')
-    };
-    let (before, output, between) = match elements {
-        [block, between @ MarkdownElement { kind: ElementKind::Paragraph, .. }, output, ..]
-            if touch(block, between) && leads_in(between) =>
-        {
-            (between, output, Some(between))
+    /// Returns the paragraphs on either side of an element.
+    fn context(&self, index: usize) -> String {
+        let near = self.elements.iter().skip(index.saturating_sub(1)).take(2 + index.min(1));
+        let paragraphs = near.filter(|element| matches!(element.kind, ElementKind::Paragraph));
+        let words = paragraphs.flat_map(|own| self.page.text[own.range.clone()].split_whitespace());
+        Vec::from_iter(words).join(" ")
+    }
+
+    fn opening(&self, element: &Element, block: &SqlBlock<'_>) -> Opening {
+        let (text, start) = (&self.page.text, element.range.start);
+        let line = text[element.range.clone()].lines().next().unwrap_or_default();
+        let after_marks = line.trim_start_matches(['`', '~']);
+        let Form::Document(syntax) = self.page.form else {
+            return Opening::Info(
+                start + line.len() - after_marks.len()..start + line.trim_end().len(),
+            );
+        };
+        let info = start + line.len() - after_marks.trim_start().len();
+        let range = info + block.language.start..info + block.language.end;
+        let is_joined = range.is_empty() && !after_marks.trim().is_empty();
+        Opening::Comment {
+            syntax,
+            line_break: plain::line_end_at(text, start).to_owned() + &element.margin,
+            language: block.client.map(|_| (range, if is_joined { "sql " } else { "sql" }.into())),
         }
-        [block, output, ..] => (block, output, None),
-        _ => return None,
-    };
-    let (kind, pasted) = match &output.kind {
-        ElementKind::Code(info, code)
-            if ["", "text", "txt", "output", "console", "plain", "plaintext", "csv"]
-                .contains(&info.as_deref().unwrap_or_default())
-                && !is_transcript(code)
-                && !code.starts_with("$ ") =>
-        {
-            (PassageKind::Fence, code.clone())
-        }
-        ElementKind::Table => {
-            let plain = |row| without_marks(row).replace(['`', '\\'], "").replace("**", "") + "\n";
-            (PassageKind::Table, text[output.range.clone()].lines().map(plain).collect())
-        }
-        _ => return None,
-    };
-    // With no blank line left, the paragraph above would run on into what follows.
-    let next_line = text[output.range.end..].lines().nth(1).map(without_marks);
-    let keeps_gap = between.is_some() && next_line.is_some_and(|line| !line.is_empty());
-    let start = if keeps_gap { output.range.start } else { before.range.end };
-    touch(before, output).then(|| Passage {
-        line: line_at(output.range.start),
-        lines: line_count..line_count,
-        below: Some(start..output.range.end),
-        text: pasted,
-        kind,
-        lead_in: between.map(|paragraph| LeadIn {
-            line: line_at(paragraph.range.start),
-            only_announces: announcement.is_match(&text[paragraph.range.clone()]),
-            names_file: file_pattern.is_match(&text[paragraph.range.clone()]),
-        }),
-    })
+    }
 }

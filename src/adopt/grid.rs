@@ -8,13 +8,46 @@ use super::pasted::{is_header_of, is_rule, is_same, words};
 use crate::transcript::{Table, Value};
 
 /// Pasted rows can differ from the real ones in these ways, the mildest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Difference {
     /// At most the order, the rounding or the spelling of NULL differs.
     Form,
     FewerRows,
     MoreRows,
-    Values,
+    Values(Contrast),
+}
+
+/// The rows that only one side has, with bars between their cells.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Contrast {
+    pub columns: Option<String>,
+    pub pasted: Vec<String>,
+    pub real: Vec<String>,
+}
+
+impl Contrast {
+    /// Of a wide table, keeps the first column and those that differ.
+    fn new(table: &Table, pasted: &[&Row<'_>], real: &[&Vec<Value>]) -> Self {
+        const MOST_COLUMNS: usize = 4;
+        let differs = |column: usize| {
+            pasted.iter().zip(real).any(|(own, real)| !is_near(own[column], &real[column]))
+        };
+        let width = table.columns.len();
+        let shown = Vec::from_iter(
+            (0..width).filter(|&column| width <= MOST_COLUMNS || column == 0 || differs(column)),
+        );
+        let line = |cell: &dyn Fn(usize) -> String| {
+            Vec::from_iter(shown.iter().map(|column| cell(*column))).join(" | ")
+        };
+        Self {
+            columns: (width > 1).then(|| line(&|column| table.columns[column].clone())),
+            pasted: pasted.iter().map(|row| line(&|column| row[column].into())).collect(),
+            real: real
+                .iter()
+                .map(|row| line(&|column| row[column].to_text().unwrap_or("NULL".into())))
+                .collect(),
+        }
+    }
 }
 
 type Row<'a> = Vec<&'a str>;
@@ -85,7 +118,7 @@ fn take_rows<'a>(
         let value = line.trim_start().strip_prefix(name.as_str())?.trim_start();
         Some(value.strip_prefix(['=', ':'])?.trim())
     };
-    if named_value((lines.first()?, &table.columns[0])).is_some() {
+    if named_value((lines.first()?, table.columns.first()?)).is_some() {
         let own = lines.split_off(..count.map_or(lines.len(), |count| count * width))?;
         let row = |lines: &[&'a str]| {
             let cells = lines.iter().zip(&table.columns).map(named_value);
@@ -161,13 +194,17 @@ fn difference(rows: &[Row<'_>], table: &Table, evidence: Evidence) -> Option<Dif
     let matches = |pasted: &Row<'_>, real: &Vec<Value>| {
         pasted.iter().zip(real).all(|(cell, value)| is_near(cell, value))
     };
-    let has_extra = rows.iter().any(|row| !table.rows.iter().any(|real| matches(row, real)));
-    let lacks_some = table.rows.iter().any(|real| !rows.iter().any(|row| matches(row, real)));
+    let extra =
+        Vec::from_iter(rows.iter().filter(|row| !table.rows.iter().any(|real| matches(row, real))));
+    let lacking =
+        Vec::from_iter(table.rows.iter().filter(|real| !rows.iter().any(|row| matches(row, real))));
     // Any line of prose reads as a row of one text column.
     let may_hold_prose =
         table.columns.len() == 1 && !table.is_numeric(0) && rows.len() != table.rows.len();
-    match (has_extra, lacks_some) {
-        (true, true) => (!may_hold_prose).then_some(Difference::Values),
+    match (!extra.is_empty(), !lacking.is_empty()) {
+        (true, true) => {
+            (!may_hold_prose).then(|| Difference::Values(Contrast::new(table, &extra, &lacking)))
+        }
         (true, false) => Some(Difference::MoreRows),
         (false, true) => Some(Difference::FewerRows),
         (false, false) => Some(match rows.len().cmp(&table.rows.len()) {

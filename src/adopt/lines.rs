@@ -5,16 +5,31 @@ use std::ops::Range;
 
 use regex::{Regex, regex};
 
-use super::passage::{Passage, PassageKind, starts_statement};
+use super::passage::{Passage, PassageKind};
 use super::pasted::is_rule;
-use crate::script::{lex, statements};
+use super::replies::is_tag;
+use crate::markdown::Edit;
+use crate::script::{delimiter_after, lex};
+use crate::transcript::Dialect;
 
 pub struct Line {
     /// This range includes the marks of any list or quote, and the line end.
     pub whole: Range<usize>,
     pub content: Range<usize>,
+    /// This is the content, less a prompt or with a comment's mark before it.
     pub text: String,
     pub role: Role,
+}
+
+impl Line {
+    pub fn edit(&self) -> Option<Edit> {
+        let kept = self.text.len().min(self.content.len());
+        let edit = (
+            self.content.start..self.content.end - kept,
+            self.text[..self.text.len() - kept].into(),
+        );
+        (self.text.len() != self.content.len()).then_some(edit)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +38,7 @@ pub enum Role {
     /// The line cannot run, so the block can be converted only if the line goes.
     Output,
     Comment,
-    /// The line is the shell's greeting or an empty prompt.
+    /// The line is the client's greeting or an empty prompt.
     Noise,
 }
 
@@ -50,75 +65,95 @@ pub fn locate(text: &str, block: Range<usize>, code: &str) -> Option<Vec<Line>> 
     raw.next().map(|_| lines)
 }
 
-/// Gives each line its role. Returns the obstacle to conversion, if there is one.
-pub fn sort_transcript(lines: &mut [Line]) -> Option<&'static str> {
-    let greeting = regex!(
-        r#"^(?:SQLite version 3[\d. :-]*|Enter "\.help" for (?:usage hints\.|instructions)|Enter SQL statements terminated with a ";"|Connected to a transient in-memory database\.|Use "\.open FILENAME" to reopen on a persistent database\.)\s*$"#
-    );
-    let start = regex!(r"^[$%] sqlite3(?: +[\w./:][\w./:-]*)? *$");
-    let idle = regex!(r"^\s*sqlite>\s*$");
-    let continuation = regex!(r#"^\s*(?:\(x\d|[('"`\[]|/\*)?\s*\.\.\.> ?"#);
-    let remark = regex!(r"^-- +\w");
-    let (mut has_begun, mut follows_prompt, last) = (false, false, lines.len().saturating_sub(1));
-    for (index, line) in lines.iter_mut().enumerate() {
-        let prompt = regex!(r"^\s*sqlite> ?")
-            .find(&line.text)
-            .or_else(|| continuation.find(&line.text).filter(|_| follows_prompt))
-            .map(|prompt| prompt.end());
-        follows_prompt = prompt.is_some();
-        if idle.is_match(&line.text)
-            || !has_begun && greeting.is_match(&line.text)
-            || index == last && matches!(line.text.trim_end(), "$" | "%")
-        {
-            line.role = Role::Noise;
-        } else if let Some(prompt) = prompt {
-            has_begun = true;
-            line.text.drain(..prompt);
-        } else if line.text.trim().is_empty() || remark.is_match(&line.text) {
-            line.role = Role::Script;
-        } else if !has_begun && start.is_match(&line.text) {
-            line.text.insert_str(0, "-- ");
-        } else if !has_begun || line.text.starts_with("$ ") {
-            return Some("it holds more than one session of sqlite3");
-        } else {
-            line.role = Role::Output;
-        }
-    }
-    None
+/// The text of a script since its last whole statement.
+pub struct OpenStatement {
+    dialect: Dialect,
+    delimiter: String,
+    text: String,
 }
 
-pub fn sort_script(lines: &mut [Line]) {
-    // `open` is the text since the last whole statement.
-    let (mut open, mut follows_statement, mut is_in_output) = (String::new(), false, false);
-    for line in lines {
-        let own = line.text.trim();
+impl OpenStatement {
+    pub fn new(dialect: Dialect) -> Self {
+        Self { dialect, delimiter: ";".into(), text: String::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+    }
+
+    /// Says whether the line ends a statement or a command.
+    pub fn push(&mut self, line: &str) -> bool {
+        let may_end = self.is_empty() || line.contains(&self.delimiter) || line.contains('\\');
+        self.text.extend([line, "\n"]);
+        if lex::code_in(self.dialect, &self.text).next().is_none() {
+            self.clear();
+            return false;
+        }
+        let setting = match self.delimiter.as_str() {
+            ";" => String::new(),
+            other => format!("DELIMITER {other}\n"),
+        };
+        let ended = may_end.then(|| delimiter_after(self.dialect, &(setting + &self.text)));
+        let Some(delimiter) = ended.flatten() else { return false };
+        (self.delimiter, self.text) = (delimiter, String::new());
+        true
+    }
+}
+
+pub fn starts_statement(line: &str, dialect: Dialect) -> bool {
+    let anywhere = regex!(
+        r#"(?i)^(?:(?:alter|analyze|attach|begin|commit|create|delete|detach|drop|end|explain|insert|pragma|reindex|release|replace|rollback|savepoint|select|update|vacuum|values|with)(?:[\s;(*'"/-]|$)|\.[a-z]|/\*|\{\{#)"#
+    );
+    let on_server = regex!(
+        r"(?i)^(?:(?:call|comment on|copy|deallocate|declare|delimiter|desc|describe|do|execute|fetch|grant|listen|lock|merge|notify|prepare|refresh|rename|reset|revoke|set|show|source|start|truncate|unlock|use)(?:[\s;]|$)|table \w+;|\\[a-z]|\(select\b)"
+    );
+    anywhere.is_match(line.trim()) || dialect != Dialect::Sqlite && on_server.is_match(line.trim())
+}
+
+pub fn sort_script(lines: &mut [Line], dialect: Dialect) {
+    let (mut open, mut follows_statement, mut is_in_output) =
+        (OpenStatement::new(dialect), false, false);
+    for index in 0..lines.len() {
+        let next = lines.get(index + 1).map_or("", |next| next.text.trim());
+        let (text, own) = (&lines[index].text, lines[index].text.trim());
+        // A command tag, a header or a row can start as a statement does.
+        let is_reply = dialect != Dialect::Sqlite
+            && !own.ends_with(';')
+            && (is_tag(own)
+                && (next.is_empty()
+                    || starts_statement(next, dialect)
+                    || next.starts_with("Time:"))
+                || is_in_output && (text.starts_with(' ') || own.contains('|'))
+                || text.starts_with(' ') && is_rule(next));
+        let is_comment = own.starts_with("--") || dialect == Dialect::Mysql && own.starts_with('#');
+        let mut role = Role::Script;
         if own.is_empty() {
             is_in_output = false;
-        } else if !open.is_empty() || !follows_statement || starts_statement(own) {
-            open.extend([own, "\n"]);
-            let first = lex::significant(&open).next();
-            let is_comment = first.is_none();
-            let is_whole = first == Some(".") || own.contains(';') && ends_statement(&open);
-            if is_whole || is_comment {
-                open.clear();
-            }
-            follows_statement = is_whole || follows_statement && is_comment;
+        } else if !open.is_empty()
+            || !follows_statement
+            || starts_statement(own, dialect) && !is_reply
+        {
+            follows_statement = open.push(own) || follows_statement && open.is_empty();
             is_in_output = false;
-        } else if own.starts_with("--") && !(is_in_output && is_rule(own)) {
-            (line.role, is_in_output) = (Role::Comment, false);
-        } else if !own.ends_with(';') || line.text.starts_with("  ") && is_in_output {
-            (line.role, is_in_output) = (Role::Output, true);
+        } else if is_comment && !(is_in_output && is_rule(own)) {
+            (role, is_in_output) = (Role::Comment, false);
+        } else if !own.ends_with(';')
+            || is_in_output && (text.starts_with("  ") || own.starts_with("LINE "))
+        {
+            (role, is_in_output) = (Role::Output, true);
         }
+        lines[index].role = role;
     }
-}
-
-fn ends_statement(text: &str) -> bool {
-    statements(&format!("{text}next")).last().is_some_and(|last| last.start == text.len())
 }
 
 pub fn passages(lines: &[Line], first_line: usize, kind: PassageKind) -> Vec<Passage> {
     fn comment(line: &Line) -> &str {
-        line.text.trim_start().strip_prefix("--").unwrap_or_default()
+        let own = line.text.trim_start();
+        own.strip_prefix("--").or(own.strip_prefix('#')).unwrap_or_default()
     }
     let is_blank = |index: usize| lines[index].text.trim().is_empty();
     let mut runs: Vec<Range<usize>> = Vec::new();

@@ -1,22 +1,42 @@
-//! Turns a chapter's plain SQL into blocks that run. Text is removed only if it agrees with the
-//! real output or, on request, can only be stale output. In any doubt the block stays as it is.
+//! Turns plain SQL into blocks that run. Text is removed only if it agrees with the real output
+//! or, on request, can only be stale output. In any doubt the block stays as it is.
 
+mod below;
+mod elements;
 mod examples;
 mod grid;
 mod lines;
+mod page;
 mod passage;
 mod pasted;
+mod products;
+mod remark;
+mod replies;
 mod rounds;
+mod sessions;
 mod tables;
 mod trial;
 mod verdict;
 
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use rayon::prelude::*;
 
-use examples::Edit;
-use rounds::Rounds;
+pub use grid::Contrast;
+pub use remark::{Note, Reason, Remark};
+
+use crate::chapter::report::shown_path;
+use crate::document::Document;
+use crate::markdown::plain::Syntax;
+use crate::markdown::{Edit, edited};
+use crate::settings::Settings;
+use examples::Example;
+use page::{Form, Page, Source, Sources};
+use rounds::{Fate, Rounds};
+use trial::Laboratory;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stale {
@@ -24,51 +44,166 @@ pub enum Stale {
     Replace,
 }
 
+#[derive(Default)]
 pub struct Adoption {
-    pub text: String,
-    /// The remarks are sorted by their line numbers.
-    pub remarks: Vec<(usize, Remark)>,
+    /// Each file that changes comes with its new text.
+    pub changes: Vec<(Document, String)>,
+    /// The notes are in the order of the pages, and of the blocks in each.
+    pub notes: Vec<Note>,
     pub converted: usize,
 }
 
-pub enum Remark {
-    Wrong {
-        pasted: String,
-        real: String,
-    },
-    Left(String),
-    /// A paragraph leads up to output that is removed.
-    LeadIn,
+pub fn has_plain_sql(chapter: &str) -> bool {
+    examples::has_any(chapter, Form::Chapter)
 }
 
-pub fn has_plain_sql(text: &str) -> bool {
-    !examples::find(text).is_empty()
+pub fn has_sql(document: &Document) -> bool {
+    examples::has_any(&document.text.replace('\r', "\n"), Form::Document(Syntax::Html))
+        || document.is_marked()
 }
 
-pub fn adopt(path: &Path, text: &str, stale: Stale) -> Result<Adoption> {
-    let examples = examples::find(text);
-    if examples.is_empty() && has_plain_sql(&text.replace('\r', "\n")) {
-        let remark = Remark::Left("mdBook finds no fence where lines end in a bare CR".into());
-        return Ok(Adoption { text: text.into(), remarks: vec![(1, remark)], converted: 0 });
+/// Only the blocks of the chapters in `only` are converted, unless that is empty.
+pub fn adopt_book(
+    chapters: Vec<PathBuf>,
+    only: &[PathBuf],
+    settings: Settings,
+    stale: Stale,
+) -> Result<Adoption> {
+    let (laboratory, mut sources) = (Laboratory::new(settings)?, Sources::default());
+    let read = |path: PathBuf| {
+        let failure = format!("cannot read `{}`", shown_path(&path));
+        Ok(Work::new(Page::of_chapter(path, &mut sources).context(failure)?, &laboratory))
+    };
+    let mut works = chapters.into_iter().map(read).collect::<Result<Vec<_>>>()?;
+    let is_named =
+        |work: &&Work| only.is_empty() || only.iter().any(|path| path == work.page.own_file());
+    let wanted: HashSet<_> = works.iter().filter(is_named).flat_map(Work::keys).collect();
+    works.retain(|work| is_named(&work) || work.keys().any(|key| wanted.contains(&key)));
+    let config = &laboratory.settings.run;
+    for work in &mut works {
+        let (keys, own_file) = (Vec::from_iter(work.keys()), work.page.own_file());
+        for (example, key @ (file, _)) in work.examples.iter_mut().zip(&keys) {
+            let is_readme =
+                file.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("readme"));
+            let is_outside = !file.starts_with(&config.published)
+                && (is_readme || !file.starts_with(&config.root));
+            if sources.numbered.contains(file) {
+                example.obstacle =
+                    Some("its file is included by line numbers, which would shift".into());
+            } else if is_outside && file != own_file || !wanted.contains(key) {
+                example.obstacle = Some(Reason {
+                    help: Some("name that file to `adopt`, which then marks its blocks".into()),
+                    ..Reason::from("its file is also read outside the book")
+                });
+            }
+        }
     }
-    let (conversions, staying) = Rounds::settle(path, text, &examples, stale)?;
-    let (converted, mut edits) = (conversions.len(), Vec::new());
-    let mut remarks: Vec<_> = staying.into_values().flatten().collect();
-    for conversion in conversions.into_values() {
-        remarks.extend(conversion.lead_ins.into_iter().map(|line| (line, Remark::LeadIn)));
-        remarks.extend(conversion.wrong);
-        edits.extend(conversion.edits);
-    }
-    remarks.sort_by_key(|(line, _)| *line);
-    Ok(Adoption { text: edited(text, edits), remarks, converted })
+    adopt(works, &laboratory, stale, |key| wanted.contains(key))
 }
 
-fn edited(text: &str, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(range, _)| range.start);
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
-    for (range, new) in edits {
-        edited.extend([&text[copied..range.start], &new]);
-        copied = range.end;
+/// The new text of a document has an empty output wherever pasted output was removed.
+pub fn adopt_documents(
+    documents: Vec<Document>,
+    settings: Settings,
+    stale: Stale,
+) -> Result<Adoption> {
+    let laboratory = Laboratory::new(settings)?;
+    let works = documents.into_iter().map(|own| Work::new(Page::of_document(own), &laboratory));
+    adopt(works.collect(), &laboratory, stale, |_| true)
+}
+
+/// An example is known by its file and its offset there, since several pages may include it.
+type Key = (PathBuf, usize);
+
+struct Work {
+    page: Page,
+    examples: Vec<Example>,
+    /// Once the page is settled, each example has a fate.
+    fates: Option<Vec<Fate>>,
+}
+
+impl Work {
+    fn new(page: Page, laboratory: &Laboratory) -> Self {
+        let examples =
+            examples::find(&page, &laboratory.settings.run, laboratory.default_dialect());
+        Self { page, examples, fates: None }
     }
-    edited + &text[copied..]
+
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        let origins = self.examples.iter().map(|example| self.page.origin(example.start));
+        origins.map(|(file, offset)| (file.path().into(), offset))
+    }
+
+    fn fates(&self) -> impl Iterator<Item = (Key, &Fate)> {
+        self.keys().zip(self.fates.iter().flatten())
+    }
+}
+
+const DISPUTED: &str = "it is included in several places, and does not do the same in each";
+
+fn settle(works: &mut [Work], laboratory: &Laboratory, stale: Stale) -> Result<()> {
+    while works.iter().any(|work| work.fates.is_none()) {
+        let open = Vec::from_iter(works.iter_mut().filter(|work| work.fates.is_none()));
+        let progress = laboratory.runner().progress.bar("Running", open.len() as u64);
+        let settle = |work: &mut Work| {
+            progress.set_message(shown_path(&work.page.path));
+            work.fates = Some(Rounds::settle(laboratory, &work.page, &work.examples, stale)?);
+            progress.inc(1);
+            anyhow::Ok(())
+        };
+        laboratory
+            .runner()
+            .threads
+            .install(|| open.into_par_iter().with_max_len(1).try_for_each(settle))?;
+
+        let (mut first, mut disputed) = (BTreeMap::new(), HashSet::new());
+        for (key, Fate { edits, .. }) in works.iter().flat_map(Work::fates) {
+            disputed.extend((*first.entry(key.clone()).or_insert(edits) != edits).then_some(key));
+        }
+        for work in &mut *works {
+            let is_held =
+                |(key, fate): (Key, &Fate)| !fate.edits.is_empty() && disputed.contains(&key);
+            let held = Vec::from_iter(work.fates().map(is_held));
+            for (example, _) in work.examples.iter_mut().zip(held).filter(|(_, is_held)| *is_held) {
+                (example.obstacle, work.fates) = (Some(DISPUTED.into()), None);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn adopt(
+    mut works: Vec<Work>,
+    laboratory: &Laboratory,
+    stale: Stale,
+    is_wanted: impl Fn(&Key) -> bool,
+) -> Result<Adoption> {
+    settle(&mut works, laboratory, stale)?;
+    let (mut adoption, mut seen) = (Adoption::default(), HashSet::new());
+    let mut edits = BTreeMap::<&Path, (&Arc<Source>, Vec<Edit>)>::new();
+    for work @ Work { page, examples, .. } in &works {
+        if !page.text.contains('\n') && examples::has_any(&page.text.replace('\r', "\n"), page.form)
+        {
+            let remark = Remark::Left("no fence is found where lines end in a bare CR".into());
+            adoption.notes.push(Note { path: page.path.clone(), line: 1, remark });
+        }
+        let fates = work.fates().zip(examples);
+        for ((_, fate), example) in
+            fates.filter(|((key, _), _)| is_wanted(key) && seen.insert(key.clone()))
+        {
+            adoption.notes.extend(fate.remarks.iter().map(|(line, remark)| {
+                let (path, line) = page.origin_of_line(*line);
+                Note { path: path.into(), line, remark: remark.clone() }
+            }));
+            if !fate.edits.is_empty() {
+                let file = page.origin(example.start).0;
+                edits.entry(file.path()).or_insert((file, Vec::new())).1.extend(fate.edits.clone());
+                adoption.converted += 1;
+            }
+        }
+    }
+    let change = |(file, edits): (&Arc<Source>, _)| {
+        (file.document.clone(), edited(&file.document.text, edits))
+    };
+    Ok(Adoption { changes: edits.into_values().map(change).collect(), ..adoption })
 }

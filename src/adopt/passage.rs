@@ -5,19 +5,22 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::grid::{self, Difference, Evidence};
-
+use super::grid::{self, Contrast, Difference, Evidence};
+use super::lines::starts_statement;
 use super::pasted::{Pasted, is_header_of, words};
+use super::replies::Replies;
+use crate::markdown::Edit;
+use crate::render::cut_short;
 use crate::script::lex;
-use crate::transcript::{Form, StepResult, Table, Value};
+use crate::transcript::{Dialect, Form, StepResult, Table, Value};
 
 pub struct Passage {
     /// This counts lines in the chapter.
     pub line: usize,
     /// These index the block's lines. A passage below the block has an empty range at the end.
     pub lines: Range<usize>,
-    /// A passage below the block covers these bytes, which include the blank lines before it.
-    pub below: Option<Range<usize>>,
+    /// This edit removes a passage that stands below the block.
+    pub below: Option<Edit>,
     pub text: String,
     pub kind: PassageKind,
     pub lead_in: Option<LeadIn>,
@@ -42,12 +45,12 @@ pub struct LeadIn {
     pub names_file: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 pub enum Reading {
     /// The passage matches the real output, and shows this many errors.
     Agrees(usize),
     /// The passage can only be output, but has other values.
-    Stale,
+    Stale(Contrast),
     /// The passage differs, but for this reason that may be no mistake.
     Doubtful(&'static str),
     /// The passage is the author's own text, and can stay beside a live block.
@@ -65,23 +68,65 @@ impl Passage {
     }
 
     /// Compares the passage with what `steps` gave. `text` is the passage with includes expanded.
-    pub fn read(&self, text: &str, steps: &[StepResult]) -> Reading {
+    pub fn read(
+        &self,
+        text: &str,
+        steps: &[StepResult],
+        dialect: Dialect,
+        is_about_speed: bool,
+    ) -> Reading {
         if text.trim().is_empty() && !self.text.trim().is_empty() {
             return Reading::Doubtful(NOT_ONLY_OUTPUT);
         }
         if text.trim().is_empty() || self.is_comment() && !text.contains(char::is_alphanumeric) {
             return Reading::Unrelated;
         }
-        let pasted = Pasted::read(text);
-        let tables: Vec<_> = steps.iter().filter_map(|step| step.output.table.as_ref()).collect();
-        if pasted.agrees_with(steps) && !self.only_seems_to_agree(text, steps) {
-            return match &self.lead_in {
-                Some(lead_in) if lead_in.names_file => {
+        let replies = Replies::read(text, dialect, steps);
+        let (pasted, has_no_rows) =
+            (Pasted::read(&replies.rows), replies.has_any && replies.rows.trim().is_empty());
+        // A comment such as `-- COMMIT` may be a statement that is switched off.
+        if self.kind == PassageKind::Comment && has_no_rows && starts_statement(text, dialect) {
+            return Reading::Unrelated;
+        }
+        let rows_agree = has_no_rows
+            || pasted.agrees_with(steps) && !self.only_seems_to_agree(&replies.rows, steps);
+        let mut values = steps
+            .iter()
+            .flat_map(|step| step.output.tables())
+            .flat_map(|table| table.rows.iter().flatten());
+        let reading =
+            match rows_agree && replies.has_messages_of(steps) && replies.has_counts_of(steps) {
+                true if self.lead_in.as_ref().is_some_and(|lead_in| lead_in.names_file) => {
                     Reading::Doubtful("the text below it may be a file to save")
                 }
-                _ => Reading::Agrees(pasted.errors.len()),
+                true => Reading::Agrees(pasted.errors.len() + replies.error_count()),
+                false => self.explain(&replies, &pasted, steps, dialect),
             };
+        match reading {
+            Reading::Doubtful(_) | Reading::Unrelated => reading,
+            _ if replies.seconds.is_some_and(|seconds| is_about_speed || seconds >= 1.0) => {
+                Reading::Doubtful(
+                    "its pasted output shows a time that may matter, and a page shows none",
+                )
+            }
+            _ if values.any(|value| cut_short(value).is_some()) => {
+                Reading::Doubtful("its output has a value that a page would cut short")
+            }
+            _ => reading,
         }
+    }
+
+    /// Says what a passage is that does not agree.
+    fn explain(
+        &self,
+        replies: &Replies<'_>,
+        pasted: &Pasted<'_>,
+        steps: &[StepResult],
+        dialect: Dialect,
+    ) -> Reading {
+        let (text, is_server) = (&replies.rows, dialect != Dialect::Sqlite);
+        let tables: Vec<_> = steps.iter().filter_map(|step| step.output.table.as_ref()).collect();
+        let has_errors = pasted.errors.len() + replies.error_count() > 0;
         let has_header =
             text.lines().take(2).any(|line| tables.iter().any(|table| is_header_of(table, line)));
         let evidence = match self.kind {
@@ -90,30 +135,45 @@ impl Passage {
             PassageKind::Fence if self.lead_in.is_none() && text.contains(',') => Evidence::None,
             _ => Evidence::Likely,
         };
-        let difference =
-            grid::compare(text, &tables, evidence).filter(|_| pasted.errors.is_empty());
-        let may_be_output = match self.kind {
-            PassageKind::BetweenPrompts | PassageKind::BelowStatement => true,
-            PassageKind::Comment => difference.is_some() || has_header && text.lines().count() > 1,
-            PassageKind::LabelledComment => difference.is_some() || !is_prose(text),
-            PassageKind::Fence => !pasted.errors.is_empty() || steps.iter().any(may_print),
-            PassageKind::Table => has_header || shares_values(text, &tables),
-        };
+        let difference = (replies.stale_count(steps).map(Difference::Values))
+            .or_else(|| grid::compare(text, &tables, evidence))
+            .filter(|_| !has_errors);
+        let may_be_output = replies.has_any
+            || match self.kind {
+                PassageKind::BetweenPrompts | PassageKind::BelowStatement => true,
+                PassageKind::Comment => {
+                    difference.is_some() || has_header && text.lines().count() > 1
+                }
+                PassageKind::LabelledComment => difference.is_some() || !is_prose(text),
+                PassageKind::Fence => has_errors || steps.iter().any(may_print),
+                PassageKind::Table => has_header || shares_values(text, &tables),
+            };
         let is_surely_output = self.lead_in.as_ref().is_none_or(|lead_in| lead_in.only_announces)
             && (has_header || !matches!(self.kind, PassageKind::Comment | PassageKind::Table))
-            && !text.lines().any(starts_statement);
+            && !text.lines().any(|line| starts_statement(line, Dialect::Sqlite));
+        let has_zone = regex!(r"\d:\d\d(?:\.\d+)?[-+](?:0[1-9]|1\d)").is_match(text);
         Reading::Doubtful(match difference {
             _ if !may_be_output => return Reading::Unrelated,
-            _ if !pasted.errors.is_empty() => "it does not raise the error that was pasted",
+            _ if has_errors => "it does not raise the error that was pasted",
+            _ if !replies.has_messages_of(steps) => {
+                "a pasted message is not one that the page would show"
+            }
             _ if is_abridged(text) => "its pasted output is abridged",
             _ if steps.iter().any(describes_database) => OTHER_DATABASE,
             _ if !is_surely_output => NOT_ONLY_OUTPUT,
             _ if steps.iter().any(finds_nothing) => OTHER_DATABASE,
+            None if replies.has_any && text.trim().is_empty() => OTHER_DATABASE,
             None => NOT_ONLY_OUTPUT,
             Some(Difference::Form) => "its pasted output differs, but only in order or in form",
             Some(Difference::FewerRows) => "its pasted output lacks rows, so it may be abridged",
             Some(Difference::MoreRows) => OTHER_DATABASE,
-            Some(Difference::Values) => return Reading::Stale,
+            Some(_) if is_server && has_zone => {
+                "its pasted output differs, but is in another time zone"
+            }
+            Some(_) if is_server && steps.iter().any(picks_any_rows) => {
+                "its pasted output differs, but its LIMIT has no ORDER BY"
+            }
+            Some(Difference::Values(contrast)) => return Reading::Stale(contrast),
         })
     }
 
@@ -129,13 +189,6 @@ impl Passage {
             || self.kind == PassageKind::Comment && table.rows.is_empty()
             || grid::misplaces_values(text, table)
     }
-}
-
-pub fn starts_statement(line: &str) -> bool {
-    let statement_pattern = regex!(
-        r#"(?i)^(?:(?:alter|analyze|attach|begin|commit|create|delete|detach|drop|end|explain|insert|pragma|reindex|release|replace|rollback|savepoint|select|update|vacuum|values|with)(?:[\s;(*'"/-]|$)|\.[a-z]|/\*|\{\{#)"#
-    );
-    statement_pattern.is_match(line.trim())
 }
 
 fn is_prose(text: &str) -> bool {
@@ -163,14 +216,21 @@ fn may_print(step: &StepResult) -> bool {
 
 fn describes_database(step: &StepResult) -> bool {
     let word_pattern = regex!(
-        r"(?i)^\W?(?:explain|pragma|pragma_\w+|sqlite_\w+|dbstat|(?:total_)?changes|last_insert_rowid)\W?$"
+        r"(?i)^\W?(?:explain|pragma|pragma_\w+|sqlite_\w+|dbstat|(?:total_)?changes|last_insert_\w+|pg_\w+|\w+_schema|current_\w+|ctid|xmin|xmax|oid)\W?$"
     );
-    let listing = regex!(r"^\.(?:ta|sc|ind|fu|da|du|d\b)");
+    let listing = regex!(r"^\.(?:ta|sc|ind|fu|da|du|d\b)|^(?i:show|desc|describe)\b|@@");
     let (text, output) = (&step.source.text, &step.output);
     listing.is_match(text)
         || !output.is_empty()
             && (output.table.is_none()
+                && output.reply.messages.is_empty()
+                && !text.starts_with(r"\x")
                 || lex::significant(text).any(|word| word_pattern.is_match(word)))
+}
+
+fn picks_any_rows(step: &StepResult) -> bool {
+    let text = &step.source.text;
+    lex::has_word(text, "limit fetch") && lex::end_of_order_by(text).is_none()
 }
 
 /// Says whether a query gives what it would on empty tables.

@@ -1,20 +1,23 @@
-//! Settles which of a chapter's examples are converted.
+//! Settles which of a page's examples are converted.
 //!
-//! Each round runs the chapter with every example that is still open, and closes those that must
+//! Each round runs the page with every example that is still open, and closes those that must
 //! stay plain. The last round closes none, so it has run exactly what `bless` will.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 
+use super::Stale;
 use super::examples::Example;
-use super::tables::{Uses, Written};
-use super::trial::{ExampleRun, Occasion, Trial};
+use super::page::Page;
+use super::remark::{Reason, Remark};
+use super::tables::{Uses, Written, only_reads};
+use super::trial::{ExampleRun, Laboratory, Occasion, Trial};
 use super::verdict::{Conversion, Needs, VARIES, Verdict, depends_on};
-use super::{Remark, Stale};
+use crate::markdown::Edit;
 use crate::render::text;
-use crate::script::lex;
+use crate::transcript::Dialect;
 
 /// For this many rounds, an example is tried again if another may have spoilt it.
 const PATIENT_ROUNDS: usize = 3;
@@ -22,14 +25,32 @@ const PATIENT_ROUNDS: usize = 3;
 /// chain of examples that each need the last would take a round each.
 const LAST_FULL_ROUND: usize = 12;
 
-pub type Staying = BTreeMap<usize, Vec<(usize, Remark)>>;
+pub struct Fate {
+    /// An example that stays has no edits. The ranges are in the file that holds the example.
+    pub edits: Vec<Edit>,
+    /// Each remark comes with its line in the page.
+    pub remarks: Vec<(usize, Remark)>,
+}
+
+type Staying = BTreeMap<usize, Vec<(usize, Remark)>>;
 type Conversions = BTreeMap<usize, Conversion>;
 /// Says whether the example with this index may have changed a live block.
 type Suspicion<'a> = &'a dyn Fn(usize, &Uses) -> bool;
 
+/// What the examples that stay mean for one engine's database.
+#[derive(Default)]
+struct Missed {
+    /// They would have written this.
+    likely: Written,
+    /// They might have written this.
+    possible: Written,
+    /// They did write this in the trial.
+    spoiled: Written,
+}
+
 pub struct Rounds<'a> {
-    path: &'a Path,
-    text: &'a str,
+    laboratory: &'a Laboratory,
+    page: &'a Page,
     examples: &'a [Example],
     staying: Staying,
     round: usize,
@@ -37,22 +58,31 @@ pub struct Rounds<'a> {
 
 impl<'a> Rounds<'a> {
     pub fn settle(
-        path: &'a Path,
-        text: &'a str,
+        laboratory: &'a Laboratory,
+        page: &'a Page,
         examples: &'a [Example],
         stale: Stale,
-    ) -> Result<(Conversions, Staying)> {
-        let mut rounds = Self { path, text, examples, staying: Staying::new(), round: 0 };
+    ) -> Result<Vec<Fate>> {
+        let mut rounds = Self { laboratory, page, examples, staying: Staying::new(), round: 0 };
         for (index, example) in examples.iter().enumerate() {
-            example.obstacle.into_iter().for_each(|obstacle| rounds.leave(index, obstacle));
+            example.obstacle.iter().for_each(|obstacle| rounds.leave(index, obstacle.clone()));
         }
-        while rounds.staying.len() < examples.len() {
+        let mut conversions = None;
+        while conversions.is_none() && rounds.staying.len() < examples.len() {
             rounds.round += 1;
-            if let Some(conversions) = rounds.play(stale)? {
-                return Ok((conversions, rounds.staying));
-            }
+            conversions = rounds.play(stale)?;
         }
-        Ok((Conversions::new(), rounds.staying))
+        let staying = rounds
+            .staying
+            .into_iter()
+            .map(|(index, remarks)| (index, Fate { edits: Vec::new(), remarks }));
+        let converted = conversions.into_iter().flatten().map(|(index, own)| {
+            let lead_ins = own.lead_ins.into_iter().map(|line| (line, Remark::LeadIn));
+            let mut remarks = Vec::from_iter(lead_ins.chain(own.wrong));
+            remarks.sort_by_key(|(line, _)| *line);
+            (index, Fate { edits: own.edits, remarks })
+        });
+        Ok(BTreeMap::from_iter(staying.chain(converted)).into_values().collect())
     }
 
     /// Returns `None` if an example was closed, since each later check then needs a new trial.
@@ -77,42 +107,44 @@ impl<'a> Rounds<'a> {
     }
 
     fn trial(&self, occasion: Occasion) -> Result<Trial> {
-        Trial::run(self.path, self.text, self.open(), occasion)
+        Trial::run(self.laboratory, self.page, self.open(), occasion)
     }
 
-    fn leave(&mut self, index: usize, reason: &str) {
-        self.staying.insert(index, vec![(self.examples[index].line, Remark::Left(reason.into()))]);
+    fn leave(&mut self, index: usize, reason: Reason) {
+        self.staying.insert(index, vec![(self.examples[index].line, Remark::Left(reason))]);
     }
 
     fn judge_each(&mut self, trial: &Trial) -> Result<Conversions> {
         let (links, mut conversions) = (trial.links(), Conversions::new());
-        // `likely` and `possible` hold what the examples that stay would have written.
-        // `spoiled` holds what they did write in this trial.
-        let [mut likely, mut possible, mut spoiled] = <[Written; 3]>::default();
+        // Each engine has a database of its own.
+        let mut by_engine = <[Missed; 3]>::default();
         let mut last_closed = None;
         for (index, example @ Example { line, uses, .. }) in self.examples.iter().enumerate() {
             // Pasted output may look like code too, as that of `.schema` does.
             let output = conversions.last_key_value().and_then(|(_, above)| above.last_removed);
             for (line, uses) in example.other_code.iter().filter(|(line, _)| Some(*line) != output)
             {
-                possible.add_widely(uses, *line, &links);
+                by_engine.iter_mut().for_each(|own| own.possible.add_widely(uses, *line, &links));
             }
+            let Some(dialect) = example.product.dialect() else { continue };
+            let Missed { likely, possible, spoiled } = &mut by_engine[dialect as usize];
             let needs =
                 Needs { likely: likely.needed_by(uses), possible: possible.needed_by(uses) };
             if !self.staying.contains_key(&index) {
                 let outcome = trial.outcome(index);
                 let verdict = match (&outcome, last_closed) {
+                    (_, Some(_)) if trial.is_shut_out(index) => continue,
                     (_, Some(line)) if self.round >= LAST_FULL_ROUND && uses.writes => {
-                        Verdict::Left(depends_on(line))
+                        Verdict::Left(depends_on(self.page, line))
                     }
-                    (Ok(outcome), _) => example.judge(self.path, outcome, needs)?,
-                    (Err(reason), _) => Verdict::Left((*reason).into()),
+                    (Ok(outcome), _) => example.judge(self.page, outcome, needs)?,
+                    (Err(reason), _) => Verdict::Left(reason.clone()),
                 };
                 match verdict {
                     Verdict::Converted(conversion) => _ = conversions.insert(index, conversion),
                     Verdict::Left(reason) => {
                         if self.round > PATIENT_ROUNDS || spoiled.needed_by(uses).is_none() {
-                            self.leave(index, &reason);
+                            self.leave(index, reason);
                             last_closed = Some(*line);
                         }
                         if uses.writes && outcome.as_ref().map_or(true, has_had_effect) {
@@ -131,18 +163,33 @@ impl<'a> Rounds<'a> {
         Ok(conversions)
     }
 
-    /// A time or a random number may have been stored long before the query that shows it.
+    /// A time or a random number may have been stored long before the query that shows it. On
+    /// SQLite that only explains a wrong output, but on a server any such output would drift.
     fn leave_what_varies(&mut self, trial: &Trial, conversions: &Conversions) -> Result<()> {
-        let mut wrong = conversions.iter().filter(|(_, own)| !own.wrong.is_empty()).peekable();
-        if wrong.peek().is_none() {
+        let is_on_server = |index: usize| self.examples[index].dialect() != Dialect::Sqlite;
+        let suspects = conversions
+            .iter()
+            .filter(|(index, own)| is_on_server(**index) || !own.wrong.is_empty());
+        let suspects = Vec::from_iter(suspects.map(|(index, _)| (*index, is_on_server(*index))));
+        if suspects.is_empty() {
             return Ok(());
         }
+        // A server may keep a time in whole seconds.
+        if suspects
+            .iter()
+            .any(|&(index, is_on_server)| is_on_server && self.examples[index].may_vary())
+        {
+            std::thread::sleep(Duration::from_secs(1));
+        }
         let other = self.trial(Occasion::Another)?;
-        for (&index, _) in wrong {
-            let output =
-                |trial: &Trial| trial.outcome(index).ok().map(|own| text::terminal(own.runs));
-            if output(trial) != output(&other) {
-                self.leave(index, VARIES);
+        let today = jiff::Timestamp::now().strftime("%F").to_string();
+        for (index, is_on_server) in suspects {
+            let [output, again] = [trial, &other]
+                .map(|trial| trial.outcome(index).ok().map(|own| text::terminal(own.runs)));
+            if output != again
+                || is_on_server && output.is_some_and(|output| output.contains(&today))
+            {
+                self.leave(index, VARIES.into());
             }
         }
         Ok(())
@@ -153,7 +200,8 @@ impl<'a> Rounds<'a> {
         if live.is_empty() {
             return Ok(());
         }
-        let before = Trial::run(self.path, self.text, [].into_iter(), Occasion::TheBooks)?.live();
+        let before =
+            Trial::run(self.laboratory, self.page, [].into_iter(), Occasion::TheBooks)?.live();
         let changed: Vec<_> = live
             .iter()
             .zip(before)
@@ -188,7 +236,7 @@ impl<'a> Rounds<'a> {
                 .collect()
         });
         for index in suspects.into_iter().find(|found| !found.is_empty()).unwrap_or_default() {
-            self.leave(index, "it may change what the chapter's live blocks give");
+            self.leave(index, "it may change what the page's live blocks give".into());
         }
         Ok(())
     }
@@ -196,5 +244,7 @@ impl<'a> Rounds<'a> {
 
 fn has_had_effect(outcome: &ExampleRun<'_>) -> bool {
     let mut steps = outcome.trace.steps.iter();
-    steps.any(|step| step.output.error.is_none() && !lex::only_reads(&step.source.text))
+    steps.any(|step| {
+        step.output.error.is_none() && !only_reads(&step.source.text, outcome.trace.dialect)
+    })
 }

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 
 use regex::regex;
 
-use crate::script::{lex, statements};
+use crate::script::{lex, statements_in};
+use crate::transcript::Dialect;
 
 /// Uses are guessed from the text of a script, which need not be valid SQL.
 #[derive(Default)]
 pub struct Uses {
     pub words: Vec<String>,
     pub written: Vec<String>,
+    pub created: Vec<String>,
     /// A sweeping script may change what any statement gives, as a pragma or `.open` may.
     pub is_sweeping: bool,
     pub writes: bool,
@@ -18,17 +20,24 @@ pub struct Uses {
     pub changes_connection: bool,
 }
 
-fn target(statement: &str) -> Option<String> {
+fn target(statement: &str, dialect: Dialect) -> Option<String> {
     let words: Vec<_> = lex::outermost(statement).map(|(_, word)| word).collect();
-    let after = |leaders: &[&str], start: usize| {
-        Some(start + 1 + words[start..].iter().position(|word| leaders.contains(&word.as_str()))?)
+    let after = |leaders: &str, start: usize| {
+        Some(start + 1 + words[start..].iter().position(|word| lex::is_in(word, leaders))?)
     };
-    let mut at = after(&["into", "update", "delete", "table", "view", "index", "trigger"], 0)?;
+    let (leaders, fillers) = match dialect {
+        Dialect::Sqlite => ("", ""),
+        _ => (
+            "truncate copy function procedure type domain sequence schema database",
+            "only table @",
+        ),
+    };
+    let mut at = after(&format!("into update delete table view index trigger {leaders}"), 0)?;
     if matches!(words[at - 1].as_str(), "index" | "trigger") {
-        at = after(&["on"], at)?;
+        at = after("on", at)?;
     }
-    let fillers = "from if not exists or replace ignore abort fail rollback";
-    at += words[at..].iter().position(|word| !lex::is_in(word, fillers))?;
+    let fillers = format!("from if not exists or replace ignore abort fail rollback {fillers}");
+    at += words[at..].iter().position(|word| !lex::is_in(word, &fillers))?;
     let table = match &words[at..] {
         [_, dot, table, ..] if dot == "." => table,
         rest => rest.first()?,
@@ -42,7 +51,9 @@ fn target(statement: &str) -> Option<String> {
 impl Uses {
     /// Returns `None` unless a program or a terminal's command seems to write to a database.
     pub fn of_other_code(code: &str) -> Option<Self> {
-        let load = regex!(r"sqlite3 .*<|\| *sqlite3 |sqlite-utils |\.import |\.read |to_sql\(");
+        let load = regex!(
+            r"(?:sqlite3|mysql|psql) .*<|\| *(?:sqlite3|mysql|psql) |psql .*-f|pg_restore |sqlite-utils |\.import |\.read |to_sql\("
+        );
         let write = regex!(r"(?i)\b(?:into|update|delete\s+from)\s+\W?(\w+)");
         let written: Vec<_> =
             write.captures_iter(code).map(|found| lex::unquoted(&found[1])).collect();
@@ -51,38 +62,62 @@ impl Uses {
         writes.then_some(Self { written, is_sweeping, writes, ..Self::default() })
     }
 
-    pub fn of_script(script: &str) -> Self {
+    pub fn of_script(script: &str, dialect: Dialect) -> Self {
         let mut uses = Self::default();
-        let (commands, sql): (Vec<_>, Vec<_>) = script.lines().partition(|line| {
-            line.trim_start()
-                .strip_prefix('.')
-                .is_some_and(|rest| rest.starts_with(char::is_alphabetic))
-        });
+        let is_command = |line: &&str| regex!(r"^\s*[.\\]\pL").is_match(line);
+        let (commands, sql): (Vec<_>, Vec<_>) = script.lines().partition(is_command);
         uses.changes_connection = !commands.is_empty();
         for command in commands.into_iter().map(str::trim) {
             uses.words.extend(command.split_whitespace().map(lex::unquoted));
             if command.starts_with(".im") {
                 uses.written.extend(uses.words.last().cloned());
+            } else if command.starts_with(r"\copy") {
+                uses.written.extend(target(&command[1..], dialect));
             }
             uses.is_sweeping |=
-                [".op", ".re", ".lo", ".pa"].iter().any(|start| command.starts_with(start));
+                regex!(r"^\.(?:op|re|lo|pa)|^\\(?:c|connect|ir?|include\w*)\b").is_match(command);
         }
-        let sql = sql.join("\n");
-        uses.words.extend(lex::significant(&sql).map(lex::unquoted));
-        for statement in
-            statements(&sql).map(|range| &sql[range]).filter(|sql| !lex::only_reads(sql))
-        {
+        let sql = sql.join("\n").replace(r"\G", ";");
+        uses.words.extend(lex::code_in(dialect, &sql).map(|(_, word)| lex::unquoted(word)));
+        let statements = statements_in(dialect, &sql).map(|range| &sql[range]);
+        for statement in statements.filter(|sql| !only_reads(sql, dialect)) {
             let first = lex::significant(statement).next().map(lex::unquoted).unwrap_or_default();
+            let variable = regex!(r"(?i)^set\s+@(\w+)")
+                .captures(statement)
+                .map(|found| found[1].to_lowercase());
             uses.writes = true;
-            match target(statement) {
-                Some(table) => uses.written.push(table),
+            uses.is_sweeping |=
+                lex::is_in(&first, "rollback attach { use call do execute source load")
+                    || first == "set" && variable.is_none()
+                    || first == "pragma" && statement.contains('=');
+            match variable.or_else(|| target(statement, dialect)) {
+                Some(table) => {
+                    uses.created.extend(
+                        (first == "create"
+                            && !lex::significant(statement)
+                                .take(4)
+                                .any(|word| lex::is_in(word, "index trigger")))
+                        .then(|| table.clone()),
+                    );
+                    uses.written.push(table);
+                }
                 None => uses.changes_connection = true,
             }
-            uses.is_sweeping |= ["rollback", "attach", "{"].contains(&first.as_str())
-                || first == "pragma" && statement.contains('=');
         }
         uses.writes |= uses.is_sweeping || !uses.written.is_empty();
         uses
+    }
+}
+
+pub fn only_reads(sql: &str, dialect: Dialect) -> bool {
+    let starts_with =
+        |verbs| lex::significant(sql).next().is_some_and(|first| lex::is_in(first, verbs));
+    match dialect {
+        Dialect::Sqlite => lex::only_reads(sql),
+        _ => {
+            starts_with("show describe desc table")
+                || lex::only_reads(sql) && !lex::has_word(sql, "into setval nextval")
+        }
     }
 }
 
@@ -96,11 +131,11 @@ pub struct Links {
 }
 
 impl Links {
-    pub fn add(&mut self, statement: &str) {
-        let Some(own) = target(statement) else { return };
+    pub fn add(&mut self, statement: &str, dialect: Dialect) {
+        let Some(own) = target(statement, dialect) else { return };
         let words: Vec<_> = lex::significant(statement).map(lex::unquoted).collect();
         let creates =
-            |kind: &str| words[0] == "create" && words.iter().take(3).any(|word| word == kind);
+            |kind: &str| words[0] == "create" && words.iter().take(4).any(|word| word == kind);
         let (is_view, is_trigger, reads) =
             (creates("view"), creates("trigger"), words.contains(&"from".into()));
         let link = |links: &mut HashMap<_, Vec<_>>, from: &String, to: &String| {

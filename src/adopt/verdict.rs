@@ -1,27 +1,31 @@
 //! Decides whether one example can be converted, and what to tell the author.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::Result;
+use regex::regex;
 
-use super::Remark;
-use super::examples::{Edit, Example};
+use super::examples::Example;
+use super::page::{Form, Page};
 use super::passage::{Passage, PassageKind, Reading};
+use super::remark::{Reason, Remark};
 use super::trial::ExampleRun;
+use crate::chapter::report::shown_path;
+use crate::markdown::Edit;
 use crate::mdbook::project::Project;
-use crate::render::text;
 use crate::script::lex;
-use crate::transcript::Trace;
+use crate::settings::DEFAULT_ROWS;
+use crate::transcript::{Dialect, Trace};
 
 pub const VARIES: &str = "its output depends on the time, on chance or on the version";
 
 pub enum Verdict {
-    Left(String),
+    Left(Reason),
     Converted(Conversion),
 }
 
 pub struct Conversion {
+    /// The ranges are in the file that holds the example.
     pub edits: Vec<Edit>,
     pub last_removed: Option<usize>,
     pub lead_ins: Vec<usize>,
@@ -36,12 +40,19 @@ pub struct Needs {
     pub possible: Option<usize>,
 }
 
-pub fn depends_on(line: usize) -> String {
-    format!("it may depend on the block at line {line}, which stays")
+pub fn depends_on(page: &Page, line: usize) -> Reason {
+    let place = match page.origin_of_line(line) {
+        (path, line) if path == page.own_file() => format!("line {line}"),
+        (path, line) => format!("{}:{line}", shown_path(path)),
+    };
+    Reason::detailed("it may depend on a block that stays", place)
 }
 
-fn expanded(path: &Path, text: &str) -> Result<String> {
-    Ok(if text.contains("{{") { Project::expanded(path, text)? } else { text.into() })
+fn expanded(page: &Page, text: &str) -> Result<String> {
+    match page.form == Form::Chapter && text.contains("{{") {
+        true => Project::expanded(&page.path, text),
+        false => Ok(text.into()),
+    }
 }
 
 impl Example {
@@ -52,20 +63,21 @@ impl Example {
 
     fn has_unset_parameter(&self) -> bool {
         let is_parameter = |word: &str| ["?", ":", "@"].contains(&word) || word.starts_with('$');
-        lex::significant(&self.script).any(is_parameter)
+        self.dialect() == Dialect::Sqlite
+            && lex::significant(&self.script).any(is_parameter)
             && !self.script.lines().any(|line| line.starts_with('.'))
     }
 
-    fn may_vary(&self) -> bool {
+    pub fn may_vary(&self) -> bool {
         self.uses.words.iter().any(|word| {
-            ["random", "randomblob", "now", "localtime", "sqlite_version"].contains(&word.as_str())
+            lex::is_in(word, "random randomblob now localtime sqlite_version")
                 || word.starts_with("current_")
-        })
+        }) || self.dialect() != Dialect::Sqlite && asks_clock_or_chance(&self.script)
     }
 
-    fn has_empty_include(&self, path: &Path) -> Result<bool> {
+    fn has_empty_include(&self, page: &Page) -> Result<bool> {
         for line in self.script.lines().filter(|line| line.contains("#include")) {
-            if expanded(path, line)?.trim().is_empty() {
+            if expanded(page, line)?.trim().is_empty() {
                 return Ok(true);
             }
         }
@@ -73,11 +85,7 @@ impl Example {
     }
 
     /// Compares each passage with the unmatched steps above it, and leaves out unrelated passages.
-    fn readings(
-        &self,
-        path: &Path,
-        outcome: &ExampleRun<'_>,
-    ) -> Result<Vec<(&Passage, String, Reading)>> {
+    fn readings(&self, page: &Page, outcome: &ExampleRun<'_>) -> Result<Vec<(&Passage, Reading)>> {
         /// Without a bound, a block of many comments would take quadratic time.
         const MOST_STEPS_FOR_A_COMMENT: usize = 16;
         let steps = &outcome.trace.steps;
@@ -95,53 +103,58 @@ impl Example {
                         || step.source.place.line < outcome.first_line + passage.lines.start
                 })
                 .count();
-            let text = expanded(path, &passage.text)?;
+            let text = expanded(page, &passage.text)?;
             let reach = if passage.is_comment() { MOST_STEPS_FOR_A_COMMENT } else { end };
-            let reading = passage.read(&text, &steps[start.max(end.saturating_sub(reach))..end]);
+            let own = &steps[start.max(end.saturating_sub(reach))..end];
+            let reading = passage.read(&text, own, self.dialect(), self.is_about_speed);
             if reading != Reading::Unrelated {
-                readings.push((passage, text, reading));
+                readings.push((passage, reading));
                 start = end;
             }
         }
         Ok(readings)
     }
 
-    pub fn judge(&self, path: &Path, outcome: &ExampleRun<'_>, needs: Needs) -> Result<Verdict> {
-        if self.has_empty_include(path)? {
+    pub fn judge(&self, page: &Page, outcome: &ExampleRun<'_>, needs: Needs) -> Result<Verdict> {
+        if self.has_empty_include(page)? {
             return Ok(Verdict::Left("an include in it selects no line".into()));
         }
-        let passages = self.readings(path, outcome)?;
-        let readings: Vec<_> = passages.iter().map(|(.., reading)| *reading).collect();
+        let (removed, readings): (Vec<_>, Vec<_>) =
+            self.readings(page, outcome)?.into_iter().unzip();
         if let Some(reason) =
-            failure(outcome.trace, &readings).or_else(|| self.doubt(&readings, needs))
+            failure(outcome.trace, &readings).or_else(|| self.doubt(page, &readings, needs))
         {
             return Ok(Verdict::Left(reason));
         }
-        let codes: BTreeSet<_> =
-            outcome.trace.errors().map(|(_, error)| error.code.name()).collect();
-        let info = if codes.is_empty() {
-            "sql-run".into()
-        } else {
-            format!("sql-run error={}", Vec::from_iter(codes).join("|"))
+        // A server's clock and random numbers are real, so such an output would drift.
+        let mut queries = outcome.trace.steps.iter().filter(|step| step.output.table.is_some());
+        if self.dialect() != Dialect::Sqlite
+            && queries.any(|step| asks_clock_or_chance(&step.source.text))
+        {
+            return Ok(Verdict::Left(VARIES.into()));
+        }
+        let Some(edits) = page.edits_in_file(self.edits(options(outcome, &removed), &removed))
+        else {
+            return Ok(Verdict::Left("it lies across the edge of an included file".into()));
         };
-        let removed: Vec<_> = passages.iter().map(|(passage, ..)| *passage).collect();
-        let stale = passages.into_iter().filter(|(.., reading)| *reading == Reading::Stale);
-        let wrong = stale.map(|(passage, pasted, _)| {
-            (passage.line, Remark::Wrong { pasted, real: text::terminal(outcome.runs) })
+        let wrong = removed.iter().zip(readings).filter_map(|(passage, reading)| match reading {
+            Reading::Stale(contrast) => {
+                Some((passage.line, Remark::Wrong(self.dialect(), contrast)))
+            }
+            _ => None,
         });
+        // In a document the real output takes the place of the pasted one.
+        let lead_ins = removed.iter().filter(|_| page.form == Form::Chapter);
         Ok(Verdict::Converted(Conversion {
-            edits: self.edits(info, &removed),
+            edits,
             last_removed: removed.last().map(|passage| passage.line),
-            lead_ins: removed
-                .iter()
-                .filter_map(|passage| Some(passage.lead_in.as_ref()?.line))
-                .collect(),
+            lead_ins: lead_ins.filter_map(|passage| Some(passage.lead_in.as_ref()?.line)).collect(),
             wrong: wrong.collect(),
         }))
     }
 
     /// Returns a reason why the example's output may not be what its author saw.
-    fn doubt(&self, readings: &[Reading], needs: Needs) -> Option<String> {
+    fn doubt(&self, page: &Page, readings: &[Reading], needs: Needs) -> Option<Reason> {
         let differs = readings.iter().any(|reading| !matches!(reading, Reading::Agrees(_)));
         if !differs && !readings.is_empty() {
             return None;
@@ -150,7 +163,7 @@ impl Example {
             return Some("it has a parameter with no value".into());
         }
         if let Some(line) = needs.likely.or(needs.possible.filter(|_| differs)) {
-            return Some(depends_on(line));
+            return Some(depends_on(page, line));
         }
         if differs && self.may_vary() {
             return Some(VARIES.into());
@@ -162,8 +175,28 @@ impl Example {
     }
 }
 
-/// An error is meant if it was pasted, or if it is a constraint's and nothing was pasted.
-fn failure(trace: &Trace, readings: &[Reading]) -> Option<String> {
+fn asks_clock_or_chance(sql: &str) -> bool {
+    regex!(
+        r"(?ix)\b(?:now|rand|\w*random\w*|uuid\w*|cur(?:date|time)|sysdate|\w+_timestamp|timeofday|version|gen_salt)\s*\(\s*\)
+        |\b(?:current_(?:date|time|timestamp)|localtime(?:stamp)?|utc_(?:date|time))\b|\bage\s*\([^,]*?\)
+        |'(?:now|today|tomorrow|yesterday)'"
+    )
+    .is_match(&lex::without_comments(sql))
+}
+
+/// Returns the words that make a block run, and show all that was removed.
+fn options(outcome: &ExampleRun<'_>, removed: &[&Passage]) -> String {
+    let codes: BTreeSet<_> = outcome.trace.errors().map(|(_, error)| error.code.name()).collect();
+    let errors = (!codes.is_empty()).then(|| format!(" error={}", Vec::from_iter(codes).join("|")));
+    let tables = outcome.trace.steps.iter().flat_map(|step| step.output.tables());
+    let pasted = removed.iter().map(|passage| passage.text.lines().count()).max().unwrap_or(0);
+    let rows = tables.map(|table| table.rows.len()).filter(|rows| *rows <= pasted).max();
+    let rows = rows.filter(|rows| *rows > DEFAULT_ROWS).map(|rows| format!(" rows={rows}"));
+    [outcome.opening.clone()].into_iter().chain(errors).chain(rows).collect()
+}
+
+/// An error is meant if it was pasted, or if it is an SQLite constraint's and nothing was pasted.
+fn failure(trace: &Trace, readings: &[Reading]) -> Option<Reason> {
     let shown = |reading: &Reading| if let Reading::Agrees(errors) = reading { *errors } else { 0 };
     let all_are_pasted = readings.iter().map(shown).sum::<usize>() == trace.errors().count();
     let unmeant = trace.errors().map(|(_, error)| error).find(|error| {
@@ -172,7 +205,7 @@ fn failure(trace: &Trace, readings: &[Reading]) -> Option<String> {
         !is_meant || !error.code.can_be_declared() || error.code.is_limit()
     });
     match unmeant {
-        Some(error) => Some(format!("it fails: {}", error.message)),
+        Some(error) => Some(Reason::detailed("it fails", &error.message)),
         None => (!trace.not_run.is_empty()).then(|| "it ends before its last statement".into()),
     }
 }

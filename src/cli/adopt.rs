@@ -1,20 +1,21 @@
-//! `adopt` reports on a book's plain SQL blocks, and converts those that run.
+//! `adopt` reports on plain SQL blocks and sessions, and converts those that run.
 
-use std::path::PathBuf;
+mod report;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{BookFolder, summary};
-use crate::adopt::{Remark, Stale, adopt};
-use crate::chapter::report::shown_path;
+use super::summary;
+use super::targets::{Paths, Targets};
+use crate::adopt::{self, Adoption, Stale};
+use crate::book::Processed;
+use crate::chapter::Purpose;
+use crate::document::{self, Document, Renewal, files};
 use crate::mdbook::project::Project;
-use crate::process::scratch::Scratch;
-use crate::render::escape;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    folder: BookFolder,
+    paths: Paths,
     /// Convert the blocks that run, and remove pasted output that agrees with the real output
     #[arg(long)]
     write: bool,
@@ -24,76 +25,59 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (mut changes, mut converted, mut wrong, mut left) = (Vec::new(), 0, 0, 0);
-    let project = Project::open(&arguments.folder.root()?)?;
-    let next = if project.is_installed() {
-        "`mdbook-sqlite bless`"
-    } else {
-        "`mdbook-sqlite install`, and then `bless`"
-    };
+    let Targets { book, chapters, documents } =
+        arguments.paths.sort(adopt::has_sql, "a block of SQL")?;
     let stale = if arguments.replace { Stale::Replace } else { Stale::Keep };
-    for path in project.files()? {
-        let name = shown_path(&path);
-        let text =
-            std::fs::read_to_string(&path).with_context(|| format!("cannot read `{name}`"))?;
-        let adoption = adopt(&path, &text, stale)?;
-        for (line, remark) in &adoption.remarks {
-            let indented = |text: &str| {
-                text.trim_end().lines().flat_map(|line| ["\n    ", line]).collect::<String>()
-            };
-            let message = match remark {
-                Remark::Wrong { pasted, real } => {
-                    wrong += 1;
-                    format!(
-                        "wrong: {name}:{line}: the pasted output is not what SQLite gives\n  pasted:{}\n  real:{}\n",
-                        indented(pasted),
-                        indented(real)
-                    )
-                }
-                Remark::Left(reason) => {
-                    left += 1;
-                    format!("left: {name}:{line}: {reason}")
-                }
-                Remark::LeadIn => format!(
-                    "reword: {name}:{line}: this leads up to output that will stand above it"
-                ),
-            };
-            anstream::eprintln!("{}", escape::for_log(&escape::lines(message)));
+    let (mut adoptions, typed) = (Vec::new(), arguments.paths.typed());
+    let mut next = format!("read the difference, and run `mdbook-sqlite check{typed}` in CI");
+    if let Some(root) = book {
+        let project = Project::open(&root)?;
+        next = match project.is_installed() {
+            true => format!("run `mdbook-sqlite bless{typed}`"),
+            false => "run `mdbook-sqlite install`, and then `bless`".into(),
+        };
+        adoptions.push(adopt::adopt_book(
+            project.files()?,
+            &chapters,
+            Project::settings_at(&root)?,
+            stale,
+        )?);
+    }
+    for (root, documents) in document::by_root(&documents) {
+        let documents = documents.into_iter().cloned().collect();
+        let mut adoption = adopt::adopt_documents(documents, Project::settings_at(root)?, stale)?;
+        if arguments.write {
+            fill_in_outputs(&mut adoption)?;
         }
-        converted += adoption.converted;
-        changes.extend((adoption.text != text).then_some((path, adoption.text)));
+        adoptions.push(adoption);
     }
     if arguments.write {
-        write(&changes)?;
+        let changes = adoptions.iter().flat_map(|own| &own.changes);
+        files::replace(&Vec::from_iter(changes.map(|(file, text)| (file, text.clone()))))?;
     }
-    let (verb, advice) = match (arguments.write, converted) {
-        (_, 0) => ("converted", String::new()),
-        (true, _) => ("converted", format!("; next, run {next}")),
-        (false, _) => ("would convert", "; nothing is written without `--write`".into()),
-    };
-    let offer = if wrong > 0 && stale == Stale::Keep {
-        "; `--replace` converts the wrong ones too"
-    } else {
-        ""
-    };
-    summary::done(&format!(
-        "{verb} {}, found {}, and left {left} in doubt{offer}{advice}",
-        summary::counted(converted, "block"),
-        summary::counted(wrong, "wrong output")
-    ));
+    let converted = adoptions.iter().map(|own| own.converted).sum();
+    let notes = Vec::from_iter(adoptions.into_iter().flat_map(|own| own.notes));
+    report::print(&notes, converted, arguments.write, stale);
+    summary::done(&match (arguments.write, converted) {
+        (_, 0) => "no file was changed".into(),
+        (true, _) => format!("next, {next}"),
+        (false, _) => "nothing is written without `--write`".into(),
+    });
     Ok(())
 }
 
-/// Changes no chapter if any of them is read-only.
-fn write(changes: &[(PathBuf, String)]) -> Result<()> {
-    for (path, _) in changes {
-        Scratch::check_replaceable(&path.canonicalize()?).with_context(|| {
-            format!("nothing was converted: cannot write `{}`", shown_path(path))
-        })?;
-    }
-    for (path, text) in changes {
-        Scratch::replace(&path.canonicalize()?, text)
-            .with_context(|| format!("cannot write `{}`", shown_path(path)))?;
+/// A document's readers need the real output as soon as the pasted one is gone.
+fn fill_in_outputs(adoption: &mut Adoption) -> Result<()> {
+    let marked = |(file, text): &(Document, String)| Document {
+        path: file.path.clone(),
+        text: text.clone(),
+    };
+    let marked = Vec::from_iter(adoption.changes.iter().map(marked));
+    let results = document::process(&marked, Purpose::Run, Renewal::OnlyEmpty)?;
+    let mut results: Vec<Processed> = results.into_iter().map(|(_, own)| own).collect();
+    summary::conclude_recording(&results, "file")?;
+    for ((_, text), result) in adoption.changes.iter_mut().zip(&mut results) {
+        *text = result.page.take().unwrap_or_else(|| text.clone());
     }
     Ok(())
 }

@@ -21,6 +21,7 @@ use crate::script::{Block, Kind};
 use crate::settings::Settings;
 use outputs::Outputs;
 
+#[derive(Clone)]
 pub struct Document {
     /// Links in the path are resolved.
     pub path: PathBuf,

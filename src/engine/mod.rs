@@ -20,6 +20,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use on_demand::usual_program;
 pub use registry::{Engines, server_settings};
 pub use sqlite::{CrashSite, Files, Recovered};
 

@@ -13,12 +13,15 @@ use crate::transcript::{Dialect, Program};
 
 pub struct OnDemand {
     pub dialect: Dialect,
-    pub usual_program: &'static str,
     /// The server is off if `book.toml` gives no path.
     pub path: Option<PathBuf>,
     pub limits: Limits,
     pub is_superuser: bool,
     pub started: OnceLock<Result<Box<dyn Engine>, String>>,
+}
+
+pub fn usual_program(server: Dialect) -> &'static str {
+    if server == Dialect::Mysql { "mysqld" } else { server.name() }
 }
 
 pub fn program_of(dialect: Dialect) -> Program {
@@ -28,7 +31,7 @@ pub fn program_of(dialect: Dialect) -> Program {
 impl Engine for OnDemand {
     fn empty(&self) -> Result<Box<dyn Storage>, Unavailable> {
         let (setting, product, usual) =
-            (self.dialect.name(), self.dialect.product(), self.usual_program);
+            (self.dialect.name(), self.dialect.product(), usual_program(self.dialect));
         let path = self.path.as_ref().ok_or_else(|| Unavailable::Off {
             title: format!("{product} is off until book.toml names its server program"),
             help: format!(

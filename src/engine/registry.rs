@@ -16,10 +16,10 @@ use crate::process::scratch::Scratch;
 use crate::script::{Arguments, Effect, EngineInfo, Mistake, Usage, Vocabulary};
 use crate::transcript::{Dialect, Program};
 
-const SERVERS: [(Dialect, &str); 2] = [(Dialect::Postgres, "postgres"), (Dialect::Mysql, "mysqld")];
+const SERVERS: [Dialect; 2] = [Dialect::Postgres, Dialect::Mysql];
 
 pub fn server_settings() -> [&'static str; SERVERS.len()] {
-    SERVERS.map(|(dialect, _)| dialect.name())
+    SERVERS.map(Dialect::name)
 }
 
 pub struct Catalog {
@@ -41,7 +41,7 @@ impl Catalog {
                 has_shell: is_bundled,
             })
         };
-        let servers = SERVERS.map(|(dialect, _)| engine(dialect, Some(program_of(dialect))));
+        let servers = SERVERS.map(|dialect| engine(dialect, Some(program_of(dialect))));
         let engines: Vec<_> = [engine(Dialect::Sqlite, None)].into_iter().chain(servers).collect();
         let default = engines.iter().position(|engine| Some(engine.name.as_str()) == default);
         Self { engines, default: default.unwrap_or(0) }
@@ -104,16 +104,9 @@ impl Engines {
         let scratch = Scratch::temporary(DATABASES_AT_ONCE * limits.disk_bytes())?;
         let mut by_name = BTreeMap::<String, Box<dyn Engine>>::new();
         by_name.insert(Dialect::Sqlite.name().into(), Box::new(Sqlite::new(limits, scratch)));
-        for (dialect, usual_program) in SERVERS {
+        for dialect in SERVERS {
             let path = programs.get(dialect.name()).cloned();
-            let server = OnDemand {
-                dialect,
-                usual_program,
-                path,
-                limits,
-                is_superuser,
-                started: OnceLock::new(),
-            };
+            let server = OnDemand { dialect, path, limits, is_superuser, started: OnceLock::new() };
             by_name.insert(dialect.name().into(), Box::new(server));
         }
         let shells = shells.iter().map(|named| Shell::new(named.clone(), limits)).collect();

@@ -23,11 +23,15 @@ pub struct MarkedBlock {
     pub output: Option<Output>,
 }
 
+impl MarkedBlock {
+    pub fn end(&self) -> usize {
+        self.output.as_ref().map_or(self.range.end, |output| output.inside.end)
+    }
+}
+
 pub struct Output {
     /// The range runs from the end of the first comment to the start of the second one's line end.
     pub inside: Range<usize>,
-    /// The range includes both comments.
-    pub whole: Range<usize>,
     pub margin: String,
     /// This is the text of the fence between the comments, or else all that stands there.
     pub text: String,
@@ -146,7 +150,6 @@ impl Marked {
         let above = &text[..text[..closing.range.start].rfind('\n').unwrap_or_default()];
         block.output = Some(Output {
             inside: opening.range.end..above.trim_end_matches('\r').len(),
-            whole: opening.range.start..closing.range.end,
             margin: opening.margin.clone(),
             text: match inside {
                 [Element { kind: ElementKind::Fence { code, is_closed: true, .. }, .. }] => {

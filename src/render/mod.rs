@@ -18,6 +18,7 @@ mod words;
 use std::path::Path;
 
 pub use html::playground::PUBLIC_SQLITE;
+pub use listing::cut_short;
 pub use shells::ShellView;
 pub use words::Words;
 

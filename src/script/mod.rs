@@ -46,7 +46,7 @@ pub use parameters::{Binding, ParameterValues};
 pub use parser::ParseContext;
 pub use pragmas::Assignment;
 pub use reports::Report;
-pub use split::{statements, statements_in};
+pub use split::{delimiter_after, statements, statements_in};
 pub use words::{quote_label, split as split_words};
 
 use crate::problem::{Place, Problem};

@@ -173,6 +173,13 @@ pub fn split(dialect: Dialect, text: &str, batches: bool) -> Pieces<'_> {
     script
 }
 
+/// Returns the delimiter that holds after `text`, or `None` if its last statement is not ended.
+pub fn delimiter_after(dialect: Dialect, text: &str) -> Option<String> {
+    let probe = format!("{text}\nnext");
+    let Pieces { pieces, delimiter, .. } = split(dialect, &probe, false);
+    (pieces.last()?.text == "next").then(|| delimiter.into())
+}
+
 pub fn first_line(text: &str) -> &str {
     text.split('\n').next().unwrap_or_default()
 }

@@ -261,7 +261,7 @@ fn a_read_only_chapter_stops_every_write() {
         book.run("adopt").succeeds();
         let ran = book.run("adopt --write");
         set_mode(0o755);
-        assert_has(&ran.exits(1).stderr, &["nothing was converted", "src/more/last.md", problem]);
+        assert_has(&ran.exits(1).stderr, &["no file was changed", "src/more/last.md", problem]);
         assert!(book.files() == before);
     }
 }

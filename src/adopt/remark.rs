@@ -1,0 +1,67 @@
+//! What `adopt` has to tell the author about a block.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use super::grid::Contrast;
+use crate::engine::usual_program;
+use crate::transcript::Dialect;
+
+pub struct Note {
+    pub path: PathBuf,
+    pub line: usize,
+    pub remark: Remark,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Remark {
+    Wrong(Dialect, Contrast),
+    Left(Reason),
+    /// A paragraph leads up to output that is removed.
+    LeadIn,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Reason {
+    /// The report counts the blocks that have each kind of reason.
+    pub kind: Cow<'static, str>,
+    pub detail: Option<String>,
+    pub help: Option<String>,
+}
+
+impl From<&'static str> for Reason {
+    fn from(kind: &'static str) -> Self {
+        Self { kind: kind.into(), detail: None, help: None }
+    }
+}
+
+const OUR_TABLE: &str = "under `[preprocessor.sqlite]` in book.toml";
+
+impl Reason {
+    pub fn detailed(kind: &'static str, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..kind.into() }
+    }
+
+    pub fn unnamed(server: Dialect) -> Self {
+        Self {
+            kind: format!("it is for {}, whose server is not named", server.product()).into(),
+            detail: None,
+            help: Some(format!(
+                "add `{} = \"{}\"` {OUR_TABLE}",
+                server.name(),
+                usual_program(server)
+            )),
+        }
+    }
+
+    pub fn may_be_for(server: Dialect) -> Self {
+        let (product, name) = (server.product(), server.name());
+        Self {
+            kind: format!("it may be for {product}, and would run on SQLite").into(),
+            detail: None,
+            help: Some(format!(
+                "set `engine = \"{name}\"` {OUR_TABLE}, or change the fence's `sql` to `{name}` or `sqlite`"
+            )),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Prints what `adopt` found: the counts first, and then each block that needs the author.
+
+use std::cmp::Reverse;
+
+use crate::adopt::{Contrast, Note, Reason, Remark, Stale};
+use crate::chapter::report::shown_path;
+use crate::cli::summary::counted;
+use crate::render::escape;
+
+pub fn print(notes: &[Note], converted: usize, has_written: bool, stale: Stale) {
+    let mut kinds = Vec::<(usize, &Reason)>::new();
+    for note in notes {
+        let Remark::Left(reason) = &note.remark else { continue };
+        match kinds.iter_mut().find(|(_, known)| known.kind == reason.kind) {
+            Some((count, _)) => *count += 1,
+            None => kinds.push((1, reason)),
+        }
+    }
+    kinds.sort_by_key(|(count, _)| Reverse(*count));
+    let wrong = notes.iter().filter(|note| matches!(note.remark, Remark::Wrong(..))).count();
+    let mut lines = vec![format!(
+        "{} {}, found {}, and left {} in doubt",
+        if has_written { "converted" } else { "would convert" },
+        counted(converted, "block"),
+        counted(wrong, "wrong output"),
+        kinds.iter().map(|(count, _)| count).sum::<usize>()
+    )];
+    for (count, Reason { kind, help, .. }) in kinds {
+        lines.push(format!("{count:>5}  {kind}"));
+        lines.extend(help.iter().map(|help| format!("       help: {help}")));
+    }
+    if wrong > 0 && stale == Stale::Keep {
+        lines.push("help: `--replace` converts the blocks with wrong output too".into());
+    }
+    lines.extend((!notes.is_empty()).then(String::new));
+    let mut notes = Vec::from_iter(notes);
+    notes.sort_by_key(|note| match note.remark {
+        Remark::Wrong(..) => 0,
+        Remark::LeadIn => 1,
+        Remark::Left(_) => 2,
+    });
+    for Note { path, line, remark } in notes {
+        let place = format!("{}:{line}", shown_path(path));
+        match remark {
+            Remark::Wrong(dialect, contrast) => {
+                lines.push(format!(
+                    "wrong: {place}: the pasted output is not what {} gives",
+                    dialect.product()
+                ));
+                lines.extend(contrasted(contrast));
+            }
+            Remark::LeadIn => lines
+                .push(format!("reword: {place}: this leads up to output that will stand above it")),
+            Remark::Left(Reason { kind, detail, .. }) => {
+                let detail = detail.as_deref().map(|own| format!(": {}", shortened(own)));
+                lines.push(format!("left: {place}: {kind}{}", detail.unwrap_or_default()));
+            }
+        }
+    }
+    anstream::eprintln!("{}", escape::for_log(&escape::lines(lines.join("\n"))));
+}
+
+fn shortened(text: &str) -> String {
+    const LONGEST: usize = 160;
+    let end = text.char_indices().nth(LONGEST).map(|(end, _)| end);
+    escape::line(end.map_or(text.into(), |end| format!("{}…", &text[..end])))
+}
+
+fn contrasted(Contrast { columns, pasted, real }: &Contrast) -> Vec<String> {
+    const MOST_ROWS: usize = 5;
+    let sides = [("columns:", columns.as_slice()), ("pasted:", pasted), ("real:", real)];
+    let side = |(label, rows): (&'static str, &[String])| {
+        let more = rows.len().checked_sub(MOST_ROWS).filter(|more| *more > 0);
+        let more = more.map(|more| format!("… and {}", counted(more, "more row")));
+        let labels = [label].into_iter().chain(std::iter::repeat(""));
+        let rows = rows.iter().take(MOST_ROWS).map(|row| shortened(row)).chain(more);
+        Vec::from_iter(labels.zip(rows).map(|(label, row)| format!("  {label:8} {row}")))
+    };
+    sides.into_iter().flat_map(side).collect()
+}
