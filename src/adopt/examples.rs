@@ -249,7 +249,7 @@ impl Finder<'_> {
         };
         let context = self.context(index);
         let other_session = regex!(
-            r"(?i)\b(?:(?:another|second|other|separate|different|two) (?:\w+ )?(?:session|terminal|connection)s?|(?:session|terminal|connection) #?[B2])\b"
+            r"(?i)\b(?:(?:in|from|on|open|start)(?: up| an?| the)* (?:another|second|other|separate|different|two) (?:\w+ )?(?:session|terminal|connection)s?|(?:session|terminal|connection) #?[B2])\b"
         );
         let speaks_of_two = other_session.is_match(&context) || other_session.is_match(block.code);
         let obstacle = [

@@ -216,11 +216,12 @@ fn may_print(step: &StepResult) -> bool {
 
 fn describes_database(step: &StepResult) -> bool {
     let word_pattern = regex!(
-        r"(?i)^\W?(?:explain|pragma|pragma_\w+|sqlite_\w+|dbstat|(?:total_)?changes|last_insert_\w+|pg_\w+|\w+_schema|current_\w+|ctid|xmin|xmax|oid)\W?$"
+        r"(?i)^\W?(?:explain|pragma|pragma_\w+|sqlite_\w+|dbstat|(?:total_)?changes|last_insert_\w+|pg_\w+|\w+_schema|current_\w+|ctid|xmin|xmax|oid|txid_\w+|inet_\w+_\w+|connection_id)\W?$"
     );
     let listing = regex!(r"^\.(?:ta|sc|ind|fu|da|du|d\b)|^(?i:show|desc|describe)\b|@@");
     let (text, output) = (&step.source.text, &step.output);
     listing.is_match(text)
+        || !lex::has_word(text, "from") && lex::has_word(text, "user session_user database schema")
         || !output.is_empty()
             && (output.table.is_none()
                 && output.reply.messages.is_empty()

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::grid::Contrast;
 use crate::engine::usual_program;
-use crate::transcript::Dialect;
+use crate::transcript::{Dialect, Error};
 
 pub struct Note {
     pub path: PathBuf,
@@ -40,6 +40,18 @@ const OUR_TABLE: &str = "under `[preprocessor.sqlite]` in book.toml";
 impl Reason {
     pub fn detailed(kind: &'static str, detail: impl Into<String>) -> Self {
         Self { detail: Some(detail.into()), ..kind.into() }
+    }
+
+    pub fn failure(error: &Error) -> Self {
+        if !["42P01", "1146"].contains(&error.code.name())
+            && !error.message.starts_with("no such table")
+        {
+            return Self::detailed("it fails", &error.message);
+        }
+        let help = format!(
+            "if you have a sample database, name it with `databases` and `from` {OUR_TABLE}"
+        );
+        Self { help: Some(help), ..Self::detailed("it fails for lack of a table", &error.message) }
     }
 
     pub fn unnamed(server: Dialect) -> Self {

@@ -71,7 +71,7 @@ impl Example {
     pub fn may_vary(&self) -> bool {
         self.uses.words.iter().any(|word| {
             lex::is_in(word, "random randomblob now localtime sqlite_version")
-                || word.starts_with("current_")
+                || lex::is_in(word, "current_date current_time current_timestamp")
         }) || self.dialect() != Dialect::Sqlite && asks_clock_or_chance(&self.script)
     }
 
@@ -205,7 +205,7 @@ fn failure(trace: &Trace, readings: &[Reading]) -> Option<Reason> {
         !is_meant || !error.code.can_be_declared() || error.code.is_limit()
     });
     match unmeant {
-        Some(error) => Some(Reason::detailed("it fails", &error.message)),
+        Some(error) => Some(Reason::failure(error)),
         None => (!trace.not_run.is_empty()).then(|| "it ends before its last statement".into()),
     }
 }

@@ -70,9 +70,10 @@ pub fn statements(text: &str) -> impl Iterator<Item = Range<usize>> {
 pub fn statements_in(dialect: Dialect, text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (at, _) = lex::code_in(dialect, &text[next..]).find(|(_, own)| *own != ";")?;
+        let (at, first) = lex::code_in(dialect, &text[next..]).find(|(_, own)| *own != ";")?;
         let start = next + at;
-        next = start + statement_length(dialect, &text[start..]);
+        // On PostgreSQL a backslash ends a statement, even before it has begun.
+        next = start + statement_length(dialect, &text[start..]).max(first.len());
         Some(start..next)
     })
 }

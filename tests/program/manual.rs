@@ -1,6 +1,6 @@
 //! The manual's examples. That they run is the drift check's concern.
 
-use crate::support::repository;
+use crate::support::{Book, assert_has, repository};
 
 #[test]
 fn each_example_is_shown_as_typed_and_then_runs_unchanged() {
@@ -9,7 +9,12 @@ fn each_example_is_shown_as_typed_and_then_runs_unchanged() {
         let text = std::fs::read_to_string(page.unwrap().path()).unwrap().replace("\r\n", "\n");
         for example in text.split("````markdown\n").skip(1) {
             let (typed, below) = example.split_once("````\n\n").unwrap();
-            assert!(below.starts_with(typed), "this is not what runs below it:\n{typed}");
+            if typed.starts_with("<!-- sql-") {
+                let checked = Book::new("").write("notes.md", typed).run("check notes.md").succeeds();
+                assert_has(&checked.stderr, &["1 output in 1 file"]);
+            } else {
+                assert!(below.starts_with(typed), "this is not what runs below it:\n{typed}");
+            }
             examples += 1;
         }
     }

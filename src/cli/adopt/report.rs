@@ -1,6 +1,7 @@
 //! Prints what `adopt` found: the counts first, and then each block that needs the author.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use crate::adopt::{Contrast, Note, Reason, Remark, Stale};
 use crate::chapter::report::shown_path;
@@ -33,31 +34,46 @@ pub fn print(notes: &[Note], converted: usize, has_written: bool, stale: Stale) 
         lines.push("help: `--replace` converts the blocks with wrong output too".into());
     }
     lines.extend((!notes.is_empty()).then(String::new));
-    let mut notes = Vec::from_iter(notes);
-    notes.sort_by_key(|note| match note.remark {
-        Remark::Wrong(..) => 0,
-        Remark::LeadIn => 1,
-        Remark::Left(_) => 2,
-    });
+    lines.extend(listed(notes));
+    anstream::eprintln!("{}", escape::for_log(&escape::lines(lines.join("\n"))));
+}
+
+/// Wrong output comes first. The blocks of a file that stay for the same reason share a line.
+fn listed(notes: &[Note]) -> Vec<String> {
+    let (mut wrong, mut lead_ins, mut left) =
+        (Vec::new(), Vec::new(), Vec::<(String, Vec<String>)>::new());
+    let mut positions = HashMap::new();
     for Note { path, line, remark } in notes {
         let place = format!("{}:{line}", shown_path(path));
         match remark {
             Remark::Wrong(dialect, contrast) => {
-                lines.push(format!(
+                wrong.push(format!(
                     "wrong: {place}: the pasted output is not what {} gives",
                     dialect.product()
                 ));
-                lines.extend(contrasted(contrast));
+                wrong.extend(contrasted(contrast));
             }
-            Remark::LeadIn => lines
+            Remark::LeadIn => lead_ins
                 .push(format!("reword: {place}: this leads up to output that will stand above it")),
             Remark::Left(Reason { kind, detail, .. }) => {
+                let position = *positions.entry((path, kind, detail)).or_insert(left.len());
                 let detail = detail.as_deref().map(|own| format!(": {}", shortened(own)));
-                lines.push(format!("left: {place}: {kind}{}", detail.unwrap_or_default()));
+                match left.get_mut(position) {
+                    Some((_, others)) => others.push(line.to_string()),
+                    None => left.push((
+                        format!("left: {place}: {kind}{}", detail.unwrap_or_default()),
+                        Vec::new(),
+                    )),
+                }
             }
         }
     }
-    anstream::eprintln!("{}", escape::for_log(&escape::lines(lines.join("\n"))));
+    let left = left.into_iter().map(|(first, others)| match others.len() {
+        0 => first,
+        1 => format!("{first} (also line {})", others[0]),
+        _ => format!("{first} (also lines {})", others.join(", ")),
+    });
+    wrong.into_iter().chain(lead_ins).chain(left).collect()
 }
 
 fn shortened(text: &str) -> String {
