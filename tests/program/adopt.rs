@@ -1,6 +1,9 @@
 //! `adopt`.
 
+mod documents;
+mod includes;
 mod invariants;
+mod products;
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;

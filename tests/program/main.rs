@@ -10,6 +10,7 @@ mod crashes;
 mod databases;
 mod deciding_oracle;
 mod decisions;
+mod documents;
 #[cfg(all(feature = "postgres", feature = "mysql"))]
 mod engines;
 mod exercises;

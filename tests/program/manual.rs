@@ -10,7 +10,8 @@ fn each_example_is_shown_as_typed_and_then_runs_unchanged() {
         for example in text.split("````markdown\n").skip(1) {
             let (typed, below) = example.split_once("````\n\n").unwrap();
             if typed.starts_with("<!-- sql-") {
-                let checked = Book::new("").write("notes.md", typed).run("check notes.md").succeeds();
+                let checked =
+                    Book::new("").write("notes.md", typed).run("check notes.md").succeeds();
                 assert_has(&checked.stderr, &["1 output in 1 file"]);
             } else {
                 assert!(below.starts_with(typed), "this is not what runs below it:\n{typed}");

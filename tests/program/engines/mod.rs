@@ -1,5 +1,6 @@
 //! PostgreSQL and MySQL. A server takes seconds to start, so each test asks much of one.
 
+mod adoption;
 mod background;
 mod cases;
 mod copies;
