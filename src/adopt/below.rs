@@ -26,19 +26,47 @@ pub fn is_printed(code: &str) -> bool {
 
 /// Says whether a paragraph, a tab or a tag says no more than "This gives".
 fn only_announces(paragraph: &str) -> bool {
-    let announcement = regex!(
-        r"(?i)^\W*(?:(?:and|the|this|that|which|it|query|you|we|will|should|here|is) )*(?:outputs?|results?|returns?|gives?|prints?|produces?|yields?|get|see)(?: (?:is|are|in|this|the following))?\W*$"
-    );
+    const VERBS: &str = "output outputs result results return returns give gives print prints produce produces yield yields get see";
+    const FILLERS: &str = "and the this that which it query statement command above below following follows you we will should here is are be in of as look looks like";
     let markup =
         regex!(r#"<\w[^>]*\blabel="([^"]*)"[^>]*>|</?\w[^>]*>|^[!?]{3}\+? *\w+ |^:::+\w+"#);
-    announcement.is_match(&markup.replace_all(paragraph, " $1"))
+    let bare = markup.replace_all(paragraph, " $1");
+    let words = || bare.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words().any(|word| is_in(word, VERBS))
+        && words().all(|word| is_in(word, VERBS) || is_in(word, FILLERS))
+}
+
+/// Text that is too far from a block to be removed, but would be a second copy if it were output.
+pub struct Further {
+    pub line: usize,
+    /// A paragraph that only announces output has no text.
+    pub text: Option<String>,
+}
+
+/// `elements` start after a block.
+pub fn further(page: &Page, elements: &[Element]) -> Vec<Further> {
+    const FURTHEST: usize = 8;
+    let read = |element: &Element| {
+        let (line, own) = (page.line_at(element.range.start), &page.text[element.range.clone()]);
+        Some(match element.kind {
+            ElementKind::Paragraph => {
+                own.lines().any(only_announces).then_some(Further { line, text: None })
+            }
+            _ => Some(Further { line, text: Some(text_of(&page.text, element)?) }),
+        })
+    };
+    elements.iter().take(FURTHEST).map_while(read).flatten().collect()
+}
+
+/// `elements` start at a block. Returns the text below it, unless that may be about something else.
+pub fn announced_text(text: &str, elements: &[Element]) -> Option<String> {
+    let (output, between) = output(text, elements)?;
+    text_of(text, output)
+        .filter(|_| between.is_none_or(|own| only_announces(&text[own.range.clone()])))
 }
 
 /// `elements` start at a block. Returns the next element, and any paragraph that leads up to it.
-pub fn output<'a>(
-    text: &str,
-    elements: &'a [Element],
-) -> Option<(&'a Element, Option<&'a Element>)> {
+fn output<'a>(text: &str, elements: &'a [Element]) -> Option<(&'a Element, Option<&'a Element>)> {
     let is_paragraph = |element: &&Element| matches!(element.kind, ElementKind::Paragraph);
     // Tags that close one tab and open the next may be several paragraphs.
     let count = elements[1..].iter().take(4).take_while(is_paragraph).count();
@@ -53,7 +81,7 @@ pub fn output<'a>(
 }
 
 /// Returns `None` unless the element is of a kind that holds output.
-pub fn text_of(text: &str, output: &Element) -> Option<String> {
+fn text_of(text: &str, output: &Element) -> Option<String> {
     match &output.kind {
         ElementKind::Code { info, code } => {
             let title = regex!(r#"(?i)\s*title="(?:query )?(?:output|results?)"$"#);

@@ -1,22 +1,20 @@
-//! Finds a page's plain SQL blocks, called examples, and the text that may be their output.
+//! Reads one plain SQL block, called an example, and works out the edits that make it run.
 
 use std::ops::Range;
 
 use regex::regex;
 
-use super::below;
-use super::elements::{self, Element, ElementKind};
+use super::below::{self, Further};
+use super::elements::{Element, ElementKind};
 use super::lines::{self, Line, Role};
 use super::page::{Form, Page};
 use super::passage::{Passage, PassageKind};
-use super::products::{self, Labels, Product};
+use super::products::Product;
 use super::remark::Reason;
 use super::sessions::Client;
 use super::tables::Uses;
-use crate::markdown::{Edit, marked, plain};
-use crate::run::Config;
+use crate::markdown::{Edit, plain};
 use crate::script::lex::is_in;
-use crate::script::{Kind, Recognition};
 use crate::transcript::Dialect;
 
 pub struct Example {
@@ -31,6 +29,8 @@ pub struct Example {
     pub other_code: Vec<(usize, Uses)>,
     /// The passages are in the order of the text.
     pub passages: Vec<Passage>,
+    /// These stand between the example and the next block of code.
+    pub further: Vec<Further>,
     /// The paragraphs next to the example speak of how long it takes.
     pub is_about_speed: bool,
     /// An obstacle rules out conversion, whatever the example gives.
@@ -86,18 +86,18 @@ impl Example {
 }
 
 /// A block of code that holds SQL or a session.
-struct SqlBlock<'a> {
+pub struct SqlBlock<'a> {
     info: Option<&'a str>,
     /// The language stands at this range of the info string.
     language: Range<usize>,
     code: &'a str,
     client: Option<Client>,
     /// The prompts or the language name this product.
-    product: Option<Product>,
+    pub product: Option<Product>,
 }
 
 impl<'a> SqlBlock<'a> {
-    fn of(element: &'a Element) -> Option<Self> {
+    pub fn of(element: &'a Element) -> Option<Self> {
         let ElementKind::Code { info, code } = &element.kind else { return None };
         let (info, client) = (info.as_deref(), Client::of(code));
         let found = regex!(r"^[{.\s]*([\w+-]*)(?:[^\w+=-]|$)").captures(info.unwrap_or_default());
@@ -120,106 +120,14 @@ impl<'a> SqlBlock<'a> {
     }
 }
 
-pub fn has_any(text: &str, form: Form) -> bool {
-    elements::find(text, form).iter().any(|element| SqlBlock::of(element).is_some())
+/// Makes examples of the elements of a page.
+pub struct Reader<'a> {
+    pub page: &'a Page,
+    pub elements: &'a [Element],
 }
 
-/// A block that already runs, or that a comment marks.
-struct LiveBlock {
-    product: Product,
-    uses: Uses,
-}
-
-impl LiveBlock {
-    fn new(options: &str, code: &str, default: Dialect) -> Self {
-        let engines = regex!(r"\bengine=(\S+)").captures(options);
-        let named = engines.and_then(|found| Product::all_in(&found[1]).next());
-        let product = named.unwrap_or(Product::Ours(default));
-        Self { product, uses: Uses::of_script(code, product.dialect().unwrap_or_default()) }
-    }
-}
-
-struct Finder<'a> {
-    page: &'a Page,
-    elements: &'a [Element],
-}
-
-/// `default` is the engine of a block that names none.
-pub fn find(page: &Page, config: &Config, default: Dialect) -> Vec<Example> {
-    let (text, elements) = (&page.text, elements::find(&page.text, page.form));
-    let (finder, labels) = (Finder { page, elements: &elements }, Labels::new(text, default));
-    let marked = marked::find(text).blocks;
-    let usual = products::of_folder(page).unwrap_or(Product::Ours(default));
-    // A live block has no index of an element.
-    let (mut found, mut live, mut other_code) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, element) in elements.iter().enumerate() {
-        let ElementKind::Code { info, code } = &element.kind else { continue };
-        let (at, info) = (element.range.start, info.as_deref().unwrap_or_default());
-        let above = marked[..marked.partition_point(|block| block.range.start <= at)].last();
-        let mark = above.filter(|block| block.range.contains(&at));
-        if let Some(mark) = mark.filter(|_| page.form != Form::Chapter) {
-            live.push((at, LiveBlock::new(&text[mark.range.start..at], code, default)));
-        } else if let Some((Recognition::Exact(_), _)) =
-            Kind::recognise(info).filter(|_| info.starts_with("sql-"))
-        {
-            live.push((at, LiveBlock::new(info, code, default)));
-        } else if above.is_some_and(|block| mark.is_none() && at < block.end()) {
-            // A new mark here would come between a block and its output.
-        } else if let Some(block) = SqlBlock::of(element).filter(|_| mark.is_none()) {
-            let output = below::output(text, &elements[index..]).map(|(output, _)| output);
-            let stated = (block.product)
-                .or_else(|| labels.product_of(at, info, code))
-                .or_else(|| Product::of_traces(code))
-                .or_else(|| Product::of_traces(&below::text_of(text, output?)?));
-            let mut example = finder.example(index, &block, stated.unwrap_or(usual));
-            example.other_code = std::mem::take(&mut other_code);
-            found.push((index, block, stated, example));
-        } else {
-            other_code.extend(Uses::of_other_code(code).map(|uses| (page.line_at(at), uses)));
-        }
-    }
-
-    let mut all = Vec::from_iter(
-        (found.iter().map(|(_, _, stated, example)| (example.start, (*stated, &example.uses))))
-            .chain(live.iter().map(|(at, own)| (*at, (Some(own.product), &own.uses)))),
-    );
-    all.sort_by_key(|(at, _)| *at);
-    let (starts, mut blocks): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-    products::link_by_tables(&mut blocks, usual);
-    let linked = Vec::from_iter(blocks.into_iter().map(|(product, _)| product));
-    let spoken_of = Vec::from_iter(Product::all_in(text).chain(linked.iter().flatten().copied()));
-    let is_undecided = config.engine.is_none()
-        && products::of_folder(page).is_none()
-        && !spoken_of.contains(&Product::Ours(default));
-    let server = spoken_of.iter().find_map(|product| product.dialect()).filter(|_| is_undecided);
-
-    let settle = |(index, block, _, mut example): (usize, SqlBlock<'_>, _, Example)| {
-        let product = linked[starts.partition_point(|at| *at < example.start)];
-        if let Some(product) = product.filter(|product| *product != example.product) {
-            example = Example {
-                other_code: example.other_code,
-                ..finder.example(index, &block, product)
-            };
-        }
-        let is_assumed = product.is_none() && example.product == Product::Ours(Dialect::Sqlite);
-        let suspect =
-            is_assumed.then(|| server.or_else(|| products::suspected_server(&example.script)));
-        let obstacle = match example.product.dialect() {
-            None => Some("it is for a database that we cannot run, or for several".into()),
-            Some(server)
-                if server != Dialect::Sqlite && !config.programs.contains_key(server.name()) =>
-            {
-                Some(Reason::unnamed(server))
-            }
-            Some(_) => suspect.flatten().map(Reason::may_be_for),
-        };
-        Example { obstacle: obstacle.or(example.obstacle), ..example }
-    };
-    found.into_iter().map(settle).collect()
-}
-
-impl Finder<'_> {
-    fn example(&self, index: usize, block: &SqlBlock<'_>, product: Product) -> Example {
+impl Reader<'_> {
+    pub fn example(&self, index: usize, block: &SqlBlock<'_>, product: Product) -> Example {
         let (text, element) = (&self.page.text, &self.elements[index]);
         let (start, dialect) = (element.range.start, product.dialect().unwrap_or_default());
         let located = lines::locate(text, element.range.clone(), block.code);
@@ -254,6 +162,7 @@ impl Finder<'_> {
         let speaks_of_two = other_session.is_match(&context) || other_session.is_match(block.code);
         let obstacle = [
             (block.info.is_none(), "it has no fence"),
+            (self.is_quoted(element), "it seems to be quoted in indented code"),
             (has_other_words, "its fence has other words, which may matter to another tool"),
             (!is_located, "its fence is not closed, or its lines are indented with tabs"),
             (
@@ -273,12 +182,27 @@ impl Finder<'_> {
             other_code: Vec::new(),
             script,
             passages,
+            further: below::further(self.page, &self.elements[index + 1..]),
             is_about_speed: regex!(
                 r"(?i)\b(?:fast|slow|quick|speed|took|takes|timing|millisecond|\d+ ?ms\b)"
             )
             .is_match(&context),
             obstacle: obstacle.or(unsorted).map(Reason::from),
         }
+    }
+
+    /// Says whether a fence is indented far below a line that opens no list, tab or admonition.
+    fn is_quoted(&self, Element { range, margin, .. }: &Element) -> bool {
+        let above = self.page.text[..range.start].lines().rev().skip(1);
+        let mut lines = above.filter(|line| !line.trim().is_empty());
+        let depth = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        depth(margin) >= 4
+            && lines.find(|line| depth(line) < depth(margin)).is_some_and(|line| {
+                let (marks, own) = plain::split_margin(line);
+                marks.trim().is_empty()
+                    && marks.len() + 4 <= depth(margin)
+                    && !own.starts_with(['=', '!', '?', '<', '{', ':', '/', '['])
+            })
     }
 
     /// Returns the paragraphs on either side of an element.

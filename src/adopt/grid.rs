@@ -252,6 +252,7 @@ fn is_near(cell: &str, value: &Value) -> bool {
         format!("{real:.decimals$}") == format!("{pasted:.decimals$}")
     });
     is_rounded
+        || matches!((&*text, &*cell.to_lowercase()), ("t" | "1", "true") | ("f" | "0", "false"))
         || cell.len() >= SHORTEST_CUT && text.starts_with(cell)
         || pasted.len() == real.len()
             && pasted.iter().zip(&real).all(|(one, other)| is_same(one, other))

@@ -4,6 +4,7 @@
 mod below;
 mod elements;
 mod examples;
+mod finder;
 mod grid;
 mod lines;
 mod page;
@@ -54,11 +55,11 @@ pub struct Adoption {
 }
 
 pub fn has_plain_sql(chapter: &str) -> bool {
-    examples::has_any(chapter, Form::Chapter)
+    finder::has_any(chapter, Form::Chapter)
 }
 
 pub fn has_sql(document: &Document) -> bool {
-    examples::has_any(&document.text.replace('\r', "\n"), Form::Document(Syntax::Html))
+    finder::has_any(&document.text.replace('\r', "\n"), Form::Document(Syntax::Html))
         || document.is_marked()
 }
 
@@ -75,10 +76,19 @@ pub fn adopt_book(
         Ok(Work::new(Page::of_chapter(path, &mut sources).context(failure)?, &laboratory))
     };
     let mut works = chapters.into_iter().map(read).collect::<Result<Vec<_>>>()?;
-    let is_named =
-        |work: &&Work| only.is_empty() || only.iter().any(|path| path == work.page.own_file());
-    let wanted: HashSet<_> = works.iter().filter(is_named).flat_map(Work::keys).collect();
-    works.retain(|work| is_named(&work) || work.keys().any(|key| wanted.contains(&key)));
+    if let Some(path) = only.iter().find(|path| !sources.has(path)) {
+        anyhow::bail!("`{}` is no chapter of this book, and none includes it", shown_path(path));
+    }
+    let is_named = |path: &Path| only.is_empty() || only.iter().any(|named| named == path);
+    let named_keys = |work: &Work| {
+        Vec::from_iter(
+            work.keys().filter(|(file, _)| is_named(work.page.own_file()) || is_named(file)),
+        )
+    };
+    let wanted: HashSet<_> = works.iter().flat_map(named_keys).collect();
+    works.retain(|work| {
+        is_named(work.page.own_file()) || work.keys().any(|key| wanted.contains(&key))
+    });
     let config = &laboratory.settings.run;
     for work in &mut works {
         let (keys, own_file) = (Vec::from_iter(work.keys()), work.page.own_file());
@@ -124,8 +134,7 @@ struct Work {
 
 impl Work {
     fn new(page: Page, laboratory: &Laboratory) -> Self {
-        let examples =
-            examples::find(&page, &laboratory.settings.run, laboratory.default_dialect());
+        let examples = finder::find(&page, &laboratory.settings.run, laboratory.default_dialect());
         Self { page, examples, fates: None }
     }
 
@@ -182,8 +191,7 @@ fn adopt(
     let (mut adoption, mut seen) = (Adoption::default(), HashSet::new());
     let mut edits = BTreeMap::<&Path, (&Arc<Source>, Vec<Edit>)>::new();
     for work @ Work { page, examples, .. } in &works {
-        if !page.text.contains('\n') && examples::has_any(&page.text.replace('\r', "\n"), page.form)
-        {
+        if !page.text.contains('\n') && finder::has_any(&page.text.replace('\r', "\n"), page.form) {
             let remark = Remark::Left("no fence is found where lines end in a bare CR".into());
             adoption.notes.push(Note { path: page.path.clone(), line: 1, remark });
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use pulldown_cmark::{Event, Tag};
+use regex::regex;
 
 use crate::document::{Document, files};
 use crate::markdown::includes::{DEEPEST_INCLUDE, include_pattern, select};
@@ -86,6 +87,10 @@ impl Source {
 }
 
 impl Sources {
+    pub fn has(&self, path: &Path) -> bool {
+        self.by_path.contains_key(path)
+    }
+
     fn read(&mut self, path: &Path) -> Result<Arc<Source>> {
         let path = path.canonicalize()?;
         if !self.by_path.contains_key(&path) {
@@ -103,7 +108,12 @@ impl Page {
 
     pub fn of_document(document: Document) -> Self {
         let is_mdx = document.path.extension().is_some_and(|own| own.eq_ignore_ascii_case("mdx"));
-        let syntax = if is_mdx { Syntax::Jsx } else { Syntax::Html };
+        // Docusaurus reads a `.md` file as MDX too.
+        let reads_as_mdx =
+            regex!(r#"(?m)^import .* from ['"]@(?:theme|site)/|^\s*(?:<Tabs\b|\{/\* sql-)"#)
+                .is_match(&document.text)
+                && !document.text.contains("<!--");
+        let syntax = if is_mdx || reads_as_mdx { Syntax::Jsx } else { Syntax::Html };
         let mut page = Self::empty(document.path.clone(), Form::Document(syntax));
         let whole = 0..document.text.len();
         page.copy(&Source::new(document), whole);

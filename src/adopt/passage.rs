@@ -59,8 +59,7 @@ pub enum Reading {
 
 const NOT_ONLY_OUTPUT: &str =
     "the text below a statement differs from its output, and may be more than output";
-const OTHER_DATABASE: &str =
-    "its pasted output differs, but may come from a database that the book lacks";
+const OTHER_DATABASE: &str = "its pasted output differs, but may come from another database";
 
 impl Passage {
     pub fn is_comment(&self) -> bool {
@@ -151,7 +150,13 @@ impl Passage {
         let is_surely_output = self.lead_in.as_ref().is_none_or(|lead_in| lead_in.only_announces)
             && (has_header || !matches!(self.kind, PassageKind::Comment | PassageKind::Table))
             && !text.lines().any(|line| starts_statement(line, Dialect::Sqlite));
-        let has_zone = regex!(r"\d:\d\d(?:\.\d+)?[-+](?:0[1-9]|1\d)").is_match(text);
+        let has_zone = regex!(r"\d:\d\d(?:\.\d+)?[-+](?:0[1-9]|1\d)").is_match(text)
+            || steps.iter().any(|step| {
+                lex::has_word(
+                    &step.source.text,
+                    "timestamptz zone to_timestamp from_unixtime unix_timestamp",
+                )
+            });
         Reading::Doubtful(match difference {
             _ if !may_be_output => return Reading::Unrelated,
             _ if has_errors => "it does not raise the error that was pasted",
@@ -168,7 +173,7 @@ impl Passage {
             Some(Difference::FewerRows) => "its pasted output lacks rows, so it may be abridged",
             Some(Difference::MoreRows) => OTHER_DATABASE,
             Some(_) if is_server && has_zone => {
-                "its pasted output differs, but is in another time zone"
+                "its pasted output differs, but may be from another time zone"
             }
             Some(_) if is_server && steps.iter().any(picks_any_rows) => {
                 "its pasted output differs, but its LIMIT has no ORDER BY"

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::Path;
 
 use regex::{Regex, regex};
 
-use super::page::Page;
 use super::tables::Uses;
 use crate::script::lex;
 use crate::transcript::Dialect;
@@ -49,19 +49,24 @@ impl Product {
         if is_label { Self::all_in(label).collect() } else { Vec::new() }
     }
 
-    /// Recognises the commands of a client, and what only that client prints.
-    pub fn of_traces(text: &str) -> Option<Self> {
-        let traces = [
+    /// Recognises the commands of a client, and its output below a statement.
+    pub fn of_traces(code: &str) -> Option<Self> {
+        let commands = [
             (SQLITE, regex!(r"(?m)^\.[a-z]{2,}\b")),
-            (POSTGRES, regex!(r"(?m)^(?:> )?\\[a-z]|^\s*\(\d+ rows?\)\s*$|^-\[ RECORD |^ERROR:  ")),
-            (
-                MYSQL,
-                regex!(
-                    r"(?m)^Query OK, |^\d+ rows? in set|^Empty set|^ERROR \d+ \(|\\G;?\s*$|^(?i:delimiter) "
-                ),
-            ),
+            (POSTGRES, regex!(r"(?m)^(?:> )?\\[a-z]")),
+            (MYSQL, regex!(r"(?m)\\G;?\s*$|^(?i:delimiter) ")),
         ];
-        traces.into_iter().find(|(_, pattern)| pattern.is_match(text)).map(|(product, _)| product)
+        let found = commands.into_iter().find(|(_, pattern)| pattern.is_match(code));
+        found.map(|(product, _)| product).or_else(|| Self::of_replies(code))
+    }
+
+    /// Recognises what only one client prints.
+    pub fn of_replies(text: &str) -> Option<Self> {
+        let replies = [
+            (POSTGRES, regex!(r"(?m)^\s*\(\d+ rows?\)\s*$|^-\[ RECORD |^ERROR:  ")),
+            (MYSQL, regex!(r"(?m)^Query OK, |^\d+ rows? in set|^Empty set|^ERROR \d+ \(")),
+        ];
+        replies.into_iter().find(|(_, pattern)| pattern.is_match(text)).map(|(product, _)| product)
     }
 }
 
@@ -141,14 +146,17 @@ impl<'a> Labels<'a> {
 }
 
 /// A folder such as `mysql/` holds pages about that product.
-pub fn of_folder(page: &Page) -> Option<Product> {
-    let name = page.path.parent()?.file_name()?.to_str()?;
+pub fn of_folder(file: &Path) -> Option<Product> {
+    let name = file.parent()?.file_name()?.to_str()?;
     let is_name = name_pattern().find(name).is_some_and(|found| found.len() == name.len());
     Product::all_in(name).next().filter(|_| is_name)
 }
 
 /// Gives a product to each block that has none, if it shares a table with a block that has.
-pub fn link_by_tables(blocks: &mut [(Option<Product>, &Uses)], default: Product) {
+pub fn linked_by_tables(
+    mut blocks: Vec<(Option<Product>, &Uses)>,
+    default: Product,
+) -> Vec<Option<Product>> {
     let mut creators = HashMap::<&String, Vec<usize>>::new();
     let mut needs = Vec::new();
     for (index, (_, uses)) in blocks.iter().enumerate() {
@@ -178,4 +186,5 @@ pub fn link_by_tables(blocks: &mut [(Option<Product>, &Uses)], default: Product)
         };
         blocks[*user].0 = blocks[*user].0.or(products.into_iter().max_by_key(rank).flatten());
     }
+    blocks.into_iter().map(|(product, _)| product).collect()
 }

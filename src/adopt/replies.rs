@@ -17,6 +17,8 @@ pub struct Replies<'a> {
     messages: Vec<&'a str>,
     /// An error quotes these parts of a statement.
     quotations: Vec<&'a str>,
+    has_warnings: bool,
+    changes_database: bool,
     pub seconds: Option<f64>,
     /// Some line was recognised.
     pub has_any: bool,
@@ -102,7 +104,14 @@ impl<'a> Replies<'a> {
                 end => self.take(&line[..end], dialect),
             };
         }
-        if dialect == Dialect::Mysql {
+        if regex!(
+            r#"^(?:Database changed|You are now connected to database "[^"]*" as user "[^"]*"\.)$"#
+        )
+        .is_match(line)
+        {
+            self.changes_database = true;
+        } else if dialect == Dialect::Mysql {
+            self.has_warnings |= regex!(r", [1-9]\d* warnings?$").is_match(line);
             let error = regex!(r"^ERROR (\d+) \(\w+\)(?: at line \d+)?: (.*)$").captures(line);
             let group = |index| Some(error.as_ref()?.get(index)?.as_str());
             if let Some(message) = group(2) {
@@ -121,7 +130,7 @@ impl<'a> Replies<'a> {
             {
                 self.messages.push(line);
             } else {
-                return regex!(r"^(?:Database changed|Records: 0 +Duplicates: 0 +Warnings: 0|Reading table information for completion of table and column names|You can turn off this feature to get a quicker startup with -A)$").is_match(line);
+                return regex!(r"^(?:Records: 0 +Duplicates: 0 +Warnings: 0|Reading table information for completion of table and column names|You can turn off this feature to get a quicker startup with -A)$").is_match(line);
             }
         } else if let Some(message) = part(regex!(r"^(?:psql:\S+ )?ERROR: +(.*)$")) {
             self.errors.push((None, message));
@@ -134,8 +143,7 @@ impl<'a> Replies<'a> {
         } else if is_tag(line) {
             self.tags.push(line);
         } else {
-            return regex!(r#"^You are now connected to database "[^"]*" as user "[^"]*"\.$"#)
-                .is_match(line);
+            return false;
         }
         true
     }
@@ -159,31 +167,43 @@ impl<'a> Replies<'a> {
         let said: String = steps.iter().map(|step| said(&step.output)).collect();
         let said = Vec::from_iter(said.lines().map(squeezed));
         let script: String = steps.iter().map(|step| squeezed(step.source.shown())).collect();
+        let has = |holds: fn(&StepResult) -> bool| steps.iter().any(holds);
         self.errors.iter().rev().all(is_raised)
+            && (!self.has_warnings || has(|step| !step.output.reply.messages.is_empty()))
+            && (!self.changes_database
+                || has(|step| regex!(r"^(?i:use|\\c|\\connect)\b").is_match(&step.source.text)))
             && self.messages.iter().all(|message| said.contains(&squeezed(message)))
             && self.quotations.iter().all(|quotation| script.contains(&squeezed(quotation)))
     }
 
-    /// Says whether the pasted tags and counts are among the real ones, in their order.
+    /// Says whether the pasted counts are the last of the real ones. A tag with no count may be left out.
     pub fn has_counts_of(&self, steps: &[StepResult]) -> bool {
-        fn is_subsequence<T: PartialEq>(pasted: &[T], mut real: impl Iterator<Item = T>) -> bool {
-            pasted.iter().all(|pasted| real.any(|real| real == *pasted))
-        }
         let outputs = || steps.iter().map(|step| &step.output);
         let tables = outputs().flat_map(Output::tables);
-        // With no rows above it, `SELECT 1` may be a statement that lacks its semicolon.
+        // `psql` prints no tag below rows, and with no rows `SELECT 1` may be a statement.
+        let tags_rows =
+            !self.rows.trim().is_empty() && self.tags.iter().any(|tag| tag.starts_with("SELECT"));
         let is_printed = |output: &&Output| {
-            output.table.is_none() || output.reply.summary.is_some() || !self.rows.trim().is_empty()
+            output.table.is_none() || output.reply.summary.is_some() || tags_rows
         };
-        let tags = outputs().filter(is_printed).filter_map(|output| output.reply.tag.as_deref());
-        is_subsequence(&self.row_counts, tables.map(|table| table.rows.len() as u64 + table.more))
-            && is_subsequence(&self.tags, tags)
-            && is_subsequence(&self.affected, outputs().filter_map(|output| output.reply.changed))
+        let tags = || outputs().filter(is_printed).filter_map(|output| output.reply.tag.as_deref());
+        let has_count = |tag: &&str| tag.ends_with(|c: char| c.is_ascii_digit());
+        let mut later = tags();
+        Vec::from_iter(tables.map(|table| table.rows.len() as u64 + table.more))
+            .ends_with(&self.row_counts)
+            && Vec::from_iter(outputs().filter_map(|output| output.reply.changed))
+                .ends_with(&self.affected)
+            && Vec::from_iter(tags().filter(has_count))
+                .ends_with(&Vec::from_iter(self.tags.iter().copied().filter(has_count)))
+            && self.tags.iter().all(|pasted| later.any(|real| real == *pasted))
     }
 
     /// Contrasts a lone pasted count with the number of rows that the last step changed, if any.
     pub fn stale_count(&self, steps: &[StepResult]) -> Option<Contrast> {
-        let reply = &steps.last()?.output.reply;
+        let (last, earlier) = steps.split_last()?;
+        // With an earlier count, it is not clear which of them was pasted.
+        let is_alone = earlier.iter().all(|step| step.output.reply.count().is_none());
+        let reply = Some(&last.output.reply).filter(|_| is_alone)?;
         reply.count().filter(|count| *count > 0 && self.rows.trim().is_empty())?;
         let real = reply.summary.as_ref()?.lines().next()?;
         let pasted = match (&self.tags[..], &self.affected[..]) {

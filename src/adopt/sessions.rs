@@ -57,13 +57,16 @@ impl Client {
         }
     }
 
-    fn continuation(self) -> &'static Regex {
-        match self {
-            Self::Sqlite => regex!(r#"^\s*(?:\(x\d|[('"`\[]|/\*)?\s*\.\.\.> ?"#),
-            Self::Psql => regex!(r#"^\s*[\w.@:/\[\]-]*[-('"$*][*!]?[#>](?: |$)"#),
-            Self::Mysql | Self::Mariadb => regex!(r#"^\s*(?:[-'"`]|/\*)> ?"#),
-            Self::Unnamed => regex!(r"^\s*-?>(?: |$)"),
-        }
+    /// Returns the length of a prompt that continues a statement, which began at the prompt `main`.
+    fn continuation(self, line: &str, main: &str, dialect: Dialect) -> Option<usize> {
+        let (name, pattern) = match self {
+            Self::Sqlite => ("", regex!(r#"^\s*(?:\(x\d|[('"`\[]|/\*)?\s*\.\.\.> ?"#)),
+            // Any other name is SQL, as in `data-> 'key'`.
+            Self::Psql => (main.split('=').next()?, regex!(r#"^[-('"$*][*!]?[#>](?: |$)"#)),
+            Self::Unnamed if dialect != Dialect::Mysql => return None,
+            _ => ("", regex!(r#"^\s*(?:[-'"`]|/\*)> ?"#)),
+        };
+        Some(name.len() + pattern.find(line.strip_prefix(name)?)?.end())
     }
 
     /// Gives each line its role. Returns the obstacle to conversion, if there is one.
@@ -79,45 +82,53 @@ impl Client {
         );
         let start =
             regex!(r"^[$%] (?:sqlite3(?: +[\w./:][\w./:-]*)?|(?:psql|mysql)(?: +[\w./:=-]+)*) *$");
-        let farewell = regex!(r"^(?:\\q|(?i:exit|quit);?|Bye|[$%])\s*$");
         let reconnects = regex!(r"^\\c(?:onnect)?\b|^(?i:(?:re)?set\s+session\s+authorization)");
-        let (mut open, mut has_begun, mut follows_typed) =
-            (OpenStatement::new(dialect), false, false);
-        let (mut session, mut has_ended) = (None, false);
+        let (mut open, mut follows_typed) = (OpenStatement::new(dialect), false);
+        // `main` is the last prompt that began a statement.
+        let (mut main, mut session) = (String::new(), None);
+        let (mut has_left, mut may_have_ended) = (false, false);
         for index in 0..lines.len() {
             let heads_table = lines.get(index + 1).is_some_and(|next| is_table_rule(&next.text));
-            let line = &mut lines[index];
+            let (line, has_begun) = (&mut lines[index], !main.is_empty());
+            let whole = line.text.clone();
             // SQLite's shell always prompts, so that a statement there need not be whole.
-            let may_go_on = follows_typed && (self == Self::Sqlite || !open.is_empty());
-            let prompt = self.prompt().captures(&line.text);
-            let name = prompt.as_ref().map(|found| found.get(1).map(|own| own.as_str().to_owned()));
-            let prompt = (prompt.map(|found| found[0].len())).or_else(|| {
-                self.continuation().find(&line.text).filter(|_| may_go_on).map(|own| own.end())
-            });
-            let typed = line.text[prompt.unwrap_or(0)..].to_owned();
-            let is_idle = name.is_some() && typed.trim().is_empty();
-            let ends =
-                farewell.is_match(&typed) && (prompt.is_some() || has_ended || typed.len() < 3);
-            follows_typed = prompt.is_some();
-            if is_idle || !has_begun && greeting.is_match(&line.text) || has_begun && ends {
-                (line.role, has_ended) = (Role::Noise, has_ended || ends);
-            } else if prompt.is_some() {
-                if has_ended
-                    || name.is_some_and(|name| *session.get_or_insert(name.clone()) != name)
-                {
+            let may_go_on =
+                std::mem::take(&mut follows_typed) && (self == Self::Sqlite || !open.is_empty());
+            if let Some(prompt) = self.prompt().captures(&whole) {
+                let (typed, name) =
+                    (&whole[prompt[0].len()..], prompt.get(1).map(|own| own.as_str().to_owned()));
+                if has_left || *session.get_or_insert(name.clone()) != name {
                     return Some(SEVERAL);
                 }
-                session.take_if(|_| reconnects.is_match(&typed));
-                open.push(&typed);
-                (line.text, has_begun) = (typed, true);
-            } else if self != Self::Sqlite && may_go_on && !heads_table && !is_table_rule(&typed) {
-                open.push(&typed);
+                session.take_if(|_| reconnects.is_match(typed));
+                has_left = regex!(r"^(?:\\q|(?i:exit|quit);?)\s*$").is_match(typed);
+                if typed.trim().is_empty() || has_left {
+                    line.role = Role::Noise;
+                } else {
+                    open.push(typed);
+                    line.text = typed.into();
+                }
+                may_have_ended =
+                    line.role == Role::Noise || matches!(typed.trim(), ".quit" | ".exit" | ".q");
+                (main, follows_typed) = (prompt[0].into(), true);
+            } else if let Some(prompt) =
+                self.continuation(&whole, &main, dialect).filter(|_| may_go_on)
+            {
+                line.text.drain(..prompt);
+                open.push(&line.text);
                 follows_typed = true;
-            } else if typed.trim().is_empty() || regex!(r"^-- +\w").is_match(&typed) {
+            } else if self != Self::Sqlite && may_go_on && !heads_table && !is_table_rule(&whole) {
+                open.push(&whole);
+                follows_typed = true;
+            } else if !has_begun && greeting.is_match(&whole)
+                || may_have_ended && matches!(whole.trim(), "Bye" | "$" | "%")
+            {
+                line.role = Role::Noise;
+            } else if whole.trim().is_empty() || regex!(r"^-- +\w").is_match(&whole) {
                 line.role = Role::Script;
-            } else if !has_begun && start.is_match(&typed) {
+            } else if !has_begun && start.is_match(&whole) {
                 line.text.insert_str(0, "-- ");
-            } else if !has_begun || has_ended || typed.starts_with("$ ") {
+            } else if !has_begun || whole.starts_with("$ ") {
                 return Some(SEVERAL);
             } else {
                 line.role = Role::Output;

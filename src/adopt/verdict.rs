@@ -8,6 +8,7 @@ use regex::regex;
 use super::examples::Example;
 use super::page::{Form, Page};
 use super::passage::{Passage, PassageKind, Reading};
+use super::pasted::is_header_of;
 use super::remark::{Reason, Remark};
 use super::trial::ExampleRun;
 use crate::chapter::report::shown_path;
@@ -40,12 +41,15 @@ pub struct Needs {
     pub possible: Option<usize>,
 }
 
-pub fn depends_on(page: &Page, line: usize) -> Reason {
-    let place = match page.origin_of_line(line) {
+fn place(page: &Page, line: usize) -> String {
+    match page.origin_of_line(line) {
         (path, line) if path == page.own_file() => format!("line {line}"),
         (path, line) => format!("{}:{line}", shown_path(path)),
-    };
-    Reason::detailed("it may depend on a block that stays", place)
+    }
+}
+
+pub fn depends_on(page: &Page, line: usize) -> Reason {
+    Reason::detailed("it may depend on a block that stays", place(page, line))
 }
 
 fn expanded(page: &Page, text: &str) -> Result<String> {
@@ -126,6 +130,12 @@ impl Example {
         {
             return Ok(Verdict::Left(reason));
         }
+        if let Some(line) = self.output_further_below(outcome, &removed) {
+            return Ok(Verdict::Left(Reason {
+                help: Some("move that output up to its block, or delete it".into()),
+                ..Reason::detailed("its output may stand further below", place(page, line))
+            }));
+        }
         // A server's clock and random numbers are real, so such an output would drift.
         let mut queries = outcome.trace.steps.iter().filter(|step| step.output.table.is_some());
         if self.dialect() != Dialect::Sqlite
@@ -151,6 +161,24 @@ impl Example {
             lead_ins: lead_ins.filter_map(|passage| Some(passage.lead_in.as_ref()?.line)).collect(),
             wrong: wrong.collect(),
         }))
+    }
+
+    /// Returns the line of pasted output that would stay beside the real output.
+    fn output_further_below(
+        &self,
+        outcome: &ExampleRun<'_>,
+        removed: &[&Passage],
+    ) -> Option<usize> {
+        let tables =
+            Vec::from_iter(outcome.trace.steps.iter().flat_map(|step| step.output.tables()));
+        let is_header = |line: &str| tables.iter().any(|table| is_header_of(table, line));
+        let mut further =
+            self.further.iter().filter(|own| removed.iter().all(|passage| passage.line < own.line));
+        let found = further.find(|own| match &own.text {
+            Some(text) => text.lines().count() > 1 && text.lines().take(2).any(is_header),
+            None => removed.is_empty() && !tables.is_empty(),
+        });
+        found.map(|own| own.line)
     }
 
     /// Returns a reason why the example's output may not be what its author saw.

@@ -2,15 +2,17 @@
 
 mod report;
 
-use anyhow::Result;
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
 
 use super::summary;
 use super::targets::{Paths, Targets};
-use crate::adopt::{self, Adoption, Stale};
-use crate::book::Processed;
+use crate::adopt::{self, Adoption, Note, Remark, Stale};
 use crate::chapter::Purpose;
+use crate::chapter::report::shown_path;
 use crate::document::{self, Document, Renewal, files};
-use crate::mdbook::project::Project;
+use crate::mdbook::project::{MANIFEST, Project};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,13 +53,28 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         }
         adoptions.push(adoption);
     }
+    let (changes, mut paths) = (adoptions.iter().flat_map(|own| &own.changes), HashSet::new());
+    if let Some((file, _)) = changes.clone().find(|(file, _)| !paths.insert(&file.path)) {
+        anyhow::bail!(
+            "the book includes `{}`, whose blocks cannot both run in the book and be marked; name only the book or the file",
+            shown_path(&file.path)
+        );
+    }
     if arguments.write {
-        let changes = adoptions.iter().flat_map(|own| &own.changes);
         files::replace(&Vec::from_iter(changes.map(|(file, text)| (file, text.clone()))))?;
     }
     let converted = adoptions.iter().map(|own| own.converted).sum();
     let notes = Vec::from_iter(adoptions.into_iter().flat_map(|own| own.notes));
     report::print(&notes, converted, arguments.write, stale);
+    let needs_settings = |note: &Note| {
+        matches!(&note.remark, Remark::Left(reason) if reason.help.as_ref().is_some_and(|help| help.contains(MANIFEST)))
+            && !Project::root_of(&note.path).join(MANIFEST).is_file()
+    };
+    if notes.iter().any(needs_settings) {
+        anstream::eprintln!(
+            "help: these files have no {MANIFEST}; create one in a folder above them, with only that table"
+        );
+    }
     summary::done(&match (arguments.write, converted) {
         (_, 0) => "no file was changed".into(),
         (true, _) => format!("next, {next}"),
@@ -74,10 +91,10 @@ fn fill_in_outputs(adoption: &mut Adoption) -> Result<()> {
     };
     let marked = Vec::from_iter(adoption.changes.iter().map(marked));
     let results = document::process(&marked, Purpose::Run, Renewal::OnlyEmpty)?;
-    let mut results: Vec<Processed> = results.into_iter().map(|(_, own)| own).collect();
+    let mut results = Vec::from_iter(results.into_iter().map(|(_, own)| own));
     summary::conclude_recording(&results, "file")?;
     for ((_, text), result) in adoption.changes.iter_mut().zip(&mut results) {
-        *text = result.page.take().unwrap_or_else(|| text.clone());
+        *text = result.page.take().context("a document that has run has a new text")?;
     }
     Ok(())
 }

@@ -31,11 +31,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .extend(own.page.take().filter(|new| *new != document.text).map(|new| (document, new)));
         processed.push(own);
     }
-    let (ran, written) = match book.is_some() && documents.is_empty() {
-        true => ("chapter", "snapshot file"),
-        false => ("file", "file"),
+    let (ran, record, written) = match book.is_some() && documents.is_empty() {
+        true => ("chapter", "snapshot", "snapshot file"),
+        false => ("file", "file", "file"),
     };
-    summary::conclude_recording(&processed, written.trim_end_matches(" file"))?;
+    summary::conclude_recording(&processed, record)?;
     let extent = summary::extent(&processed, ran);
     files::replace(&changes)?;
     let changed = changes.len() + book.map_or(Ok(0), |book| book.save(processed))?;

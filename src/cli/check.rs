@@ -29,10 +29,10 @@ impl Selection {
             return Err(Exit::WrongCall("`--chapter` needs a book".into()).into());
         }
         if targets.book.is_none() && targets.documents.is_empty() {
-            anstream::eprintln!(
-                "note: no block is marked; write `<!-- sql-run -->` above its fence, or run `mdbook-sqlite adopt{}`",
+            return Err(Exit::WrongCall(format!(
+                "no block is marked; write `<!-- sql-run -->` above its fence, or run `mdbook-sqlite adopt{}`",
                 self.paths.typed()
-            );
+            )).into());
         }
         Ok(targets)
     }

@@ -24,10 +24,11 @@ pub fn in_folder(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     let mut files = BTreeSet::new();
     for entry in walk.build() {
         let path = entry?.into_path();
-        if is_markdown(&path) && path.is_file() && Project::book_of(&path).is_none() {
+        if is_markdown(&path) && path.is_file() {
             files.insert(path.canonicalize()?);
         }
     }
+    files.retain(|path| Project::book_of(path).is_none());
     Ok(files)
 }
 

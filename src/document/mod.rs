@@ -85,7 +85,7 @@ impl Document {
         purpose: Purpose,
         renewal: Renewal,
     ) -> Result<Processed> {
-        let marked::Marked { blocks, scan } = marked::find(&self.text);
+        let marked::Marked { blocks, scan, .. } = marked::find(&self.text);
         let mut chapter = Chapter::of_scan(self.path.clone(), &self.text, scan, settings, runner);
         let refusals = Vec::from_iter(chapter.script.blocks().filter_map(needs_book));
         if !refusals.is_empty() {

@@ -8,7 +8,8 @@ use crate::chapter::{Finding, ItemResult, Product};
 use crate::markdown::marked::{END_OF_OUTPUT, MarkedBlock, OUTPUT};
 use crate::markdown::{Edit, edited, plain};
 use crate::problem::{Detail, Problem};
-use crate::render::{Words, document};
+use crate::render::Words;
+use crate::render::document::{self, Shown};
 use crate::script::Item;
 
 pub struct Outputs<'a> {
@@ -23,9 +24,10 @@ fn trimmed(output: &str) -> String {
     output.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-/// The last line names what ran the block, and another version of that is no drift.
-fn without_versions(output: &str) -> String {
-    let (results, stamp) = output.split_at(output.trim_end().rfind('\n').unwrap_or(0));
+/// Another version in the stamp is no drift.
+fn without_versions(output: &str, has_stamp: bool) -> String {
+    let last_line = output.trim_end().rfind('\n').filter(|_| has_stamp);
+    let (results, stamp) = output.split_at(last_line.unwrap_or(output.len()));
     results.to_owned() + &regex!(r"(\pL) \d+\.[^\s,]+").replace_all(stamp, "$1")
 }
 
@@ -70,14 +72,19 @@ impl<'a> Baseline<'a> for Outputs<'_> {
         else {
             return Vec::new();
         };
-        let now = match block.options.hide_output {
-            true => String::new(),
-            false => trimmed(&document::output(runs, block.options.sqlite.as_ref(), self.words)),
+        let Shown { text, has_stamp } = match block.options.hide_output {
+            true => Shown::default(),
+            false => document::output(runs, block.options.sqlite.as_ref(), self.words),
         };
+        let now = trimmed(&text);
         self.real.push((marked, now.clone()));
         let recorded = marked.output.as_ref().map(|held| trimmed(&held.text));
         let (finding, title) = match recorded.as_deref() {
-            Some(held) if without_versions(held) == without_versions(&now) => return Vec::new(),
+            Some(held)
+                if without_versions(held, has_stamp) == without_versions(&now, has_stamp) =>
+            {
+                return Vec::new();
+            }
             None | Some("") => (Finding::Unrecorded, "this block has no output in the file yet"),
             Some(_) => (Finding::Drift, "the output of this block has changed"),
         };

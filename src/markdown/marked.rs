@@ -42,11 +42,13 @@ pub struct Marked {
     pub blocks: Vec<MarkedBlock>,
     /// The scan has a site for each of the blocks.
     pub scan: Scan,
+    /// An `sql` fence with no mark has followed the last block.
+    is_past_other_sql: bool,
 }
 
 /// Says cheaply whether [`find`] could find a block or a problem.
 pub fn may_have_any(text: &str) -> bool {
-    regex!(r"(?i)(?:<!--|\{/\*|```|~~~).*(?:sq|sl|qs|ql|py|sh)|sql-").is_match(text)
+    regex!(r"(?i)<!--|\{/\*|(?:sql|python|sh).?(?:run|race|bench|output)").is_match(text)
 }
 
 pub fn find(text: &str) -> Marked {
@@ -63,6 +65,7 @@ pub fn find(text: &str) -> Marked {
                 marked.take_block(element, syntax, words, &mut rest).err()
             }
             ElementKind::Fence { info, ref code, is_closed } => {
+                marked.is_past_other_sql |= info.split_whitespace().next() == Some("sql");
                 stray_fence(text, element, info, code, is_closed)
             }
             ElementKind::Text => stray_comment(text, element),
@@ -112,6 +115,7 @@ impl Marked {
         let (line, range) = (fence.line, comment.range.start..fence.range.end);
         let found = Fence { line, recognition, options: options.into(), text: code.clone() };
         self.scan.sites.push(Site { range: range.clone(), found: Some(Found::Fence(found)) });
+        self.is_past_other_sql = false;
         self.blocks.push(MarkedBlock {
             comment_line: comment.line,
             fence_line: line,
@@ -143,7 +147,11 @@ impl Marked {
             )));
         };
         *rest = after;
-        let Some(block) = self.blocks.last_mut().filter(|block| block.output.is_none()) else {
+        let Some(block) = self
+            .blocks
+            .last_mut()
+            .filter(|block| block.output.is_none() && !self.is_past_other_sql)
+        else {
             return Err(problem(opening, "this output belongs to no block")
                 .help("mark the block above it with a `sql-run` comment, or delete the output"));
         };
@@ -179,27 +187,44 @@ fn stray_fence(
                 .help(format!("write `{comment}` above a plain `{language}` fence")),
         );
     }
+    let first_line = code.lines().next().filter(|_| info.starts_with("sql")).and_then(Syntax::read);
+    if regex!(r"[\s-]sql-(?:run|race)\b").is_match(info)
+        || first_line.is_some_and(|(_, words)| marks_block(words))
+    {
+        return Some(
+            problem(fence, "this block would not run")
+                .help("put its mark in a comment on the line above the fence"),
+        );
+    }
     let outer = Opener::parse(text[fence.range.clone()].lines().next()?)?;
     let is_mark = |line: &str| Syntax::read(line).is_some_and(|(_, words)| marks_block(words));
-    let mut lines = code.lines().map(|line| plain::split_margin(line).1);
-    lines.by_ref().find(|line| is_mark(line))?;
-    let inner = lines.find(|line| !line.is_empty()).and_then(Opener::parse);
-    (!is_closed || inner.is_some_and(|inner| inner.would_close(&outer))).then(|| {
-        problem(fence, "this fence is never closed, so the marked block below it would not run")
-            .help("close it, or make it longer than the fence that it quotes")
-    })
+    let mut lines = text[fence.range.clone()].lines().skip(1).map(plain::split_margin);
+    let (margin, _) = lines.by_ref().find(|(_, line)| is_mark(line))?;
+    let inner = lines.find(|(_, line)| !line.is_empty()).and_then(|(_, line)| Opener::parse(line));
+    // The end of a list item closes a fence too.
+    let has_left_item = margin.len() < fence.margin.len();
+    (!is_closed || has_left_item || inner.is_some_and(|inner| inner.would_close(&outer))).then(
+        || {
+            problem(fence, "this fence is never closed, so the marked block below it would not run")
+                .help("close it, or make it longer than the fence that it quotes")
+        },
+    )
 }
 
 fn stray_comment(text: &str, element: &Element<'_>) -> Option<Problem> {
-    let ours =
-        regex!(r"(?i)(?:<!--+|\{/\*)\s*/?(?:sql-(?:run|race|bench|output)|python-run|sh-run)\b");
+    let ours = regex!(
+        r"(?i)(?:<![-–—]+|(?:\{\s*)?/\*|\]: *(?:#|<>) *[(\x22])\s*/?(?:sql-(?:run|race|bench|output)|python-run|sh-run)\b"
+    );
     let own = &text[element.range.clone()];
-    let found = ours
-        .find_iter(own)
-        .find(|found| own.contains('\r') || !plain::is_in_code_span(own, found.start()))?;
+    // A comment's first word may be on its second line.
+    let next_lines = text[element.range.end..].split_inclusive('\n').take(2).map(str::len);
+    let onward = &text[element.range.start..element.range.end + next_lines.sum::<usize>()];
+    let mut found = ours.find_iter(onward).take_while(|found| found.start() < own.len());
+    let found =
+        found.find(|found| own.contains('\r') || !plain::is_in_code_span(own, found.start()))?;
     let help = match own.contains('\r') {
         true => "save the file with LF or CRLF line ends, in place of a bare CR",
-        false => "give the whole comment one line to itself",
+        false => "write it as `<!-- sql-run -->` or `{/* sql-run */}`, alone on one line",
     };
     Some(problem(element, "this comment would have no effect").focus(found.as_str()).help(help))
 }

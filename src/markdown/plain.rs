@@ -70,7 +70,7 @@ impl Syntax {
 }
 
 pub fn is_in_code_span(line: &str, at: usize) -> bool {
-    regex!("`+").find_iter(&line[..at]).count() % 2 == 1
+    regex!("`+").find_iter(&line[..at]).count() % 2 == 1 && line[at..].contains('`')
 }
 
 /// Splits a line into the marks of its lists and quotes, and the rest.
@@ -99,7 +99,8 @@ pub fn elements(text: &str) -> Vec<Element<'_>> {
     );
     // A page may also start with a rule, and then what follows is no front matter.
     let preamble = preamble.find(text).map(|found| found.as_str());
-    let mut next = preamble.filter(|own| !own.contains("\n```")).map_or(0, str::len);
+    let mut next =
+        preamble.filter(|own| !own.contains("```") && !own.contains("~~~")).map_or(0, str::len);
     let first = 1 + text[..next].matches('\n').count();
     let located = text[next..].split_inclusive('\n').zip(first..).map(|(whole, number)| {
         next += whole.len();

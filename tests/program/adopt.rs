@@ -103,7 +103,7 @@ fn the_authors_own_text_stays_beside_a_converted_block() {
 #[test]
 fn a_doubtful_block_stays_and_is_not_called_wrong() {
     const MORE: &str = "may be more than output";
-    const DATABASE: &str = "a database that the book lacks";
+    const DATABASE: &str = "another database";
     let (names, typed) =
         ("SELECT name FROM jar WHERE grams = 40;", |text: String| block("", &text));
     let duplicate = "INSERT INTO jar VALUES ('salt', 1);";
@@ -123,6 +123,7 @@ fn a_doubtful_block_stays_and_is_not_called_wrong() {
         (block("sql", &format!("{names}\nSHOW TABLES")), MORE),
         (typed(format!("sqlite> {names}\nVACUUM")), MORE),
         (typed(format!("sqlite> {COUNT}\n3  # three jars")), MORE),
+        (typed(format!("sqlite> {COUNT}\n$")), MORE),
         (
             with_output(duplicate, "Error: UNIQUE constraint failed: jar.name, as planned"),
             "it fails",

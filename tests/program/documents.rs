@@ -80,6 +80,25 @@ fn a_changed_result_is_drift_and_a_changed_version_is_not() {
 }
 
 #[test]
+fn a_change_in_what_is_not_shown_is_drift() {
+    for (words, code) in [
+        ("sql-run rows=1", "VALUES (1), (1.25);"),
+        ("sql-run", "SELECT printf('%.600c', 'x') || 1.25 AS long;"),
+        (
+            "sql-run",
+            ".mode list\nSELECT printf('%.400c', 'x') AS a, printf('%.400c', 'x') AS b, printf('%.400c', 'x') || 1.25 AS c;",
+        ),
+        // The last line of this output only looks like a stamp.
+        ("sh-run", "echo; echo -- total 1.25"),
+    ] {
+        let book = notes(&marked(words, code)).with("sh = 'sh'");
+        book.run("bless notes.md").succeeds();
+        book.write(NOTES, book.read(NOTES).replacen("1.25", "1.75", 1));
+        book.run("check notes.md").fails(&["has changed"]);
+    }
+}
+
+#[test]
 fn no_file_is_written_if_a_block_fails_or_a_file_is_read_only() {
     let book = Book::new("");
     book.write("docs/a.md", marked("sql-run", "SELECT 1;"))
@@ -101,16 +120,18 @@ fn a_folder_stands_for_its_own_markdown() {
         .write("docs/deep/b.mdx", "{/* sql-run */}\n```sql\nSELECT 2;\n```\n")
         .write("docs/latin1.md", b"caf\xe9\n")
         .write("docs/.gitignore", "built/\n")
-        .write(".git/HEAD", "")
+        .write("docs/.git/HEAD", "")
         .write("empty/prose.md", "No SQL.\n");
     for skipped in ["built/a.md", "node_modules/x/a.md", ".cache/a.md", "a.txt"] {
         book.write(&format!("docs/{skipped}"), &bad);
     }
+    std::os::unix::fs::symlink(book.path(CHAPTER), book.path("docs/link.md")).unwrap();
     assert_has(&book.run("bless . docs").succeeds().stderr, &["3 outputs in 3 files"]);
     assert_has(&book.read("docs/deep/b.mdx"), &["{/* sql-output */}\n```text\n2\n"]);
     assert_has(&book.run("check docs").succeeds().stderr, &["2 outputs in 2 files"]);
     assert_has(&book.run("check src/chapter.md").succeeds().stderr, &["1 output in 1 chapter"]);
     assert_has(&book.run("check empty").exits(2).stderr, &["no Markdown file with a marked block"]);
+    assert_has(&book.run("check empty/prose.md").exits(2).stderr, &["no block is marked"]);
     book.write("docs/latin1.md", [b"caf\xe9\n", bad.as_bytes()].concat());
     book.run("check docs").fails(&["docs/latin1.md:1", "not UTF-8"]);
 }
@@ -139,6 +160,19 @@ fn a_mark_never_silently_does_nothing() {
         (format!("<!-- sql-run frsh -->\n{fence}"), "fresh"),
         (format!("Prose. <!-- sql-run -->\n{fence}"), "would have no effect"),
         (format!("<!-- sql-run\n-->\n{fence}"), "would have no effect"),
+        (format!("<!--\nsql-run\n-->\n{fence}"), "would have no effect"),
+        (format!("{{ /* sql-run */ }}\n{fence}"), "would have no effect"),
+        (format!("<!— sql-run —>\n{fence}"), "would have no effect"),
+        (format!("[//]: # (sql-run)\n{fence}"), "would have no effect"),
+        (format!("A lone ` <!-- sql-run -->\n{fence}"), "would have no effect"),
+        (block("sql sql-run", "SELECT 1;"), "would not run"),
+        (block("sql", "<!-- sql-run -->\nSELECT 1;"), "would not run"),
+        (format!("- ~~~sh\n\n{whole}\n~~~\n"), "never closed"),
+        (
+            "---\n# Title\n- <!-- sql-run -->\n  ```sql\n  OOPS;\n  ```\n---\n".into(),
+            "syntax error",
+        ),
+        (format!("{whole}{fence}{output}<!-- /sql-output -->\n"), "belongs to no block"),
         (whole.replace('\n', "\r"), "bare CR"),
         ("<!-- sql-run -->\n```sql\nSELECT 1;\n".into(), "never closed"),
         (format!("```text\n{whole}"), "never closed"),
@@ -177,7 +211,8 @@ fn an_output_stays_unchecked_only_where_its_program_is_optional() {
     assert_eq!(book.read(NOTES), text);
 }
 
-const HOSTILE: [&str; 14] = [
+const HOSTILE: [&str; 15] = [
+    ":::",
     "```",
     "````````",
     "~~~",
@@ -223,6 +258,7 @@ proptest! {
         };
         assert_eq!(outline(&after), outline(&text));
         assert_lacks(&after, &["--8<--", "{{#include", "\r"]);
+        assert!(after.lines().all(|line| line.trim_start_matches([' ', '>']) != ":::" || line.matches('>').count() > margin.matches('>').count()));
         book.run("check notes.md").succeeds();
         book.run("bless notes.md").succeeds();
         assert_eq!(book.read(NOTES), after);

@@ -25,7 +25,7 @@ macro_rules! words {
 }
 
 words! {
-    needs needs_unchecked same_on same_as_recorded on_other_version other_result no_error_there
+    checksum needs needs_unchecked same_on same_as_recorded on_other_version other_result no_error_there
     result reveal error no_rows one_more_row more_rows cut_short empty_text query_plan
     cost repeated counting fetch_one fetch_some fetch_begins fetch_goes_on finish open_query
     asserted check_fails holds_true time_passes files kill

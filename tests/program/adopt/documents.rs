@@ -49,7 +49,7 @@ fn nothing_is_marked_in_a_comment_or_between_a_block_and_its_output() {
         "<!--\n{}-->\n<!-- sql-run -->\n{}{}<!-- sql-output -->\n<!-- /sql-output -->\n",
         block("sql", "SELECT 1;"),
         block("sql", JARS),
-        block("sql", COUNT)
+        block("sqlite", COUNT)
     );
     let (report, after) = adopted("notes.md", &(text.clone() + &block("sql", ALL)));
     assert!(after.starts_with(&text), "{after}");
@@ -64,6 +64,40 @@ fn a_long_pasted_result_comes_back_whole() {
     assert_has(&adopted("notes.md", &text).1, &["<!-- sql-run rows=60 -->", " 1060\n"]);
     let long = "x".repeat(600);
     let text = block("sql", &format!("SELECT '{long}' AS v;")) + &block("", &long);
-    let (report, after) = adopted("notes.md", &text);
-    assert!(after == text && report.contains("cut short"), "{report}");
+    assert_stays(&text, "cut short");
+}
+
+#[track_caller]
+fn assert_stays(text: &str, reason: &str) {
+    let book = Book::new("");
+    assert_has(
+        &book.write("a.md", text).run("adopt --write --replace a.md").succeeds().stderr,
+        &[reason],
+    );
+    assert_eq!(book.read("a.md"), text);
+}
+
+#[test]
+fn no_pasted_output_is_left_beside_the_real_one() {
+    let (query, table) = (block("sql", "SELECT 1 AS a;"), "| a |\n|---|\n| 2 |\n");
+    assert_stays(&format!("{query}> A note.\n\n{table}"), "further below: line 7");
+    assert_stays(
+        &format!("{query}A note.\n\n**Result:**\n\n![A table](a.png)\n"),
+        "further below: line 7",
+    );
+    assert_has(
+        &adopted("a.md", &format!("{query}The output of this query is:\n\n{table}")).0,
+        &["1 wrong"],
+    );
+}
+
+#[test]
+fn a_fence_that_indented_code_quotes_is_not_marked() {
+    assert_stays("Type this:\n\n    ```sql\n    SELECT 1;\n    ```\n", "quoted in indented code");
+}
+
+#[test]
+fn a_page_of_docusaurus_gets_the_comments_of_mdx() {
+    let text = "import Tabs from '@theme/Tabs';\n\n".to_owned() + &block("sql", "SELECT 1;");
+    assert_lacks(&adopted("page.md", &text).1, &["<!--"]);
 }

@@ -54,6 +54,21 @@ fn a_shared_block_is_converted_only_if_it_does_the_same_everywhere() {
 }
 
 #[test]
+fn an_included_file_can_be_named_and_keeps_the_engine_of_its_folder() {
+    let book = Book::new("{{#include mysql/a.md}}\n\n{{#include b.md}}\n\n{{#include ../c.md}}\n");
+    for file in ["src/mysql/a.md", "src/b.md", "c.md", "src/unused.md"] {
+        book.write(file, block("sql", "SELECT 5 / 2;"));
+    }
+    assert_has(
+        &book.run("adopt").succeeds().stderr,
+        &["convert 2 blocks", "a.md:1: it is for MySQL"],
+    );
+    assert_has(&book.run("adopt src/b.md").succeeds().stderr, &["convert 1 block"]);
+    book.run("adopt src/unused.md").fails(&["none includes it"]);
+    book.run("adopt --write . c.md").fails(&["name only the book or the file"]);
+}
+
+#[test]
 fn a_file_stays_if_its_lines_are_counted_or_it_has_readers_of_its_own() {
     let example = with_output("SELECT 1;", "1");
     for (include, file, text, reason) in [

@@ -63,6 +63,15 @@ fn a_servers_block_holds_back_none_of_sqlites() {
 }
 
 #[test]
+fn text_about_something_else_says_nothing_of_the_engine() {
+    let below = |lead_in: &str, text| block("sql", "SELECT 1 AS n;") + lead_in + &block("", text);
+    let book = Book::new(&below("Ignore this file:\n", ".env")).with("engine = 'postgres'");
+    assert_has(&book.run("adopt").succeeds().stderr, &[POSTGRES]);
+    let book = Book::new(&below("Another database prints:\n", " n\n---\n t\n(1 row)"));
+    assert_lacks(&book.run("adopt").succeeds().stderr, &["PostgreSQL"]);
+}
+
+#[test]
 fn a_server_that_is_not_installed_converts_nothing() {
     let book = Book::new(&block("psql", "SELECT 1;\n\\x").repeat(2)).with("postgres = './none'");
     assert_has(&book.run("adopt").succeeds().stderr, &["2  its server was not found"]);
