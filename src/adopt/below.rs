@@ -105,6 +105,13 @@ fn text_of(text: &str, output: &Element) -> Option<String> {
 pub fn passage(page: &Page, elements: &[Element], line_count: usize) -> Option<Passage> {
     let text = &page.text;
     let (output, between) = output(text, elements)?;
+    let is_label = |paragraph: &&Element| {
+        regex!(r"(?i)^[*_]*(?:output|results?)[*_:]*\s*$").is_match(&text[paragraph.range.clone()])
+    };
+    // In a document the real output takes the place of the pasted one, below its label.
+    let stranded = between.filter(|own| {
+        page.form == Form::Chapter && !(is_label(own) && elements[0].touches(own, text))
+    });
     let edit = match page.form {
         Form::Document(syntax) => {
             let [opening, closing] = [OUTPUT, END_OF_OUTPUT].map(|words| syntax.comment(words));
@@ -114,8 +121,8 @@ pub fn passage(page: &Page, elements: &[Element], line_count: usize) -> Option<P
         Form::Chapter => {
             // With no blank line left, the paragraph above would run on into what follows.
             let next_line = text[output.range.end..].lines().nth(1).map(without_marks);
-            let keeps_gap = between.is_some() && next_line.is_some_and(|line| !line.is_empty());
-            let above = between.unwrap_or(&elements[0]).range.end;
+            let keeps_gap = stranded.is_some() && next_line.is_some_and(|line| !line.is_empty());
+            let above = stranded.unwrap_or(&elements[0]).range.end;
             (if keeps_gap { output.range.start } else { above }..output.range.end, String::new())
         }
     };
@@ -123,6 +130,7 @@ pub fn passage(page: &Page, elements: &[Element], line_count: usize) -> Option<P
         let words = &text[paragraph.range.clone()];
         LeadIn {
             line: page.line_at(paragraph.range.start),
+            is_stranded: stranded.is_some(),
             only_announces: only_announces(words),
             names_file: regex!(r"(?i)\b(?:save|file)\b|\w\.(?:csv|tsv|txt|json|sql)\b")
                 .is_match(words),
@@ -139,5 +147,7 @@ pub fn passage(page: &Page, elements: &[Element], line_count: usize) -> Option<P
             PassageKind::Fence
         },
         lead_in: between.map(lead_in),
+        has_emphasis: matches!(output.kind, ElementKind::Table)
+            && text[output.range.clone()].lines().skip(2).any(|row| row.contains("**")),
     })
 }

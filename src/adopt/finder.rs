@@ -114,5 +114,30 @@ pub fn find(page: &Page, config: &Config, default: Dialect) -> Vec<Example> {
         example.obstacle = obstacle.or(example.obstacle);
         Some(*example)
     };
-    found.into_iter().zip(linked).filter_map(settle).collect()
+    let mut examples = Vec::from_iter(found.into_iter().zip(linked).filter_map(settle));
+    leave_previews(&mut examples);
+    examples
+}
+
+/// Authors show a statement, and then a session that runs it. A write must not happen twice.
+fn leave_previews(examples: &mut [Example]) {
+    let code = |example: &Example| example.uses.words.join(" ");
+    for index in 1..examples.len() {
+        let [.., preview, session] = &mut examples[..=index] else { continue };
+        // A statement may also be repeated in order to fail.
+        let fails = || {
+            session.passages.iter().any(|own| regex!(r"(?im)^(?:\w+ )?error\b").is_match(&own.text))
+        };
+        if preview.uses.writes
+            && preview.passages.is_empty()
+            && session.is_session
+            && !preview.is_session
+            && preview.product == session.product
+            && code(session).contains(code(preview).trim_end_matches(';'))
+            && !fails()
+        {
+            preview.obstacle = Some("the session below it runs it again".into());
+            preview.uses = Uses::default();
+        }
+    }
 }

@@ -21,6 +21,8 @@ pub enum Difference {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Contrast {
     pub columns: Option<String>,
+    /// The two sides differ in the columns with these indexes.
+    pub differing: Vec<usize>,
     pub pasted: Vec<String>,
     pub real: Vec<String>,
 }
@@ -33,13 +35,15 @@ impl Contrast {
             pasted.iter().zip(real).any(|(own, real)| !is_near(own[column], &real[column]))
         };
         let width = table.columns.len();
-        let shown = Vec::from_iter(
-            (0..width).filter(|&column| width <= MOST_COLUMNS || column == 0 || differs(column)),
-        );
+        let differing = Vec::from_iter((0..width).filter(|&column| differs(column)));
+        let is_shown =
+            |column: &usize| width <= MOST_COLUMNS || *column == 0 || differing.contains(column);
+        let shown = Vec::from_iter((0..width).filter(is_shown));
         let line = |cell: &dyn Fn(usize) -> String| {
             Vec::from_iter(shown.iter().map(|column| cell(*column))).join(" | ")
         };
         Self {
+            differing,
             columns: (width > 1).then(|| line(&|column| table.columns[column].clone())),
             pasted: pasted.iter().map(|row| line(&|column| row[column].into())).collect(),
             real: real
@@ -252,6 +256,8 @@ fn is_near(cell: &str, value: &Value) -> bool {
         format!("{real:.decimals$}") == format!("{pasted:.decimals$}")
     });
     is_rounded
+        || cell.strip_prefix("0x").and_then(|digits| hex::decode(digits).ok()).as_deref()
+            == value.as_bytes().as_deref()
         || matches!((&*text, &*cell.to_lowercase()), ("t" | "1", "true") | ("f" | "0", "false"))
         || cell.len() >= SHORTEST_CUT && text.starts_with(cell)
         || pasted.len() == real.len()

@@ -186,7 +186,15 @@ pub fn passages(lines: &[Line], first_line: usize, kind: PassageKind) -> Vec<Pas
             }
         };
         let line = first_line + run.start;
-        Some(Passage { line, lines: run, below: None, text, kind, lead_in: None })
+        Some(Passage {
+            line,
+            lines: run,
+            below: None,
+            text,
+            kind,
+            lead_in: None,
+            has_emphasis: false,
+        })
     };
     runs.into_iter().filter_map(passage).collect()
 }

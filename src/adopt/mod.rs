@@ -27,12 +27,12 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 pub use grid::Contrast;
-pub use remark::{Note, Reason, Remark};
+pub use remark::{Detail, Note, Reason, Remark};
 
 use crate::chapter::report::shown_path;
 use crate::document::Document;
+use crate::markdown::Edit;
 use crate::markdown::plain::Syntax;
-use crate::markdown::{Edit, edited};
 use crate::settings::Settings;
 use examples::Example;
 use page::{Form, Page, Source, Sources};
@@ -47,8 +47,8 @@ pub enum Stale {
 
 #[derive(Default)]
 pub struct Adoption {
-    /// Each file that changes comes with its new text.
-    pub changes: Vec<(Document, String)>,
+    /// Each file that changes comes with its edits.
+    pub changes: Vec<(Document, Vec<Edit>)>,
     /// The notes are in the order of the pages, and of the blocks in each.
     pub notes: Vec<Note>,
     pub converted: usize,
@@ -210,8 +210,6 @@ fn adopt(
             }
         }
     }
-    let change = |(file, edits): (&Arc<Source>, _)| {
-        (file.document.clone(), edited(&file.document.text, edits))
-    };
+    let change = |(file, edits): (&Arc<Source>, _)| (file.document.clone(), edits);
     Ok(Adoption { changes: edits.into_values().map(change).collect(), ..adoption })
 }

@@ -24,6 +24,7 @@ pub struct Passage {
     pub text: String,
     pub kind: PassageKind,
     pub lead_in: Option<LeadIn>,
+    pub has_emphasis: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +40,8 @@ pub enum PassageKind {
 
 pub struct LeadIn {
     pub line: usize,
+    /// The paragraph stays in a chapter, although its output goes.
+    pub is_stranded: bool,
     /// The paragraph says no more than "This gives:". Any other may introduce an exercise.
     pub only_announces: bool,
     /// After the mention of a file, the passage may be an input that happens to equal the output.
@@ -57,9 +60,12 @@ pub enum Reading {
     Unrelated,
 }
 
+pub const OTHER_ERROR: &str =
+    "its error differs from the pasted one, or has a CONTEXT that a page would not show";
 const NOT_ONLY_OUTPUT: &str =
     "the text below a statement differs from its output, and may be more than output";
-const OTHER_DATABASE: &str = "its pasted output differs, but may come from another database";
+const OTHER_DATABASE: &str =
+    "its pasted output differs, but may come from another database or version";
 
 impl Passage {
     pub fn is_comment(&self) -> bool {
@@ -107,6 +113,9 @@ impl Passage {
                 Reading::Doubtful(
                     "its pasted output shows a time that may matter, and a page shows none",
                 )
+            }
+            _ if self.has_emphasis => {
+                Reading::Doubtful("its pasted table has bold text, which a page would not show")
             }
             _ if values.any(|value| cut_short(value).is_some()) => {
                 Reading::Doubtful("its output has a value that a page would cut short")
@@ -159,10 +168,9 @@ impl Passage {
             });
         Reading::Doubtful(match difference {
             _ if !may_be_output => return Reading::Unrelated,
+            _ if has_errors && steps.iter().any(|step| step.output.error.is_some()) => OTHER_ERROR,
             _ if has_errors => "it does not raise the error that was pasted",
-            _ if !replies.has_messages_of(steps) => {
-                "a pasted message is not one that the page would show"
-            }
+            _ if !replies.has_messages_of(steps) => "a pasted message differs from the real one",
             _ if is_abridged(text) => "its pasted output is abridged",
             _ if steps.iter().any(describes_database) => OTHER_DATABASE,
             _ if !is_surely_output => NOT_ONLY_OUTPUT,
@@ -175,8 +183,10 @@ impl Passage {
             Some(_) if is_server && has_zone => {
                 "its pasted output differs, but may be from another time zone"
             }
-            Some(_) if is_server && steps.iter().any(picks_any_rows) => {
-                "its pasted output differs, but its LIMIT has no ORDER BY"
+            Some(Difference::Values(contrast))
+                if is_server && steps.iter().any(|step| may_pick_other_rows(step, &contrast)) =>
+            {
+                "its pasted output differs, but its LIMIT may pick other rows"
             }
             Some(Difference::Values(contrast)) => return Reading::Stale(contrast),
         })
@@ -234,9 +244,20 @@ fn describes_database(step: &StepResult) -> bool {
                 || lex::significant(text).any(|word| word_pattern.is_match(word)))
 }
 
-fn picks_any_rows(step: &StepResult) -> bool {
-    let text = &step.source.text;
-    lex::has_word(text, "limit fetch") && lex::end_of_order_by(text).is_none()
+/// Rows that differ in no column of the ORDER BY may be tied, and a server may then pick either.
+fn may_pick_other_rows(step: &StepResult, contrast: &Contrast) -> bool {
+    let (text, Some(table)) = (&step.source.text, &step.output.table) else { return false };
+    let words = lex::outermost(text).map(|(_, word)| lex::unquoted(&word));
+    let keys = Vec::from_iter(
+        words
+            .skip_while(|word| word != "order")
+            .take_while(|word| !lex::is_in(word, "limit fetch offset")),
+    );
+    let is_key = |&column: &usize| {
+        let name = table.columns.get(column).map(|name| name.to_lowercase());
+        keys.iter().any(|key| Some(key) == name.as_ref() || *key == (column + 1).to_string())
+    };
+    lex::has_word(text, "limit fetch") && !contrast.differing.iter().any(is_key)
 }
 
 /// Says whether a query gives what it would on empty tables.

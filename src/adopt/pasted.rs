@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::{Regex, regex};
 
-use crate::transcript::{Form, Output, PlanNode, StepResult, Table};
+use crate::transcript::{Form, Output, PlanNode, StepResult, Table, Value};
 
 pub struct Pasted<'a> {
     words: Vec<String>,
@@ -145,6 +145,18 @@ impl<'a> Pasted<'a> {
     }
 }
 
+/// Returns a table's cells in the order in which `psql` prints their lines.
+fn line_by_line(table: &Table) -> String {
+    let row = |row: &Vec<Value>| {
+        let cells = Vec::from_iter(row.iter().map(|value| value.to_text().unwrap_or_default()));
+        let lines = cells.iter().flat_map(|cell| cell.lines().enumerate());
+        let mut lines = Vec::from_iter(lines);
+        lines.sort_by_key(|(number, _)| *number);
+        lines.into_iter().flat_map(|(_, line)| [line, " "]).collect::<String>()
+    };
+    table.rows.iter().map(row).collect()
+}
+
 /// Returns an output's words in each form: as printed, as bare rows, and as `.mode line` has it.
 fn spellings(output: &Output) -> Vec<Vec<String>> {
     let plan = if output.plan.is_empty() { String::new() } else { PlanNode::draw(&output.plan) };
@@ -158,10 +170,13 @@ fn spellings(output: &Output) -> Vec<Vec<String>> {
             .map(|(cell, name)| format!("{name}{mark} {cell} "))
             .collect::<String>()
     };
-    let after = if table.printed { "" } else { &printed };
-    let forms = [named(""), named(":"), rows].map(|form| format!("{form} {after}"));
+    let headed = |table: &Table| format!(" {} {}", table.columns.join(" "), line_by_line(table));
+    let after: String = output.reply.more_results.iter().map(headed).collect();
+    let after = after + if table.printed { "" } else { &printed };
+    let wrapped = rows.contains('\n').then(|| line_by_line(table));
+    let forms = [named(""), named(":"), rows].into_iter().chain(wrapped);
     forms
-        .into_iter()
+        .map(|form| format!("{form} {after}"))
         .chain(table.printed.then(|| printed.to_string()))
         .map(|form| words(&format!("{plan}{form}")))
         .collect()

@@ -1,10 +1,13 @@
 //! What `adopt` has to tell the author about a block.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use regex::regex;
 
 use super::grid::Contrast;
 use crate::engine::usual_program;
+use crate::markdown::Renumbering;
 use crate::transcript::{Dialect, Error};
 
 pub struct Note {
@@ -25,8 +28,33 @@ pub enum Remark {
 pub struct Reason {
     /// The report counts the blocks that have each kind of reason.
     pub kind: Cow<'static, str>,
-    pub detail: Option<String>,
+    pub detail: Option<Detail>,
     pub help: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Detail {
+    Text(String),
+    Line(PathBuf, usize),
+}
+
+impl Note {
+    /// Follows the edits that are made to the file at `path`.
+    pub fn renumber(&mut self, path: &Path, renumbering: &Renumbering) {
+        let other = match &mut self.remark {
+            Remark::Left(Reason { detail: Some(Detail::Line(file, line)), .. }) => {
+                Some((&*file, line))
+            }
+            _ => None,
+        };
+        for (_, line) in other
+            .into_iter()
+            .chain([(&self.path, &mut self.line)])
+            .filter(|(file, _)| *file == path)
+        {
+            *line = renumbering.line_after(*line);
+        }
+    }
 }
 
 impl From<&'static str> for Reason {
@@ -39,17 +67,19 @@ const OUR_TABLE: &str = "under `[preprocessor.sqlite]` in book.toml";
 
 impl Reason {
     pub fn detailed(kind: &'static str, detail: impl Into<String>) -> Self {
-        Self { detail: Some(detail.into()), ..kind.into() }
+        Self { detail: Some(Detail::Text(detail.into())), ..kind.into() }
     }
 
     pub fn failure(error: &Error) -> Self {
         if !["42P01", "1146"].contains(&error.code.name())
             && !error.message.starts_with("no such table")
         {
-            return Self::detailed("it fails", &error.message);
+            // MySQL's advice would crowd out the place of the error.
+            let advice = regex!("^You have an error in your SQL syntax; .*? to use");
+            return Self::detailed("it fails", advice.replace(&error.message, "syntax error"));
         }
         let help = format!(
-            "if you have a sample database, name it with `databases` and `from` {OUR_TABLE}"
+            "if a sample database has the table, name it with `databases` and `from` {OUR_TABLE}"
         );
         Self { help: Some(help), ..Self::detailed("it fails for lack of a table", &error.message) }
     }

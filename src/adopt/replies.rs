@@ -17,7 +17,7 @@ pub struct Replies<'a> {
     messages: Vec<&'a str>,
     /// An error quotes these parts of a statement.
     quotations: Vec<&'a str>,
-    has_warnings: bool,
+    warning_counts: Vec<u64>,
     changes_database: bool,
     pub seconds: Option<f64>,
     /// Some line was recognised.
@@ -63,7 +63,7 @@ impl<'a> Replies<'a> {
         let (mut is_expanded, mut lines) = (false, text.lines().peekable());
         while let Some(whole) = lines.next() {
             let line = whole.trim();
-            let row = if !line.is_empty() && printed.contains(&line) {
+            let row: String = if !line.is_empty() && printed.contains(&line) {
                 whole.into()
             } else if line == "List of relations" {
                 // Newer versions of `psql` say which kind of relation.
@@ -80,8 +80,9 @@ impl<'a> Replies<'a> {
             } else {
                 whole.into()
             };
-            let row = row.strip_suffix('+').filter(|_| wraps).unwrap_or(&row);
-            replies.rows.extend([row, "\n"]);
+            // `psql` ends each line of a value but the last with a plus sign.
+            let row = if wraps { regex!(r"\+(\||$)").replace_all(&row, " $1") } else { row.into() };
+            replies.rows.extend([&row, "\n"]);
         }
         replies
     }
@@ -111,7 +112,7 @@ impl<'a> Replies<'a> {
         {
             self.changes_database = true;
         } else if dialect == Dialect::Mysql {
-            self.has_warnings |= regex!(r", [1-9]\d* warnings?$").is_match(line);
+            self.warning_counts.extend(number(regex!(r", (\d+) warnings?$")));
             let error = regex!(r"^ERROR (\d+) \(\w+\)(?: at line \d+)?: (.*)$").captures(line);
             let group = |index| Some(error.as_ref()?.get(index)?.as_str());
             if let Some(message) = group(2) {
@@ -167,11 +168,13 @@ impl<'a> Replies<'a> {
         let said: String = steps.iter().map(|step| said(&step.output)).collect();
         let said = Vec::from_iter(said.lines().map(squeezed));
         let script: String = steps.iter().map(|step| squeezed(step.source.shown())).collect();
-        let has = |holds: fn(&StepResult) -> bool| steps.iter().any(holds);
+        let connects =
+            |step: &StepResult| regex!(r"^(?i:use|\\c|\\connect)\b").is_match(&step.source.text);
         self.errors.iter().rev().all(is_raised)
-            && (!self.has_warnings || has(|step| !step.output.reply.messages.is_empty()))
-            && (!self.changes_database
-                || has(|step| regex!(r"^(?i:use|\\c|\\connect)\b").is_match(&step.source.text)))
+            && self.warning_counts.iter().all(|&count| {
+                steps.iter().any(|step| step.output.reply.messages.len() as u64 == count)
+            })
+            && (!self.changes_database || steps.iter().any(connects))
             && self.messages.iter().all(|message| said.contains(&squeezed(message)))
             && self.quotations.iter().all(|quotation| script.contains(&squeezed(quotation)))
     }
@@ -212,6 +215,11 @@ impl<'a> Replies<'a> {
             ([], [count]) => format!("Query OK, {count} rows affected"),
             _ => return None,
         };
-        Some(Contrast { columns: None, pasted: vec![pasted], real: vec![real.into()] })
+        Some(Contrast {
+            columns: None,
+            differing: Vec::new(),
+            pasted: vec![pasted],
+            real: vec![real.into()],
+        })
     }
 }

@@ -88,7 +88,10 @@ impl Client {
         let (mut main, mut session) = (String::new(), None);
         let (mut has_left, mut may_have_ended) = (false, false);
         for index in 0..lines.len() {
-            let heads_table = lines.get(index + 1).is_some_and(|next| is_table_rule(&next.text));
+            // A header stands above its rule, but a frame starts with one.
+            let is_header_rule =
+                |next: &Line| is_table_rule(&next.text) && !next.text.starts_with(['+', '┌']);
+            let heads_table = lines.get(index + 1).is_some_and(is_header_rule);
             let (line, has_begun) = (&mut lines[index], !main.is_empty());
             let whole = line.text.clone();
             // SQLite's shell always prompts, so that a statement there need not be whole.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::examples::Example;
 use super::page::{Form, Page};
-use super::remark::Reason;
+use super::remark::{Detail, Reason};
 use super::tables::{Links, Uses};
 use crate::chapter::{Chapter, ItemResult, Product, Standalone};
 use crate::markdown::{self, edited, marked};
@@ -158,7 +158,7 @@ impl Trial {
             let cause =
                 problems.clone().find(|problem| problem.place.file.is_some()).or(problems.next());
             return Err(Reason {
-                detail: cause.map(|problem| problem.title.clone()),
+                detail: cause.map(|problem| Detail::Text(problem.title.clone())),
                 ..CANNOT_RUN.into()
             });
         };

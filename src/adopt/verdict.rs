@@ -7,11 +7,10 @@ use regex::regex;
 
 use super::examples::Example;
 use super::page::{Form, Page};
-use super::passage::{Passage, PassageKind, Reading};
+use super::passage::{OTHER_ERROR, Passage, PassageKind, Reading};
 use super::pasted::is_header_of;
-use super::remark::{Reason, Remark};
+use super::remark::{Detail, Reason, Remark};
 use super::trial::ExampleRun;
-use crate::chapter::report::shown_path;
 use crate::markdown::Edit;
 use crate::mdbook::project::Project;
 use crate::script::lex;
@@ -41,15 +40,13 @@ pub struct Needs {
     pub possible: Option<usize>,
 }
 
-fn place(page: &Page, line: usize) -> String {
-    match page.origin_of_line(line) {
-        (path, line) if path == page.own_file() => format!("line {line}"),
-        (path, line) => format!("{}:{line}", shown_path(path)),
-    }
+fn pointing(kind: &'static str, page: &Page, line: usize) -> Reason {
+    let (path, line) = page.origin_of_line(line);
+    Reason { detail: Some(Detail::Line(path.into(), line)), ..kind.into() }
 }
 
 pub fn depends_on(page: &Page, line: usize) -> Reason {
-    Reason::detailed("it may depend on a block that stays", place(page, line))
+    pointing("it may depend on a block that stays", page, line)
 }
 
 fn expanded(page: &Page, text: &str) -> Result<String> {
@@ -133,7 +130,7 @@ impl Example {
         if let Some(line) = self.output_further_below(outcome, &removed) {
             return Ok(Verdict::Left(Reason {
                 help: Some("move that output up to its block, or delete it".into()),
-                ..Reason::detailed("its output may stand further below", place(page, line))
+                ..pointing("its output may stand further below", page, line)
             }));
         }
         // A server's clock and random numbers are real, so such an output would drift.
@@ -153,12 +150,11 @@ impl Example {
             }
             _ => None,
         });
-        // In a document the real output takes the place of the pasted one.
-        let lead_ins = removed.iter().filter(|_| page.form == Form::Chapter);
+        let lead_ins = removed.iter().filter_map(|passage| passage.lead_in.as_ref());
         Ok(Verdict::Converted(Conversion {
             edits,
             last_removed: removed.last().map(|passage| passage.line),
-            lead_ins: lead_ins.filter_map(|passage| Some(passage.lead_in.as_ref()?.line)).collect(),
+            lead_ins: lead_ins.filter(|own| own.is_stranded).map(|own| own.line).collect(),
             wrong: wrong.collect(),
         }))
     }
@@ -233,6 +229,9 @@ fn failure(trace: &Trace, readings: &[Reading]) -> Option<Reason> {
         !is_meant || !error.code.can_be_declared() || error.code.is_limit()
     });
     match unmeant {
+        Some(error) if readings.contains(&Reading::Doubtful(OTHER_ERROR)) => {
+            Some(Reason::detailed(OTHER_ERROR, &error.message))
+        }
         Some(error) => Some(Reason::failure(error)),
         None => (!trace.not_run.is_empty()).then(|| "it ends before its last statement".into()),
     }

@@ -2,17 +2,18 @@
 
 mod report;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::summary;
 use super::targets::{Paths, Targets};
-use crate::adopt::{self, Adoption, Note, Remark, Stale};
+use crate::adopt::{self, Adoption, Stale};
 use crate::chapter::Purpose;
 use crate::chapter::report::shown_path;
 use crate::document::{self, Document, Renewal, files};
-use crate::mdbook::project::{MANIFEST, Project};
+use crate::markdown::{Edit, Renumbering, edited};
+use crate::mdbook::project::Project;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,37 +46,22 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             stale,
         )?);
     }
+    let chapter_count = adoptions.iter().map(|own| own.changes.len()).sum();
     for (root, documents) in document::by_root(&documents) {
         let documents = documents.into_iter().cloned().collect();
-        let mut adoption = adopt::adopt_documents(documents, Project::settings_at(root)?, stale)?;
-        if arguments.write {
-            fill_in_outputs(&mut adoption)?;
-        }
-        adoptions.push(adoption);
+        adoptions.push(adopt::adopt_documents(documents, Project::settings_at(root)?, stale)?);
     }
-    let (changes, mut paths) = (adoptions.iter().flat_map(|own| &own.changes), HashSet::new());
-    if let Some((file, _)) = changes.clone().find(|(file, _)| !paths.insert(&file.path)) {
-        anyhow::bail!(
-            "the book includes `{}`, whose blocks cannot both run in the book and be marked; name only the book or the file",
-            shown_path(&file.path)
-        );
+    let mut all = Adoption::default();
+    for Adoption { changes, notes, converted } in adoptions {
+        all.changes.extend(changes);
+        all.notes.extend(notes);
+        all.converted += converted;
     }
     if arguments.write {
-        files::replace(&Vec::from_iter(changes.map(|(file, text)| (file, text.clone()))))?;
+        write(&mut all, chapter_count)?;
     }
-    let converted = adoptions.iter().map(|own| own.converted).sum();
-    let notes = Vec::from_iter(adoptions.into_iter().flat_map(|own| own.notes));
-    report::print(&notes, converted, arguments.write, stale);
-    let needs_settings = |note: &Note| {
-        matches!(&note.remark, Remark::Left(reason) if reason.help.as_ref().is_some_and(|help| help.contains(MANIFEST)))
-            && !Project::root_of(&note.path).join(MANIFEST).is_file()
-    };
-    if notes.iter().any(needs_settings) {
-        anstream::eprintln!(
-            "help: these files have no {MANIFEST}; create one in a folder above them, with only that table"
-        );
-    }
-    summary::done(&match (arguments.write, converted) {
+    report::print(&all.notes, all.converted, arguments.write, stale);
+    summary::done(&match (arguments.write, all.converted) {
         (_, 0) => "no file was changed".into(),
         (true, _) => format!("next, {next}"),
         (false, _) => "nothing is written without `--write`".into(),
@@ -83,18 +69,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-/// A document's readers need the real output as soon as the pasted one is gone.
-fn fill_in_outputs(adoption: &mut Adoption) -> Result<()> {
-    let marked = |(file, text): &(Document, String)| Document {
-        path: file.path.clone(),
-        text: text.clone(),
-    };
-    let marked = Vec::from_iter(adoption.changes.iter().map(marked));
-    let results = document::process(&marked, Purpose::Run, Renewal::OnlyEmpty)?;
-    let mut results = Vec::from_iter(results.into_iter().map(|(_, own)| own));
-    summary::conclude_recording(&results, "file")?;
-    for ((_, text), result) in adoption.changes.iter_mut().zip(&mut results) {
-        *text = result.page.take().context("a document that has run has a new text")?;
+/// The first `chapter_count` changes are a book's. Each note gets its line in the new text.
+fn write(Adoption { changes, notes, .. }: &mut Adoption, chapter_count: usize) -> Result<()> {
+    let mut paths = HashSet::new();
+    if let Some((file, _)) = changes.iter().find(|(file, _)| !paths.insert(&file.path)) {
+        anyhow::bail!(
+            "the book includes `{}`, whose blocks cannot both run in the book and be marked; name only the book or the file",
+            shown_path(&file.path)
+        );
     }
-    Ok(())
+    let mut apply = |Document { path, text }: &Document, edits: Vec<Edit>| {
+        let renumbering = Renumbering::new(text, &edits);
+        notes.iter_mut().for_each(|note| note.renumber(path, &renumbering));
+        Document { path: path.clone(), text: edited(text, edits) }
+    };
+    let converted = Vec::from_iter(changes.iter().map(|(file, edits)| apply(file, edits.clone())));
+    // A document's readers need the real output as soon as the pasted one is gone.
+    let (results, outputs) =
+        document::process(&converted[chapter_count..], Purpose::Run, Renewal::OnlyEmpty)?;
+    summary::conclude_recording(&results, "file")?;
+    let filled: HashMap<_, _> =
+        outputs.into_iter().map(|(file, edits)| (&file.path, apply(file, edits))).collect();
+    let texts = converted.iter().map(|file| filled.get(&file.path).unwrap_or(file).text.clone());
+    files::replace(&Vec::from_iter(changes.iter().map(|(file, _)| file).zip(texts)))
 }

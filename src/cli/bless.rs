@@ -8,6 +8,7 @@ use super::targets::Targets;
 use crate::book::Wanted;
 use crate::chapter::Purpose;
 use crate::document::{self, Renewal, files};
+use crate::markdown::edited;
 use crate::mdbook::project::Project;
 
 #[derive(clap::Args)]
@@ -25,12 +26,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let _turn = root.as_deref().map(Project::lock);
     let book = root.map(|root| process_book(&root, &chapters, purpose, Wanted::Snapshots));
     let (book, processed) = book.transpose()?.unzip();
-    let (mut processed, mut changes) = (processed.unwrap_or_default(), Vec::new());
-    for (document, mut own) in document::process(&documents, purpose, Renewal::All)? {
-        changes
-            .extend(own.page.take().filter(|new| *new != document.text).map(|new| (document, new)));
-        processed.push(own);
-    }
+    let (results, changes) = document::process(&documents, purpose, Renewal::All)?;
+    let processed = Vec::from_iter(processed.into_iter().flatten().chain(results));
+    let changes =
+        Vec::from_iter(changes.into_iter().map(|(file, edits)| (file, edited(&file.text, edits))));
     let (ran, record, written) = match book.is_some() && documents.is_empty() {
         true => ("chapter", "snapshot", "snapshot file"),
         false => ("file", "file", "file"),

@@ -84,11 +84,7 @@ pub fn run(selection: &Selection) -> Result<()> {
         Some(root) => process_book(root, &chapters, Purpose::Check, Wanted::Reports)?.1,
         None => Vec::new(),
     };
-    processed.extend(
-        document::process(&documents, Purpose::Check, Renewal::All)?
-            .into_iter()
-            .map(|(_, own)| own),
-    );
+    processed.extend(document::process(&documents, Purpose::Check, Renewal::All)?.0);
     let (noun, how_to_accept) = match book.is_some() && documents.is_empty() {
         true => ("chapter", HOW_TO_ACCEPT.into()),
         false => (

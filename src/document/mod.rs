@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::book::Processed;
 use crate::chapter::report;
 use crate::chapter::{Chapter, Finding, Purpose, review};
-use crate::markdown::{Origin, marked};
+use crate::markdown::{Edit, Origin, marked};
 use crate::mdbook::project::Project;
 use crate::problem::Problem;
 use crate::run::Runner;
@@ -44,18 +44,20 @@ pub fn by_root(documents: &[Document]) -> BTreeMap<&Path, Vec<&Document>> {
     groups
 }
 
-/// Returns a result for each document, whose `page` is the document with its outputs renewed.
+/// A document whose outputs are out of date comes with the edits that renew them.
+pub type Change<'a> = (&'a Document, Vec<Edit>);
+
 pub fn process<'a>(
     documents: &'a [Document],
     purpose: Purpose,
     renewal: Renewal,
-) -> Result<Vec<(&'a Document, Processed)>> {
-    let mut processed = Vec::new();
+) -> Result<(Vec<Processed>, Vec<Change<'a>>)> {
+    let (mut processed, mut changes) = (Vec::new(), Vec::new());
     for (root, documents) in by_root(documents) {
         let settings = Project::settings_at(root)?;
         let reports = report::of_settings(purpose, &settings);
         if !reports.is_empty() {
-            processed.push((documents[0], Processed { reports, ..Processed::default() }));
+            processed.push(Processed { reports, ..Processed::default() });
             continue;
         }
         let runner = Runner::new(settings.run.clone(), settings.jobs)?;
@@ -67,9 +69,14 @@ pub fn process<'a>(
             Ok((document, own))
         };
         let all = documents.into_par_iter().with_max_len(1).map(run);
-        processed.extend(runner.threads.install(|| all.collect::<Result<Vec<_>>>())?);
+        for (document, (own, edits)) in
+            runner.threads.install(|| all.collect::<Result<Vec<_>>>())?
+        {
+            processed.push(own);
+            changes.extend((!edits.is_empty()).then_some((document, edits)));
+        }
     }
-    Ok(processed)
+    Ok((processed, changes))
 }
 
 impl Document {
@@ -84,7 +91,7 @@ impl Document {
         runner: &Runner,
         purpose: Purpose,
         renewal: Renewal,
-    ) -> Result<Processed> {
+    ) -> Result<(Processed, Vec<Edit>)> {
         let marked::Marked { blocks, scan, .. } = marked::find(&self.text);
         let mut chapter = Chapter::of_scan(self.path.clone(), &self.text, scan, settings, runner);
         let refusals = Vec::from_iter(chapter.script.blocks().filter_map(needs_book));
@@ -103,8 +110,8 @@ impl Document {
         }
         let reports =
             report::for_terminal(purpose, &findings, &Origin::new(&self.path, &self.text));
-        let page = Some(outputs.written_into(&self.text, renewal));
-        Ok(Processed { page, reports, item_count: results.len(), ..Processed::default() })
+        let processed = Processed { reports, item_count: results.len(), ..Processed::default() };
+        Ok((processed, outputs.edits(&self.text, renewal)))
     }
 }
 

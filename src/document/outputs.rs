@@ -6,7 +6,7 @@ use super::Renewal;
 use crate::chapter::review::Baseline;
 use crate::chapter::{Finding, ItemResult, Product};
 use crate::markdown::marked::{END_OF_OUTPUT, MarkedBlock, OUTPUT};
-use crate::markdown::{Edit, edited, plain};
+use crate::markdown::{Edit, plain};
 use crate::problem::{Detail, Problem};
 use crate::render::Words;
 use crate::render::document::{self, Shown};
@@ -41,7 +41,7 @@ impl<'a> Outputs<'a> {
         Some(&self.blocks[index.ok()?])
     }
 
-    pub fn written_into(&self, text: &str, renewal: Renewal) -> String {
+    pub fn edits(&self, text: &str, renewal: Renewal) -> Vec<Edit> {
         let edit = |(block, real): &(&MarkedBlock, String)| -> Option<Edit> {
             let fence = document::fenced(real);
             let (range, margin, lines) = match &block.output {
@@ -61,7 +61,7 @@ impl<'a> Outputs<'a> {
             let line = |line| format!("{line_end}{}", format!("{margin}{line}").trim_end());
             Some((range, lines.lines().map(line).collect()))
         };
-        edited(text, self.real.iter().filter_map(edit).collect())
+        self.real.iter().filter_map(edit).collect()
     }
 }
 

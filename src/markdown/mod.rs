@@ -2,6 +2,7 @@
 //! Only byte ranges are ever replaced: a chapter is never written back from parser events.
 
 mod directives;
+mod edits;
 mod fences;
 pub mod includes;
 pub mod marked;
@@ -18,6 +19,7 @@ use std::path::Path;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use regex::regex;
 
+pub use edits::{Edit, Renumbering, edited};
 pub use origin::{Excerpt, Origin};
 
 use crate::problem::{Place, Problem};
@@ -106,20 +108,6 @@ pub fn splice(
         copied = site.range.end;
     }
     spliced + &text[copied..]
-}
-
-/// An edit puts the text in the place of the range.
-pub type Edit = (Range<usize>, String);
-
-/// The edits must not overlap.
-pub fn edited(text: &str, mut edits: Vec<Edit>) -> String {
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
-    for (range, new) in edits {
-        edited.extend([&text[copied..range.start], &new]);
-        copied = range.end;
-    }
-    edited + &text[copied..]
 }
 
 fn last_line(text: &str) -> &str {

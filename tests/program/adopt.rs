@@ -126,8 +126,9 @@ fn a_doubtful_block_stays_and_is_not_called_wrong() {
         (typed(format!("sqlite> {COUNT}\n$")), MORE),
         (
             with_output(duplicate, "Error: UNIQUE constraint failed: jar.name, as planned"),
-            "it fails",
+            "differs from the pasted one",
         ),
+        (block("sql", COUNT) + "| count(*) |\n|---|\n| **3** |\n", "bold text"),
         (with_output(COUNT, "Error: no such table: jar"), "does not raise"),
         (with_output(ALL, "salt|41\n..."), "abridged"),
         (with_output(ALL, "salt|40\nbay leaf|5"), "abridged"),
@@ -216,8 +217,11 @@ fn remarks_in_a_transcript_and_the_breaks_between_paragraphs_stay() {
         adopted(&transcript, "").1,
         block("sql-run", &format!("{COUNT}\n\n-- And now:\nSELECT 1"))
     );
-    let (_, text) = adopted(&(block("sql", COUNT) + "Output:\n```\n3\n```\n---\n"), "");
-    assert_eq!(text, block("sql-run", COUNT) + "Output:\n\n---\n");
+    let (_, text) = adopted(&(block("sql", COUNT) + "We get:\n```\n3\n```\n---\n"), "");
+    assert_eq!(text, block("sql-run", COUNT) + "We get:\n\n---\n");
+    let (report, text) = adopted(&(block("sql", COUNT) + "**Output**\n\n" + &block("", "3")), "");
+    assert_eq!(text, block("sql-run", COUNT));
+    assert_lacks(&report, &["reword:"]);
 }
 
 #[test]
@@ -267,6 +271,35 @@ fn a_read_only_chapter_stops_every_write() {
         set_mode(0o755);
         assert_has(&ran.exits(1).stderr, &["no file was changed", "src/more/last.md", problem]);
         assert!(book.files() == before);
+    }
+}
+
+#[test]
+fn a_statement_that_a_session_repeats_runs_once() {
+    let raise = "UPDATE jar SET grams = grams + 1;";
+    let session = block("", &format!("sqlite> {raise}\nsqlite> SELECT max(grams) FROM jar;\n41"));
+    let (report, text) = adopted(&(block("sql", raise) + &session), "");
+    assert_has(&report, &["converted 2 blocks, found 0 wrong", "runs it again"]);
+    assert!(text.starts_with(&block("sql", raise)));
+}
+
+#[test]
+fn the_report_counts_lines_in_the_file_as_it_is_left() {
+    let text = with_output("SELECT 1;", "1").repeat(2)
+        + &block("sql", "CREATE TABLE t(n);\nOOPS;")
+        + &block("sql", "SELECT 2;")
+        + &block("sql", "DROP TABLE IF EXISTS t;");
+    for file in [CHAPTER, "notes.md"] {
+        let book = Book::new("");
+        let left = |report: String| {
+            Vec::from_iter(
+                report.lines().filter(|line| line.starts_with("left:")).map(String::from),
+            )
+        };
+        let first =
+            left(book.write(file, &text).run(&format!("adopt --write {file}")).succeeds().stderr);
+        assert_has(&first[1], &["stays: line"]);
+        assert_eq!(first, left(book.run(&format!("adopt {file}")).succeeds().stderr));
     }
 }
 

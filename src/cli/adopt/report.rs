@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::adopt::{Contrast, Note, Reason, Remark, Stale};
+use crate::adopt::{Contrast, Detail, Note, Reason, Remark, Stale};
 use crate::chapter::report::shown_path;
 use crate::cli::summary::counted;
+use crate::mdbook::project::{MANIFEST, Project};
 use crate::render::escape;
 
 pub fn print(notes: &[Note], converted: usize, has_written: bool, stale: Stale) {
@@ -29,6 +30,15 @@ pub fn print(notes: &[Note], converted: usize, has_written: bool, stale: Stale) 
     for (count, Reason { kind, help, .. }) in kinds {
         lines.push(format!("{count:>5}  {kind}"));
         lines.extend(help.iter().map(|help| format!("       help: {help}")));
+    }
+    let lacks_settings = |note: &Note| {
+        matches!(&note.remark, Remark::Left(Reason { help: Some(help), .. }) if help.contains(MANIFEST))
+            && !Project::root_of(&note.path).join(MANIFEST).is_file()
+    };
+    if notes.iter().any(lacks_settings) {
+        lines.push(format!(
+            "help: these files have no {MANIFEST}; create one in a folder above them"
+        ));
     }
     if wrong > 0 && stale == Stale::Keep {
         lines.push("help: `--replace` converts the blocks with wrong output too".into());
@@ -57,7 +67,11 @@ fn listed(notes: &[Note]) -> Vec<String> {
                 .push(format!("reword: {place}: this leads up to output that will stand above it")),
             Remark::Left(Reason { kind, detail, .. }) => {
                 let position = *positions.entry((path, kind, detail)).or_insert(left.len());
-                let detail = detail.as_deref().map(|own| format!(": {}", shortened(own)));
+                let detail = detail.as_ref().map(|detail| match detail {
+                    Detail::Text(text) => format!(": {}", shortened(text)),
+                    Detail::Line(file, line) if file == path => format!(": line {line}"),
+                    Detail::Line(file, line) => format!(": {}:{line}", shown_path(file)),
+                });
                 match left.get_mut(position) {
                     Some((_, others)) => others.push(line.to_string()),
                     None => left.push((
@@ -82,7 +96,7 @@ fn shortened(text: &str) -> String {
     escape::line(end.map_or(text.into(), |end| format!("{}…", &text[..end])))
 }
 
-fn contrasted(Contrast { columns, pasted, real }: &Contrast) -> Vec<String> {
+fn contrasted(Contrast { columns, pasted, real, .. }: &Contrast) -> Vec<String> {
     const MOST_ROWS: usize = 5;
     let sides = [("columns:", columns.as_slice()), ("pasted:", pasted), ("real:", real)];
     let side = |(label, rows): (&'static str, &[String])| {

@@ -19,7 +19,7 @@ fn an_included_file_is_converted_as_a_part_of_its_chapter() {
         .write("src/parts/jars.sql", JARS)
         .write("src/parts/more.md", more(&(with_output(COUNT, "3") + &with_output(COUNT, "4"))));
     let report = book.run("adopt --write").succeeds().stderr;
-    assert_has(&report, &["converted 3 blocks", "wrong: src/parts/more.md:18:"]);
+    assert_has(&report, &["converted 3 blocks", "wrong: src/parts/more.md:14:"]);
     assert_eq!(
         book.read(CHAPTER),
         chapter.replace(&with_output(COUNT, "3"), &block("sql-run", COUNT))
