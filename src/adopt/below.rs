@@ -31,7 +31,7 @@ fn only_announces(paragraph: &str) -> bool {
     let markup =
         regex!(r#"<\w[^>]*\blabel="([^"]*)"[^>]*>|</?\w[^>]*>|^[!?]{3}\+? *\w+ |^:::+\w+"#);
     let bare = markup.replace_all(paragraph, " $1");
-    let words = || bare.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = || bare.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     words().any(|word| is_in(word, VERBS))
         && words().all(|word| is_in(word, VERBS) || is_in(word, FILLERS))
 }
@@ -73,7 +73,8 @@ fn output<'a>(text: &str, elements: &'a [Element]) -> Option<(&'a Element, Optio
     let (output, between) = (elements.get(count + 1)?, &elements[1..=count]);
     let leads_in = |(first, last): (&Element, &Element)| {
         let words = &text[first.range.start..last.range.end];
-        count == 1 && words.trim_end_matches(['*', '_']).ends_with(':') || only_announces(words)
+        count == 1 && words.trim_end_matches(['*', '_']).ends_with([':', '：'])
+            || only_announces(words)
     };
     let touch = elements[..count + 2].windows(2).all(|pair| pair[0].touches(&pair[1], text));
     (touch && between.first().zip(between.last()).is_none_or(leads_in))
