@@ -100,7 +100,7 @@ fn a_sample_proves_nothing_unless_the_block_asks_for_one() {
     run("crash=power", "FULL", "").fails(&[
         "chapter.md:1:",
         "cannot prove that none corrupts",
-        "add `sample`",
+        "add the option `sample`",
     ]);
     run("crash=power error=SQLITE_CORRUPT", "OFF", holds)
         .fails(&["cannot prove that `.assert (SELECT count(*) FROM t) < 1000` holds"]);
