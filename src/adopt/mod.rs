@@ -111,7 +111,7 @@ pub fn adopt_book(
     adopt(works, &laboratory, stale, |key| wanted.contains(key))
 }
 
-/// The new text of a document has an empty output wherever pasted output was removed.
+/// The edits leave an empty pair of output comments where output was pasted below a block.
 pub fn adopt_documents(
     documents: Vec<Document>,
     settings: Settings,

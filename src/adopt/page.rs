@@ -12,13 +12,13 @@ use regex::regex;
 use crate::document::{Document, files};
 use crate::markdown::includes::{DEEPEST_INCLUDE, include_pattern, select};
 use crate::markdown::plain::Syntax;
-use crate::markdown::{self, Edit};
+use crate::markdown::{self, Edit, Lines};
 
 pub struct Page {
     pub path: PathBuf,
     pub form: Form,
     pub text: String,
-    line_ends: Vec<usize>,
+    lines: Lines,
     pieces: Vec<Piece>,
 }
 
@@ -38,7 +38,7 @@ struct Piece {
 
 pub struct Source {
     pub document: Document,
-    line_ends: Vec<usize>,
+    lines: Lines,
 }
 
 /// The files that a book's pages are made of.
@@ -49,17 +49,9 @@ pub struct Sources {
     pub numbered: HashSet<PathBuf>,
 }
 
-fn line_ends(text: &str) -> Vec<usize> {
-    text.match_indices('\n').map(|(at, _)| at).collect()
-}
-
-fn line_at(line_ends: &[usize], at: usize) -> usize {
-    1 + line_ends.partition_point(|&end| end < at)
-}
-
 impl Source {
     fn new(document: Document) -> Arc<Self> {
-        Arc::new(Self { line_ends: line_ends(&document.text), document })
+        Arc::new(Self { lines: Lines::of(&document.text), document })
     }
 
     pub fn path(&self) -> &Path {
@@ -71,7 +63,7 @@ impl Source {
         let (text, mut ranges) = (&self.document.text, Vec::<Range<usize>>::new());
         let mark = text.len() - text.trim_start_matches('\u{feff}').len();
         for (number, line) in select(text[mark..].split_inclusive('\n'), selector) {
-            let start = if number == 1 { mark } else { self.line_ends[number - 2] + 1 };
+            let start = self.lines.start_of(number).unwrap_or(text.len()).max(mark);
             match ranges.last_mut().filter(|last| last.end == start) {
                 Some(last) => last.end += line.len(),
                 None => ranges.push(start..start + line.len()),
@@ -103,7 +95,7 @@ impl Sources {
 
 impl Page {
     fn empty(path: PathBuf, form: Form) -> Self {
-        Self { path, form, text: String::new(), line_ends: Vec::new(), pieces: Vec::new() }
+        Self { path, form, text: String::new(), lines: Lines::of(""), pieces: Vec::new() }
     }
 
     pub fn of_document(document: Document) -> Self {
@@ -117,20 +109,19 @@ impl Page {
         let mut page = Self::empty(document.path.clone(), Form::Document(syntax));
         let whole = 0..document.text.len();
         page.copy(&Source::new(document), whole);
-        page
+        Self { lines: Lines::of(&page.text), ..page }
     }
 
     pub fn of_chapter(path: PathBuf, sources: &mut Sources) -> Result<Self> {
         let file = sources.read(&path)?;
         let mut page = Self::empty(path, Form::Chapter);
         page.expand(&file, 0..file.document.text.len(), Path::new(""), 0, sources);
-        Ok(page)
+        Ok(Self { lines: Lines::of(&page.text), ..page })
     }
 
     fn copy(&mut self, file: &Arc<Source>, range: Range<usize>) {
-        let (start, text) = (self.text.len(), &file.document.text[range.clone()]);
-        self.line_ends.extend(line_ends(text).into_iter().map(|end| start + end));
-        self.text += text;
+        let start = self.text.len();
+        self.text += &file.document.text[range.clone()];
         self.pieces.push(Piece { start, file: Arc::clone(file), range });
     }
 
@@ -177,7 +168,7 @@ impl Page {
     }
 
     pub fn line_at(&self, at: usize) -> usize {
-        line_at(&self.line_ends, at)
+        self.lines.line_at(at)
     }
 
     fn piece_at(&self, at: usize) -> usize {
@@ -191,13 +182,10 @@ impl Page {
     }
 
     pub fn origin_of_line(&self, line: usize) -> (&Path, usize) {
-        let end = self.line_ends.get(line - 1).copied().unwrap_or(self.text.len());
-        let (file, at) = self.origin(end.saturating_sub(1).max(self.start_of_line(line)));
-        (file.path(), line_at(&file.line_ends, at))
-    }
-
-    fn start_of_line(&self, line: usize) -> usize {
-        line.checked_sub(2).map_or(0, |above| self.line_ends[above] + 1)
+        let start = self.lines.start_of(line).unwrap_or(self.text.len());
+        let end = self.lines.start_of(line + 1).map_or(self.text.len(), |next| next - 1);
+        let (file, at) = self.origin(end.saturating_sub(1).max(start));
+        (file.path(), file.lines.line_at(at))
     }
 
     /// Moves edits into the file that holds them. Returns `None` if they reach across the edge of

@@ -43,6 +43,16 @@ fn squeezed(words: &[String]) -> String {
     words.concat().to_lowercase().replace(['-', '+', ':'], "")
 }
 
+pub fn unspaced(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+/// Says whether the text that an error points at is a part of these statements.
+pub fn is_quoted_from(steps: &[StepResult], quotation: &str) -> bool {
+    let script: String = steps.iter().map(|step| unspaced(step.source.shown())).collect();
+    script.contains(&unspaced(quotation))
+}
+
 /// Older shells print a real with 15 digits.
 pub fn is_same(one: &str, other: &str) -> bool {
     let real = |word: &str| word.parse::<f64>().ok().filter(|_| word.contains('.'));
@@ -85,15 +95,10 @@ impl<'a> Pasted<'a> {
                 .filter_map(|step| step.output.table.as_ref())
                 .any(|table| table.rows.len() == count)
         };
-        let unspaced = |text: &str| text.split_whitespace().collect::<String>();
-        let is_quoted = |quotation: &&str| {
-            let script: String = steps.iter().map(|step| unspaced(step.source.shown())).collect();
-            script.contains(&unspaced(quotation))
-        };
         self.has_words_of(steps)
             && self.has_errors_of(steps)
             && self.row_counts.iter().all(has_rows)
-            && self.quotations.iter().all(is_quoted)
+            && self.quotations.iter().all(|quotation| is_quoted_from(steps, quotation))
     }
 
     fn has_errors_of(&self, steps: &[StepResult]) -> bool {

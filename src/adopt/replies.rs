@@ -3,6 +3,7 @@
 use regex::{Regex, regex};
 
 use super::grid::Contrast;
+use super::pasted::{is_quoted_from, unspaced};
 use crate::transcript::{Dialect, Error, Output, StepResult, Value};
 
 #[derive(Default)]
@@ -40,10 +41,6 @@ fn said(output: &Output) -> String {
     let explanation = output.error.as_ref().map(Error::explanation_lines).unwrap_or_default();
     let summary = output.reply.summary.as_deref().unwrap_or_default();
     format!("{}{explanation}{summary}\n{}", output.reply.preface(), output.reply.remarks())
-}
-
-fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
 }
 
 impl<'a> Replies<'a> {
@@ -165,9 +162,12 @@ impl<'a> Replies<'a> {
                     && plain(&error.message) == plain(message)
             })
         };
-        let said: String = steps.iter().map(|step| said(&step.output)).collect();
-        let said = Vec::from_iter(said.lines().map(squeezed));
-        let script: String = steps.iter().map(|step| squeezed(step.source.shown())).collect();
+        let is_said = |message: &&str| {
+            let message = unspaced(message);
+            steps
+                .iter()
+                .any(|step| said(&step.output).lines().any(|line| unspaced(line) == message))
+        };
         let connects =
             |step: &StepResult| regex!(r"^(?i:use|\\c|\\connect)\b").is_match(&step.source.text);
         self.errors.iter().rev().all(is_raised)
@@ -175,8 +175,8 @@ impl<'a> Replies<'a> {
                 steps.iter().any(|step| step.output.reply.messages.len() as u64 == count)
             })
             && (!self.changes_database || steps.iter().any(connects))
-            && self.messages.iter().all(|message| said.contains(&squeezed(message)))
-            && self.quotations.iter().all(|quotation| script.contains(&squeezed(quotation)))
+            && self.messages.iter().all(is_said)
+            && self.quotations.iter().all(|quotation| is_quoted_from(steps, quotation))
     }
 
     /// Says whether the pasted counts are the last of the real ones. A tag with no count may be left out.

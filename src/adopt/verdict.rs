@@ -70,10 +70,9 @@ impl Example {
     }
 
     pub fn may_vary(&self) -> bool {
-        self.uses.words.iter().any(|word| {
-            lex::is_in(word, "random randomblob now localtime sqlite_version")
-                || lex::is_in(word, "current_date current_time current_timestamp")
-        }) || self.dialect() != Dialect::Sqlite && asks_clock_or_chance(&self.script)
+        const VARYING: &str = "random randomblob now localtime sqlite_version current_date current_time current_timestamp";
+        self.uses.words.iter().any(|word| lex::is_in(word, VARYING))
+            || self.dialect() != Dialect::Sqlite && asks_clock_or_chance(&self.script)
     }
 
     fn has_empty_include(&self, page: &Page) -> Result<bool> {

@@ -71,14 +71,17 @@ fn run_file(path: &Path, settings: &Settings) -> Result<Standalone> {
     }
     let name = shown_path(path);
     let text = std::fs::read_to_string(path).with_context(|| format!("cannot read `{name}`"))?;
-    let (marked, expanded) = (marked::find(&text), Project::expanded(path, &text)?);
-    let (content, scan) = match marked.blocks.is_empty() || Project::book_of(path).is_some() {
-        true => (&expanded, markdown::scan_file(path, &expanded, &settings.run.published)),
-        false => (&text, marked.scan),
+    let marked = marked::find(&text);
+    let (content, scan) = if marked.blocks.is_empty() || Project::book_of(path).is_some() {
+        let expanded = Project::expanded(path, &text)?;
+        let scan = markdown::scan_file(path, &expanded, &settings.run.published);
+        (expanded, scan)
+    } else {
+        (text, marked.scan)
     };
     let runner = Runner::new(settings.run.clone(), settings.jobs)?;
     let _progress = runner.progress.bar("Running", 1).with_message(name);
-    Chapter::of_scan(path.into(), content, scan, settings, &runner)
+    Chapter::of_scan(path.into(), &content, scan, settings, &runner)
         .run_standalone(settings, &runner)
 }
 

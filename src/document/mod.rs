@@ -81,8 +81,8 @@ pub fn process<'a>(
 
 impl Document {
     pub fn is_marked(&self) -> bool {
-        let marked = marked::may_have_any(&self.text).then(|| marked::find(&self.text));
-        marked.is_some_and(|own| !own.blocks.is_empty() || !own.scan.problems.is_empty())
+        let marked = marked::find(&self.text);
+        !marked.blocks.is_empty() || !marked.scan.problems.is_empty()
     }
 
     fn run(

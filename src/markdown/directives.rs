@@ -25,7 +25,7 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
                 .unwrap_or(named.len()),
         );
         let head = &text[start..text.len() - rest.len()];
-        let place = Place::in_chapter(outline.line_at(start));
+        let place = Place::in_chapter(outline.lines.line_at(start));
         let before = last_line(&text[..start]);
         let is_live = match outline.code_block_at(start) {
             // In one of our blocks an include matters too, unless it is in a string or a comment.

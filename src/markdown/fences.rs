@@ -61,7 +61,7 @@ pub fn find(outline: &Outline<'_>, scan: &mut Scan) {
         let Some((recognition, options)) = block.info.as_deref().and_then(Kind::recognise) else {
             continue;
         };
-        let line = outline.line_at(block.range.start);
+        let line = outline.lines.line_at(block.range.start);
         if unclosed.contains(&block.range.start) {
             continue;
         }
@@ -106,7 +106,7 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
         else {
             continue;
         };
-        let mut place = Place::in_chapter(outline.line_at(at));
+        let mut place = Place::in_chapter(outline.lines.line_at(at));
         let (why, help) = match outline.code_block_at(at) {
             Some(block) if block.info.is_none() => {
                 ("is indented too far", "indent it less, or quote it inside a longer fence")
@@ -123,7 +123,7 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
                     continue;
                 }
                 unclosed.push(block.range.start);
-                place.line = outline.line_at(block.range.start);
+                place.line = outline.lines.line_at(block.range.start);
                 let title = format!(
                     "this fence is never closed, so the `{}` block below it would not run",
                     kind.name()

@@ -46,11 +46,6 @@ pub struct Marked {
     is_past_other_sql: bool,
 }
 
-/// Says cheaply whether [`find`] could find a block or a problem.
-pub fn may_have_any(text: &str) -> bool {
-    regex!(r"(?i)<!--|\{/\*|(?:sql|python|sh).?(?:run|race|bench|output)").is_match(text)
-}
-
 pub fn find(text: &str) -> Marked {
     let (mut marked, elements) = (Marked::default(), plain::elements(text));
     let mut rest = &elements[..];

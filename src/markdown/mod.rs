@@ -5,6 +5,7 @@ mod directives;
 mod edits;
 mod fences;
 pub mod includes;
+mod lines;
 pub mod marked;
 mod origin;
 mod placement;
@@ -20,6 +21,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use regex::regex;
 
 pub use edits::{Edit, Renumbering, edited};
+pub use lines::Lines;
 pub use origin::{Excerpt, Origin};
 
 use crate::problem::{Place, Problem};
@@ -129,7 +131,7 @@ struct CodeBlock {
 /// An outline lists, in order, the parts of a chapter that mdBook's parser does not see as prose.
 struct Outline<'a> {
     text: &'a str,
-    line_starts: Vec<usize>,
+    lines: Lines,
     code_blocks: Vec<CodeBlock>,
     code_spans: Vec<Range<usize>>,
     comments: Vec<Range<usize>>,
@@ -139,11 +141,9 @@ struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     fn of(text: &'a str) -> Self {
-        let line_starts =
-            [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let mut outline = Self {
             text,
-            line_starts,
+            lines: Lines::of(text),
             code_blocks: vec![],
             code_spans: vec![],
             comments: vec![],
@@ -189,10 +189,6 @@ impl<'a> Outline<'a> {
             html.start = start + 2 + length + 3;
             self.comments.push(start..html.start);
         }
-    }
-
-    fn line_at(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|&start| start <= offset)
     }
 
     fn code_block_at(&self, offset: usize) -> Option<&CodeBlock> {

@@ -26,7 +26,7 @@ pub fn check(outline: &Outline<'_>, scan: &mut Scan) {
     let prose = prose_in(&text);
     for site in scan.sites.extract_if(.., |site| is_value(site) && !holds(&prose, site.range.start))
     {
-        let place = Place::in_chapter(outline.line_at(site.range.start));
+        let place = Place::in_chapter(outline.lines.line_at(site.range.start));
         let problem = Problem::new(&place, "a value cannot stand in an address, a tag or a script");
         scan.problems
             .push(problem.focus("{{#sql").help("it could be code there; move it into the text"));

@@ -6,6 +6,7 @@ use semver::VersionReq;
 use super::fences::{TEXT, fence};
 use super::text::Text;
 use super::{ShellView, Words, escape, listing, stamp, words};
+use crate::snapshot::format::digest::{self, Digester};
 use crate::transcript::{Content, Output, Run};
 
 #[derive(Default)]
@@ -52,8 +53,9 @@ fn checksum(runs: &[Run]) -> Option<String> {
             if let Content::Program(own) = &run.content { Some(&own.printed) } else { None };
         unshown.extend(outputs().map(|output| &output.text).chain(printed).filter(is_cut).cloned());
     }
-    let sum = xxhash_rust::xxh3::xxh3_64(&unshown.join(&0));
-    (!unshown.is_empty()).then(|| format!("{:08x}", sum >> 32))
+    let mut digest = Digester::default();
+    digest.list(&unshown, Digester::bytes);
+    (!unshown.is_empty()).then(|| digest::short(&digest.finish()))
 }
 
 pub fn fenced(output: &str) -> String {

@@ -11,6 +11,14 @@ pub fn without_crlf(text: &[u8]) -> Vec<u8> {
     pairs.filter(|pair| *pair != (&b'\r', &b'\n')).map(|(byte, _)| *byte).collect()
 }
 
+/// Cuts text short after this many characters.
+pub fn shortened(text: &str, length: usize) -> String {
+    match text.char_indices().nth(length) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
 pub fn bare(value: &Value) -> String {
     match value {
         Value::Text(bytes) => line(bytes),

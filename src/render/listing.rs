@@ -57,11 +57,7 @@ pub fn reminder(source: &Source) -> String {
 
 /// Returns the statement on one line, cut short after this many characters.
 pub fn start_of_statement(source: &Source, length: usize) -> String {
-    let text = unwrapped(&source.text);
-    match text.char_indices().nth(length) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
+    escape::shortened(&unwrapped(&source.text), length)
 }
 
 pub fn rounded(number: f64) -> String {

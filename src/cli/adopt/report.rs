@@ -92,8 +92,7 @@ fn listed(notes: &[Note]) -> Vec<String> {
 
 fn shortened(text: &str) -> String {
     const LONGEST: usize = 160;
-    let end = text.char_indices().nth(LONGEST).map(|(end, _)| end);
-    escape::line(end.map_or(text.into(), |end| format!("{}…", &text[..end])))
+    escape::line(escape::shortened(text, LONGEST))
 }
 
 fn contrasted(Contrast { columns, pasted, real, .. }: &Contrast) -> Vec<String> {
