@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-/// Returns `None` if the user has no cache.
+/// Returns `None` if the user has no cache. `XDG_CACHE_HOME` moves the cache on every system.
 pub fn path(name: &str) -> Option<PathBuf> {
-    Some(dirs::cache_dir()?.join("mdbook-sqlite").join(name))
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let cache = chosen.filter(|folder| folder.is_absolute()).or_else(dirs::cache_dir)?;
+    Some(cache.join("mdbook-sqlite").join(name))
 }

@@ -1,11 +1,13 @@
 //! Decides which of the author's files a book may read.
 
+use std::ffi::OsStr;
 use std::io::{Error, ErrorKind, Read, Result};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::limits::Limits;
+use crate::process::os::{self, Resolve, names};
 use crate::transcript::{self, Code};
 
 pub const DATABASE_HEADER: &[u8] = b"SQLite format 3\0";
@@ -20,7 +22,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn path_of(&self, name: &str) -> PathBuf {
-        let mut paths = self.bases.iter().map(|base| base.join(name));
+        let mut paths = self.bases.iter().map(|base| names::join(base, name));
         paths.clone().find(|path| path.exists()).or_else(|| paths.next()).unwrap_or_default()
     }
 
@@ -42,8 +44,9 @@ impl Inputs {
 
     /// Returns the size of a regular file that lies, once links are resolved, in an allowed folder.
     pub fn admit(&self, path: &Path) -> Result<u64> {
-        let real = path.canonicalize()?;
-        if !self.allowed.iter().any(|folder| real.starts_with(folder)) {
+        self.refuse_other_case(path)?;
+        let real = path.resolved()?;
+        if !self.allowed.iter().any(|folder| os::is_within(&real, folder)) {
             let reason = "it is outside the book's folder; to allow that, add its folder to `input-dirs` in book.toml";
             return Err(Error::new(ErrorKind::PermissionDenied, reason));
         }
@@ -53,14 +56,51 @@ impl Inputs {
             .then_some(metadata.len())
             .ok_or_else(|| Error::other("it is not a regular file"))
     }
+
+    /// `Shop.db` opens `shop.db` on Windows and macOS, and a new database on Linux.
+    pub fn refuse_other_case(&self, path: &Path) -> Result<()> {
+        if os::NAMES_HAVE_CASE && path.exists() {
+            return Ok(());
+        }
+        let is_allowed = |folder: &Path| {
+            let is_inside =
+                |real: PathBuf| self.allowed.iter().any(|own| os::is_within(&real, own));
+            folder.resolved().is_ok_and(is_inside)
+        };
+        let below_allowed =
+            path.ancestors().take_while(|own| !self.allowed.iter().any(|allowed| allowed == own));
+        for (folder, name) in below_allowed.filter_map(|own| own.parent().zip(own.file_name())) {
+            let entries = is_allowed(folder).then(|| folder.read_dir().ok()).flatten();
+            let present = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
+            let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
+            let alike = Vec::from_iter(present.filter(|own| folded(own) == folded(name)));
+            if let Some(real) = alike.iter().min().filter(|_| !alike.iter().any(|own| own == name))
+            {
+                return Err(Error::other(format!(
+                    "the name on disk is `{}`, and upper and lower case must match on Linux",
+                    real.display()
+                )));
+            }
+        }
+        Ok(())
+    }
 }
 
 pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {
     let hint = match reason.kind() {
+        _ if name.contains('\\') => "write `/` between folders, which works on every system",
         ErrorKind::NotFound => "paths are relative to the chapter's file",
         _ => "mend the file, or the command that names it",
     };
     transcript::Error::new(Code::Input, format!("cannot read `{name}`: {reason}")).hint(hint)
+}
+
+/// A path with `\` would find a file on Windows, and nothing on other systems.
+pub fn refuse_backslash(name: &str) -> Result<()> {
+    match name.contains('\\') {
+        true => Err(Error::other("only Windows takes `\\` as a separator")),
+        false => Ok(()),
+    }
 }
 
 pub fn refuse_pointer(start: &[u8]) -> Result<()> {

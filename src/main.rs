@@ -1,7 +1,7 @@
 //! Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
 
 // The build with every driver is the one that finds unused code.
-#![cfg_attr(not(all(feature = "postgres", feature = "mysql")), allow(dead_code, unused_imports))]
+#![cfg_attr(not(all(postgres, mysql)), allow(dead_code, unused_imports))]
 
 mod adopt;
 mod book;

@@ -14,6 +14,7 @@ use crate::engine::shell::{self, ShellPath};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
 use crate::problem::{Place, Problem, suggest};
+use crate::process::os::Resolve;
 use crate::reader::Offers;
 use crate::render::{PUBLIC_SQLITE, Words};
 use crate::run::{Checkpoints, Config, Recipe};
@@ -81,10 +82,10 @@ impl Settings {
             programs: BTreeMap::new(),
             shells: Vec::new(),
             place_of_shells: Place::default(),
-            published: source.canonicalize().unwrap_or(source.clone()),
+            published: source.resolved().unwrap_or(source.clone()),
             rows: DEFAULT_ROWS,
             root: root.into(),
-            readable: [root, &source].into_iter().flat_map(Path::canonicalize).collect(),
+            readable: [root, &source].into_iter().flat_map(Path::resolved).collect(),
             databases: BTreeMap::new(),
             from: None,
             engine: None,
@@ -107,7 +108,7 @@ impl Settings {
         for (name, value) in
             table.into_iter().flatten().filter(|(name, _)| !MDBOOKS.contains(&name.as_str()))
         {
-            let problem = match settings.set(name, value) {
+            let problem = match settings.set(name, &with_slashes(value)) {
                 Ok(()) => continue,
                 Err(None) => {
                     Problem::new(&place_of(root, &[name]), format!("unknown setting `{name}`"))
@@ -230,7 +231,7 @@ impl Settings {
             "snapshots" => self.snapshots = normalised(&root.join(text()?)),
             "input-dirs" => {
                 let folder = |name: &Value| {
-                    root.join(name.as_str()?).canonicalize().ok().filter(|path| path.is_dir())
+                    root.join(name.as_str()?).resolved().ok().filter(|path| path.is_dir())
                 };
                 let folders = value
                     .as_array()
@@ -321,6 +322,18 @@ impl Settings {
             _ => return Err(None),
         }
         Ok(())
+    }
+}
+
+/// An author on Windows may write `\` in a path, and the book must still build elsewhere.
+fn with_slashes(setting: &Value) -> Value {
+    match setting {
+        Value::String(text) => text.replace('\\', "/").into(),
+        Value::Array(list) => list.iter().map(with_slashes).collect(),
+        Value::Object(table) => {
+            table.iter().map(|(name, value)| (name.clone(), with_slashes(value))).collect()
+        }
+        other => other.clone(),
     }
 }
 

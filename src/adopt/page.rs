@@ -13,6 +13,7 @@ use crate::document::{Document, files};
 use crate::markdown::includes::{DEEPEST_INCLUDE, include_pattern, select};
 use crate::markdown::plain::Syntax;
 use crate::markdown::{self, Edit, Lines};
+use crate::process::os::{Resolve, with_slashes};
 
 pub struct Page {
     pub path: PathBuf,
@@ -84,7 +85,7 @@ impl Sources {
     }
 
     fn read(&mut self, path: &Path) -> Result<Arc<Source>> {
-        let path = path.canonicalize()?;
+        let path = path.resolved()?;
         if !self.by_path.contains_key(&path) {
             let document = files::read(path.clone(), |_| true)?.context("every file matters")?;
             self.by_path.insert(path.clone(), Source::new(document));
@@ -160,7 +161,7 @@ impl Page {
             } else if folder != Path::new("") && Path::new(name.as_str()).is_relative() {
                 // The include is expanded later, as if it stood in the chapter.
                 self.copy(file, copied..range.start + name.start());
-                self.text += &format!("{}/", folder.display());
+                self.text += &format!("{}/", with_slashes(folder));
                 copied = range.start + name.start();
             }
         }

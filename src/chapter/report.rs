@@ -7,6 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use super::policy::{Finding, Purpose, Response};
 use crate::markdown::{Excerpt, Origin};
 use crate::problem::{Detail, Problem};
+use crate::process::os::{Resolve, with_slashes};
 use crate::render::escape;
 use crate::settings::Settings;
 
@@ -133,10 +134,10 @@ impl Report {
         let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let workspace = std::env::var_os("GITHUB_WORKSPACE")
-            .and_then(|folder| Path::new(&folder).canonicalize().ok());
-        let path = self.excerpt.path.canonicalize().unwrap_or_else(|_| self.excerpt.path.clone());
-        let in_workspace = workspace
-            .and_then(|workspace| Some(path.strip_prefix(workspace).ok()?.display().to_string()));
+            .and_then(|folder| Path::new(&folder).resolved().ok());
+        let path = self.excerpt.path.resolved().unwrap_or_else(|_| self.excerpt.path.clone());
+        let in_workspace =
+            workspace.and_then(|workspace| path.strip_prefix(workspace).ok().map(with_slashes));
         let file = property(&in_workspace.unwrap_or_else(|| shown_path(&path)));
         format!(
             "::error file={file},line={},title={}::{}",
@@ -149,9 +150,9 @@ impl Report {
 
 /// Makes a path relative to the working folder if it can, so that editors can follow it.
 pub fn shown_path(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
+    let here = Path::new(".").resolved().unwrap_or_default();
     let path: std::path::PathBuf = path.strip_prefix(here).unwrap_or(path).components().collect();
-    escape::line(path.as_os_str().as_encoded_bytes())
+    escape::line(with_slashes(&path))
 }
 
 fn diff(recorded: &str, now: &str) -> String {

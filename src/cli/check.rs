@@ -10,6 +10,7 @@ use crate::adopt;
 use crate::book::{Book, HOW_TO_ACCEPT, Processed, Wanted};
 use crate::chapter::{ChapterText, Purpose};
 use crate::document::{self, Document, Renewal};
+use crate::process::os::Resolve;
 use crate::settings::Settings;
 
 #[derive(clap::Args)]
@@ -66,10 +67,10 @@ pub fn process_book(
 
 fn find(path: &Path, chapters: &[ChapterText], settings: &Settings) -> Result<PathBuf> {
     let candidates = [Path::new(""), &settings.run.root, &settings.source]
-        .map(|base| base.join(path).canonicalize().ok());
+        .map(|base| base.join(path).resolved().ok());
     let chapter_at = |file: PathBuf| {
         chapters.iter().find(|chapter| {
-            settings.source.join(&chapter.path).canonicalize().is_ok_and(|own| own == file)
+            settings.source.join(&chapter.path).resolved().is_ok_and(|own| own == file)
         })
     };
     let chapter = candidates.into_iter().flatten().find_map(chapter_at);

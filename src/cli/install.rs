@@ -9,6 +9,7 @@ use super::summary;
 use crate::chapter::report::shown_path;
 use crate::mdbook::project::MANIFEST;
 use crate::mdbook::watched;
+use crate::process::os::Resolve;
 use crate::process::scratch::Scratch;
 use crate::settings::Settings;
 
@@ -16,7 +17,7 @@ use crate::settings::Settings;
 const ADDED: isize = isize::MAX;
 
 pub fn run(root: &Path) -> Result<()> {
-    let path = root.join(MANIFEST).canonicalize()?;
+    let path = root.join(MANIFEST).resolved()?;
     let name = shown_path(&path);
     let old = std::fs::read_to_string(&path).with_context(|| format!("cannot read `{name}`"))?;
     let mut document: DocumentMut =

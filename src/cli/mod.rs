@@ -21,6 +21,7 @@ use clap::{Parser, Subcommand};
 use crate::engine::{program, shell, sqlite};
 use crate::mdbook::project::{self, MANIFEST, Project};
 use crate::process::janitor;
+use crate::process::os::Resolve;
 use crate::render::escape;
 
 const EXAMPLES: &str = "\
@@ -73,7 +74,7 @@ struct BookFolder {
 
 impl BookFolder {
     fn root(&self) -> Result<PathBuf> {
-        let root = self.dir.canonicalize().ok().filter(|root| root.join(MANIFEST).is_file());
+        let root = self.dir.resolved().ok().filter(|root| root.join(MANIFEST).is_file());
         root.ok_or_else(|| {
             Exit::WrongCall(format!("there is no {MANIFEST} in `{}`", self.dir.display())).into()
         })
@@ -118,7 +119,7 @@ pub fn main() -> ExitCode {
         [role, folder] if role == janitor::ROLE => {
             janitor::main(Path::new(folder)).map_err(Into::into)
         }
-        #[cfg(any(feature = "postgres", feature = "mysql"))]
+        #[cfg(servers)]
         [role, rest @ ..] if role == crate::process::keeper::ROLE => {
             crate::process::keeper::main(rest).map_err(Into::into)
         }

@@ -12,6 +12,7 @@ use crate::chapter::{Chapter, ItemResult, Product, Purpose, Standalone};
 use crate::engine::sqlite;
 use crate::markdown::{self, marked};
 use crate::mdbook::project::Project;
+use crate::process::os::Resolve;
 use crate::render::{escape, json, text};
 use crate::run::Runner;
 use crate::script::Item;
@@ -40,7 +41,7 @@ enum OutputFormat {
 type Results = [(Item, usize, ItemResult)];
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let path = arguments.file.canonicalize().ok().filter(|path| path.is_file());
+    let path = arguments.file.resolved().ok().filter(|path| path.is_file());
     let path = path.ok_or_else(|| {
         Exit::WrongCall(format!("there is no file `{}`", arguments.file.display()))
     })?;

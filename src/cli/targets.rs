@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Exit;
 use crate::document::{Document, files};
 use crate::mdbook::project::{MANIFEST, Project};
+use crate::process::os::Resolve;
 
 #[derive(clap::Args)]
 pub struct Paths {
@@ -41,7 +42,7 @@ impl Paths {
         let (mut targets, mut books, mut is_whole) = (Targets::default(), BTreeSet::new(), false);
         for typed in self.paths.iter().chain(self.paths.is_empty().then_some(&".".into())) {
             let name = typed.display();
-            let path = typed.canonicalize();
+            let path = typed.resolved();
             let path =
                 path.map_err(|_| wrong_call(format!("there is no file or folder `{name}`")))?;
             if Project::is_book(&path) {

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::Document;
 use crate::chapter::report::shown_path;
 use crate::mdbook::project::Project;
+use crate::process::os::Resolve;
 use crate::process::scratch::Scratch;
 
 pub fn is_markdown(path: &Path) -> bool {
@@ -25,7 +26,7 @@ pub fn in_folder(folder: &Path) -> Result<BTreeSet<PathBuf>> {
     for entry in walk.build() {
         let path = entry?.into_path();
         if is_markdown(&path) && path.is_file() {
-            files.insert(path.canonicalize()?);
+            files.insert(path.resolved()?);
         }
     }
     files.retain(|path| Project::book_of(path).is_none());

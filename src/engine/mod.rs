@@ -7,7 +7,7 @@ mod listing;
 mod on_demand;
 pub mod program;
 pub mod registry;
-#[cfg(any(feature = "postgres", feature = "mysql"))]
+#[cfg(servers)]
 mod server;
 pub mod shell;
 pub mod sqlite;

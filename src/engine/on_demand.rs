@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-#[cfg(any(feature = "postgres", feature = "mysql"))]
+#[cfg(servers)]
 use super::server;
 use super::{Engine, Storage, Unavailable};
 use crate::limits::Limits;
+use crate::process::os::{self, Resolve};
 use crate::transcript::{Dialect, Program};
 
 pub struct OnDemand {
@@ -38,7 +39,10 @@ impl Engine for OnDemand {
                 "add `{setting} = \"{usual}\"` under `[preprocessor.sqlite]` in book.toml"
             ),
         })?;
-        let path = find(path).ok_or_else(|| Unavailable::Missing(program_of(self.dialect)))?;
+        // The servers are run only on Unix.
+        let path = find(path)
+            .filter(|_| cfg!(unix))
+            .ok_or_else(|| Unavailable::Missing(program_of(self.dialect)))?;
         let failure = |error| format!("cannot use {product}: {error:#}");
         match self.started.get_or_init(|| self.start(&path).map_err(failure)) {
             Err(reason) => Err(Unavailable::Failed(reason.clone())),
@@ -48,16 +52,16 @@ impl Engine for OnDemand {
 }
 
 impl OnDemand {
-    #[cfg_attr(not(any(feature = "postgres", feature = "mysql")), expect(unused_variables))]
+    #[cfg_attr(not(servers), expect(unused_variables))]
     fn start(&self, path: &Path) -> Result<Box<dyn Engine>> {
-        #[cfg(any(feature = "postgres", feature = "mysql"))]
+        #[cfg(servers)]
         let rules = server::Rules { limits: self.limits, is_superuser: self.is_superuser };
         match self.dialect {
-            #[cfg(feature = "postgres")]
+            #[cfg(postgres)]
             Dialect::Postgres => {
                 Ok(server::engine(server::postgres::install(path, rules)?, rules.limits))
             }
-            #[cfg(feature = "mysql")]
+            #[cfg(mysql)]
             Dialect::Mysql => {
                 Ok(server::engine(server::mysql::install(path, rules)?, rules.limits))
             }
@@ -68,10 +72,16 @@ impl OnDemand {
     }
 }
 
-/// Searches `PATH` and resolves links, as the server's other programs lie beside the real file.
-pub fn find(program: &Path) -> Option<PathBuf> {
+/// Returns a program's file, which for a bare name is on `PATH`.
+pub fn locate(program: &Path) -> Option<PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
     // Joining leaves an absolute `program` unchanged.
     std::env::split_paths(&path)
-        .find_map(|folder| folder.join(program).canonicalize().ok().filter(|path| path.is_file()))
+        .flat_map(|folder| os::files_of_program(&folder.join(program)))
+        .find(|file| file.is_file())
+}
+
+/// Also resolves links, as a server's other programs lie beside its real file.
+pub fn find(program: &Path) -> Option<PathBuf> {
+    locate(program)?.resolved().ok()
 }

@@ -25,6 +25,7 @@ pub use lines::Lines;
 pub use origin::{Excerpt, Origin};
 
 use crate::problem::{Place, Problem};
+use crate::process::os::Resolve;
 use crate::script::Found;
 
 /// A site is a range of the chapter's bytes that we replace.
@@ -65,7 +66,7 @@ fn marks_in_chapter(content: &str, origin: &Origin<'_>, source: &Path) -> Vec<Pr
     let places =
         marked::find(content).blocks.into_iter().map(|own| Place::in_chapter(own.comment_line));
     let is_in_source = |place: &Place| {
-        let paths = origin.excerpt(place).path.canonicalize().ok().zip(source.canonicalize().ok());
+        let paths = origin.excerpt(place).path.resolved().ok().zip(source.resolved().ok());
         paths.is_some_and(|(path, source)| path.starts_with(source))
     };
     let problem = |place| {

@@ -15,6 +15,7 @@ use serde_json::{Value, to_value};
 
 use super::manifest;
 use super::protocol::Input;
+use crate::process::os::{self, Resolve};
 use crate::settings::Settings;
 
 pub const MANIFEST: &str = "book.toml";
@@ -62,7 +63,7 @@ impl Project {
 
     /// Waits until no other `build` or `bless` is writing this book's files.
     pub fn lock(root: &Path) -> Option<File> {
-        File::open(root.join(MANIFEST)).ok().filter(|manifest| manifest.lock().is_ok())
+        os::take_turn(&root.join(MANIFEST))
     }
 
     /// Returns the build folder.
@@ -109,7 +110,7 @@ impl Project {
 
     /// Returns `None` if `root` has no chapters, so that its `book.toml` holds only settings.
     fn source_at(root: &Path) -> Option<PathBuf> {
-        let source = root.join(Self::open(root).ok()?.config.book.src).canonicalize().ok()?;
+        let source = root.join(Self::open(root).ok()?.config.book.src).resolved().ok()?;
         source.join("SUMMARY.md").is_file().then_some(source)
     }
 

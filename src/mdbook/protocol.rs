@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::book::Processed;
 use crate::chapter::{ChapterText, Purpose};
+use crate::process::os::Resolve;
 use crate::settings::Settings;
 
 const SUPPORTED_MDBOOK: &str = ">=0.4, <0.6";
@@ -51,7 +52,7 @@ impl Input {
     pub fn settings(&self) -> Result<Settings> {
         let root = Path::new(self.context["root"].as_str().unwrap_or("."));
         let root = root
-            .canonicalize()
+            .resolved()
             .with_context(|| format!("cannot find the book's folder `{}`", root.display()))?;
         Ok(Settings::new(&root, &self.context["config"]))
     }

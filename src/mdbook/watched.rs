@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use regex::regex;
 use walkdir::WalkDir;
 
+use crate::process::os::{names, with_slashes};
 use crate::settings::{Settings, normalised};
 
 /// Returns paths relative to the book's folder. Nothing is run, so a file counts if a chapter or a
@@ -29,7 +30,9 @@ pub fn outside_source(settings: &Settings) -> Vec<String> {
             .filter(|line| !line.contains("]("))
             .flat_map(|line| upward.find_iter(line));
         files.extend(
-            named.map(|name| path.with_file_name(name.as_str())).filter(|file| file.is_file()),
+            named
+                .map(|name| names::join(&path.with_file_name(""), name.as_str()))
+                .filter(|file| file.is_file()),
         );
     }
     // A folder that holds the book holds its output too, and watching that would never end.
@@ -48,5 +51,5 @@ pub fn outside_source(settings: &Settings) -> Vec<String> {
     let wanted = paths.iter().filter(|path| {
         path.exists() && !path.starts_with(&settings.source) && !root.starts_with(path)
     });
-    wanted.filter_map(|path| pathdiff::diff_paths(path, root)?.to_str().map(String::from)).collect()
+    wanted.filter_map(|path| Some(with_slashes(&pathdiff::diff_paths(path, root)?))).collect()
 }

@@ -16,12 +16,16 @@ pub fn main(root: &Path) -> io::Result<()> {
     super::wait_for_parent();
     // A keeper shares this lock until its server has ended, which needs the folder to end cleanly.
     let _lock = File::open(root).and_then(|folder| folder.lock().map(|()| folder));
-    // Workers are ending at the same moment, and one may still create a file.
-    for _ in 0..100 {
+    remove(root);
+    Ok(())
+}
+
+/// Tries for a while. A worker that is ending may still create a file, or on Windows hold one.
+pub fn remove(root: &Path) {
+    for _ in 0..300 {
         if std::fs::remove_dir_all(root).is_ok() || !root.exists() {
             break;
         }
         std::thread::sleep(Duration::from_millis(10));
     }
-    Ok(())
 }

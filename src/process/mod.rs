@@ -1,18 +1,18 @@
 //! Child processes and scratch folders, none of which outlives the program.
 //!
 //! A child is this same program, started again in a hidden role, so there is no `fork` in a
-//! threaded process. Its standard input is a lifeline: nothing is ever written to it, and it closes
-//! when its parent ends, however that happens.
+//! threaded process. Its standard input is a lifeline, which closes when its parent ends, however
+//! that happens.
 
 pub mod channel;
 pub mod janitor;
-#[cfg(any(feature = "postgres", feature = "mysql"))]
+#[cfg(servers)]
 pub mod keeper;
 pub mod os;
 pub mod pin;
 pub mod pool;
 pub mod scratch;
-#[cfg(any(feature = "postgres", feature = "mysql"))]
+#[cfg(servers)]
 pub mod usage;
 
 use std::io;
@@ -38,12 +38,7 @@ pub fn wait_for_parent() {
 /// Returns the channel to the parent, and makes this child die when the parent does.
 pub fn join_parent() -> io::Result<Channel> {
     // A worker started by hand fails here, before `die` could kill a group that is not ours.
-    let socket = os::socket_to_parent()?;
-    std::thread::spawn(|| {
-        wait_for_parent();
-        die()
-    });
-    Ok(Channel::new(socket))
+    os::socket_to_parent(die).map(Channel::new)
 }
 
 /// Ends this child, and whatever it started.

@@ -43,16 +43,14 @@ impl Pool {
     pub fn start(&self) -> Result<Worker> {
         let mut command = start_again(self.role)?;
         let mut start = || -> io::Result<Worker> {
-            let (ours, theirs) = os::socket_to_child()?;
-            ours.set_read_timeout(Some(self.patience))?;
-            // Temporary files go beside the database, and 'localtime' is the same everywhere.
-            let child =
-                command.envs([("SQLITE_TMPDIR", "."), ("TZ", "UTC")]).stdout(theirs).spawn()?;
+            // 'localtime' is then the same everywhere.
+            command.envs([os::SQLITE_TEMPORARIES, ("TZ", "UTC")]);
+            let (family, child, socket) = os::Family::start(&mut command, self.patience)?;
             Ok(Worker {
                 child,
-                channel: Channel::new(ours),
+                family: Some(family),
+                channel: Channel::new(socket),
                 core: pin::current(),
-                is_reaped: false,
             })
         };
         start().context("cannot start a worker process; try a lower `jobs`")
@@ -62,17 +60,17 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         // Killing all the workers first lets them exit in parallel.
-        lock(&self.idle).iter().for_each(Worker::kill);
+        lock(&self.idle).iter_mut().for_each(Worker::kill);
     }
 }
 
 /// Dropping a worker kills it, with any process that it started, and waits until it is gone.
 pub struct Worker {
     child: Child,
+    /// This is `None` once the worker has been killed.
+    family: Option<os::Family>,
     channel: Channel,
     core: Option<usize>,
-    /// Once the worker is reaped, its id may belong to another process.
-    is_reaped: bool,
 }
 
 impl Worker {
@@ -93,15 +91,12 @@ impl Worker {
         })
     }
 
-    fn kill(&self) {
-        if !self.is_reaped {
-            os::kill_group(self.child.id());
-        }
+    fn kill(&mut self) {
+        self.family = None;
     }
 
     fn reap(&mut self) -> String {
         self.kill();
-        self.is_reaped = true;
         self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string())
     }
 }

@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::janitor::{self, PREFIX};
 use super::{os, start_again};
+use crate::process::os::Resolve;
 
 /// A private folder. If this process is killed before it can remove it, a janitor process does.
 pub struct Scratch {
@@ -20,15 +21,14 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(parent: &Path) -> Result<Self> {
         let root = parent
-            .canonicalize()
+            .resolved()
             .and_then(|parent| {
-                tempfile::Builder::new()
-                    .prefix(PREFIX)
-                    .permissions(os::owner_only())
-                    .tempdir_in(parent)
+                let mut builder = tempfile::Builder::new();
+                os::owner_only().map(|permissions| builder.permissions(permissions));
+                builder.prefix(PREFIX).tempdir_in(parent)
             })
             .with_context(|| no_room(parent))?;
-        let janitor = start_again(janitor::ROLE)?
+        let janitor = os::detached(&mut start_again(janitor::ROLE)?)
             .arg(root.path())
             .stdout(Stdio::null())
             .spawn()
@@ -59,11 +59,8 @@ impl Scratch {
 
     /// A rename needs only the folder's permission, so it would replace a read-only file.
     pub fn check_replaceable(path: &Path) -> Result<()> {
-        let is_writable = |path: &Path| {
-            path.metadata().is_ok_and(|own| !own.permissions().readonly()) && os::may_write(path)
-        };
-        anyhow::ensure!(is_writable(path), "the file is read-only");
-        anyhow::ensure!(path.parent().is_some_and(is_writable), "its folder is read-only");
+        anyhow::ensure!(os::may_write(path), "the file is read-only");
+        anyhow::ensure!(path.parent().is_some_and(os::may_write), "its folder is read-only");
         Ok(())
     }
 
@@ -91,7 +88,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        _ = std::fs::remove_dir_all(self.root.path());
+        janitor::remove(self.root.path());
         _ = self.janitor.kill();
         _ = self.janitor.wait();
     }
@@ -113,7 +110,9 @@ impl Drop for Folder {
 
 pub fn no_room(folder: &Path) -> String {
     format!(
-        "cannot write scratch files in `{}`; make room there (all but a benchmark's follow `TMPDIR`)",
-        folder.display()
+        "cannot write scratch files in `{}`; free some space there, or set `{}` to another folder \
+         (a benchmark always runs beside book.toml)",
+        folder.display(),
+        if cfg!(windows) { "TMP" } else { "TMPDIR" }
     )
 }

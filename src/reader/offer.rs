@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::published::Published;
 use super::{Reader, argument};
 use crate::guidance::{Reset, ResetReason, Withheld, kept_file};
+use crate::process::os::Resolve;
 use crate::run::{Checkpoint, Provenance};
 
 const LARGEST_DOWNLOAD: u64 = 1 << 20;
@@ -24,7 +25,7 @@ pub struct Offers {
 impl Offers {
     /// Returns the file's path in the source folder, if it lies there once links are resolved.
     pub(super) fn published(&self, file: &Path) -> Option<PathBuf> {
-        let (file, source) = (file.canonicalize().ok()?, self.source.canonicalize().ok()?);
+        let (file, source) = (file.resolved().ok()?, self.source.resolved().ok()?);
         Some(self.source.join(file.strip_prefix(source).ok()?))
     }
 

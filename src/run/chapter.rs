@@ -16,6 +16,7 @@ use super::shells::{ShellResults, Shells};
 use super::{Context, Halt, crash, explore, race};
 use crate::engine::{Job, Waiters};
 use crate::problem::Problem;
+use crate::process::os::Resolve;
 use crate::script::{
     Block, Body, Item, Query, Script, Search, Sections, Start, Step, VariantOf, Vocabulary,
 };
@@ -233,7 +234,7 @@ impl<'a> ChapterRun<'a> {
         if let Some((shells, notes)) = shells.zip(scheduler.shell_notes.take()) {
             let Provenance { has_hidden_writer, files } = &scheduler.database.history.provenance;
             let is_published = |file: &PathBuf| {
-                file.canonicalize().ok().is_none_or(|file| file.starts_with(&config.published))
+                file.resolved().ok().is_none_or(|file| file.starts_with(&config.published))
             };
             let may_be_private =
                 !config.shares_data && (*has_hidden_writer || !files.iter().all(is_published));

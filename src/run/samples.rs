@@ -139,7 +139,7 @@ fn fill_from(
     name: &str,
     place: &Place,
 ) -> Result<Database, Halt> {
-    let filled = empty.files()?.fill_from(&context.inputs.path_of(name), &context.inputs);
+    let filled = empty.files()?.fill_from(&context.runner.config.root.join(name), &context.inputs);
     filled.map_err(|error| refusal(name, &error, place))?;
     let mut scheduler = Scheduler::solo(context, empty);
     let output = scheduler.ask(Job::of(Command::Sql("PRAGMA quick_check(1)".into()), 1))?;

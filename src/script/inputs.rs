@@ -7,6 +7,7 @@ use super::parser::Parser;
 use super::server::bytes;
 use crate::inputs::unreadable;
 use crate::problem::{Place, Problem};
+use crate::process::os::names;
 use crate::transcript::Dialect;
 
 impl Parser<'_> {
@@ -18,7 +19,7 @@ impl Parser<'_> {
         place: &Place,
         depth: usize,
     ) -> Vec<Step> {
-        let beside = neighbour.and_then(Path::parent).map(|folder| folder.join(name));
+        let beside = neighbour.and_then(Path::parent).map(|folder| names::join(folder, name));
         let path = beside.unwrap_or_else(|| self.context.files.path_of(name));
         match self.read_text(&path, name, place, depth) {
             Ok(text) => self.steps(&text, &Place::in_file(path, 1), depth + 1),

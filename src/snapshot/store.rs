@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::format::file::{SnapshotFile, parse, to_text};
 use super::{Entry, Snapshot, Unreadable};
+use crate::process::os::Resolve;
 use crate::process::scratch::Scratch;
 
 /// Only files that end like this are ever read as ours, or removed.
@@ -73,9 +74,8 @@ impl Store {
     fn snapshot(&self, path: &Path, contents: SnapshotFile) -> Snapshot {
         // An owner that no longer exists is this book, before its folder was renamed.
         let other = contents.source.as_ref().filter(|source| **source != self.source_from(path));
-        let other = other.and_then(|source| path.parent()?.join(source).canonicalize().ok());
-        let other_owner =
-            other.filter(|other| self.source.canonicalize().ok().as_ref() != Some(other));
+        let other = other.and_then(|source| path.parent()?.join(source).resolved().ok());
+        let other_owner = other.filter(|other| self.source.resolved().ok().as_ref() != Some(other));
         Snapshot::new(contents, other_owner)
     }
 
@@ -91,9 +91,8 @@ impl Store {
             .collect();
         if !orphans.is_empty() {
             // A file system that ignores case or accents' encoding has several names for one file.
-            let owned: HashSet<_> =
-                owned.iter().filter_map(|path| path.canonicalize().ok()).collect();
-            orphans.retain(|path| !path.canonicalize().is_ok_and(|path| owned.contains(&path)));
+            let owned: HashSet<_> = owned.iter().filter_map(|path| path.resolved().ok()).collect();
+            orphans.retain(|path| !path.resolved().is_ok_and(|path| owned.contains(&path)));
         }
         let claim = |path: PathBuf| {
             let versions = self.versions(&path);

@@ -146,7 +146,7 @@ fn builds_of_one_book_at_once_do_not_disturb_each_other() {
     assert!(book.read("book/chapter.html").contains(&alone[alone.find("<table").unwrap()..]));
 }
 
-#[cfg(all(feature = "postgres", feature = "mysql"))]
+#[cfg(all(postgres, mysql))]
 mod servers {
     use super::*;
 

@@ -11,7 +11,7 @@ mod databases;
 mod deciding_oracle;
 mod decisions;
 mod documents;
-#[cfg(all(feature = "postgres", feature = "mysql"))]
+#[cfg(all(postgres, mysql))]
 mod engines;
 mod exercises;
 mod explore;
@@ -22,6 +22,10 @@ mod leaks;
 mod limits;
 mod manual;
 mod markdown;
+// Our SQLite is linked into every target, and calls these.
+#[allow(unsafe_code)]
+#[path = "../../src/engine/sqlite/ffi/math.rs"]
+mod math;
 mod oracle;
 mod page;
 mod policy;

@@ -22,7 +22,7 @@ fn each_example_is_shown_as_typed_and_then_runs_unchanged() {
     assert!(examples > 10);
 }
 
-#[cfg(all(feature = "postgres", feature = "mysql"))]
+#[cfg(all(postgres, mysql))]
 #[test]
 fn every_setting_that_a_server_is_started_with_is_listed() {
     let read = |path: &str| std::fs::read_to_string(repository(path)).unwrap();

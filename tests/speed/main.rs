@@ -5,6 +5,10 @@
 mod adoption;
 mod books;
 mod inputs;
+// Our SQLite is linked into every target, and calls these.
+#[allow(unsafe_code)]
+#[path = "../../src/engine/sqlite/ffi/math.rs"]
+mod math;
 mod orders;
 mod saves;
 mod searches;

@@ -40,7 +40,7 @@ impl Access {
                 bin.join(name),
                 format!("#!/bin/sh\nexec {} \"$@\"\n", words.join(" ")),
             )?;
-            std::fs::set_permissions(bin.join(name), os::owner_only())?;
+            os::make_private(&bin.join(name))?;
         }
         for (name, _) in std::env::vars_os() {
             if self

@@ -95,6 +95,7 @@ fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     let mut printed = Vec::new();
     reader.take(job.limits.value_bytes as u64 + 1).read_to_end(&mut printed)?;
     let is_too_long = printed.len() > job.limits.value_bytes;
+    let printed = os::as_printed(printed);
     if is_too_long {
         child.kill()?;
     }
@@ -141,15 +142,18 @@ fn scrubber(
         .into_iter()
         .chain(access.folder.as_deref());
     let literal = |paths: &[&Path]| {
-        let pattern =
-            Vec::from_iter(paths.iter().map(|path| regex::escape(&path.to_string_lossy())));
+        let pattern = Vec::from_iter(paths.iter().map(|path| os::pattern_for(path)));
         Regex::new(&pattern.join("|")).expect("escaped text is a valid pattern")
     };
     // A client that a script stands in for would call itself by its whole path.
     let clients =
         access.clients.iter().map(|client| (literal(&[&client.file]), client.name.clone()));
-    let replacements =
-        Vec::from_iter(clients.chain([(literal(&Vec::from_iter(paths)), ".".into())]));
+    let paths = Vec::from_iter(paths);
+    // On Windows the separator after a folder would differ from the one recorded on Unix.
+    let with_separator = Vec::from_iter(paths.iter().map(|path| path.join("")));
+    let with_separator = literal(&Vec::from_iter(with_separator.iter().map(PathBuf::as_path)));
+    let folders = [(with_separator, "./".into()), (literal(&paths), ".".into())];
+    let replacements = Vec::from_iter(clients.chain(folders));
     move |text| {
         replacements.iter().fold(text.into(), |text: Vec<u8>, (path, name)| {
             path.replace_all(&text, NoExpand(name.as_bytes())).into()

@@ -4,16 +4,17 @@ mod access;
 pub mod child;
 mod language;
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
+use super::on_demand::locate;
 use super::shell::{Shell, ShellPath};
+use super::sqlite::HandedOver;
 use super::{Files, Storage, Unavailable};
 use crate::limits::Limits;
+use crate::process::os;
 use crate::process::pool::Pool;
-use crate::process::scratch::no_room;
 use crate::transcript::{Dialect, Program, ProgramRun, Version};
 use child::{Assignment, Finished};
 use language::{Language, SqliteSource};
@@ -59,18 +60,17 @@ impl<'a> Interpreter<'a> {
             Some(access) => (access, Some(storage.version())),
             None => self.access_to_sqlite(text, scratch, limits)?,
         };
+        let mut handed_over = None;
         if let Some(original) = storage.files() {
             let copy = original.plain_copy(original.new_folder()?)?;
-            folder = copy.folder();
-            let main = File::options().append(true).create(true).open(folder.join(copy.main()));
-            main.with_context(|| no_room(&folder))?;
+            (folder, handed_over) = (copy.folder(), Some(copy.hand_over()?));
             storage = copy;
         }
         // Dropping the worker also kills whatever the program left running in its process group.
         let mut worker = Pool::new(ROLE, limits.time).start()?;
         worker.send(&Assignment {
             setting: setting.into(),
-            interpreter: self.path.into(),
+            interpreter: locate(self.path).unwrap_or(self.path.into()),
             text: text.into(),
             folder,
             private_folder: private.path().into(),
@@ -87,6 +87,8 @@ impl<'a> Interpreter<'a> {
                     listed_as: None,
                 })
             })?;
+        drop(worker);
+        handed_over.map(HandedOver::take_back).transpose()?;
         let run = ProgramRun { product: product.into(), ..run };
         Ok((run, version.unwrap_or(Version { dialect: Dialect::Sqlite, number: sqlite }), storage))
     }
@@ -108,7 +110,7 @@ impl<'a> Interpreter<'a> {
             return Ok(Default::default());
         }
         let number = shell.version(scratch)?.to_string();
-        let first_arguments = ["-init", "/dev/null"].map(String::from).into();
+        let first_arguments = ["-init", os::NULL_DEVICE].map(String::from).into();
         let client = ClientProgram {
             name: SHELL.into(),
             file: shell.file.clone().unwrap_or_default(),

@@ -75,7 +75,7 @@ fn set_date(path: &Path, date: SystemTime) -> io::Result<()> {
 
 fn make_folder(path: &Path) -> io::Result<()> {
     fs::create_dir(path)?;
-    fs::set_permissions(path, os::owner_only())?;
+    os::make_private(path)?;
     os::give_to_server_user(path)
 }
 

@@ -10,10 +10,10 @@ mod connection;
 mod fleeting;
 mod folder;
 mod import;
-#[cfg(feature = "mysql")]
+#[cfg(mysql)]
 pub mod mysql;
 mod own_queries;
-#[cfg(feature = "postgres")]
+#[cfg(postgres)]
 pub mod postgres;
 mod pristine;
 mod process;

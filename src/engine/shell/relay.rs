@@ -17,7 +17,7 @@ use super::printed::Printed;
 use crate::fingerprint;
 use crate::limits::Limits;
 use crate::process::channel::Channel;
-use crate::process::{die, join_parent};
+use crate::process::{die, join_parent, os};
 
 /// The time limit is for one input, so progress is reported about this often.
 pub const HEARTBEAT: Duration = Duration::from_millis(50);
@@ -69,7 +69,7 @@ impl Relay {
             .arg("-init")
             .args([empty.as_os_str(), "-batch".as_ref()])
             .current_dir(folder)
-            .env("SQLITE_TMPDIR", &private_folder)
+            .env(os::SQLITE_TEMPORARIES.0, &private_folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(File::create(&errors)?)
@@ -110,6 +110,8 @@ impl Relay {
         while !text.ends_with(end.as_bytes()) {
             let length = self.output.by_ref().take(*room).read_until(b'\n', &mut text)?;
             *room -= length as u64;
+            let line = os::as_printed(text.split_off(text.len() - length));
+            text.extend(line);
             ensure!(*room > 0, "its output {}", self.limits.memory_error().message);
             if length == 0 {
                 let (status, errors) = (self.shell.wait()?, self.new_errors()?);
@@ -127,6 +129,6 @@ impl Relay {
     fn new_errors(&mut self) -> io::Result<String> {
         let mut errors = Vec::new();
         (&self.errors).take(self.limits.memory_bytes()).read_to_end(&mut errors)?;
-        Ok(String::from_utf8_lossy(&errors).into())
+        Ok(String::from_utf8_lossy(&os::as_printed(errors)).into())
     }
 }

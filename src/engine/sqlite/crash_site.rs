@@ -9,6 +9,7 @@ use std::fs::File;
 use anyhow::{Context, Result};
 
 use super::database::{Files, Sqlite};
+use super::scratch_names::file_in;
 use super::{files, originals};
 use crate::engine::Storage;
 use crate::engine::disk::{self, Bytes, Change, Event, Image};
@@ -94,7 +95,7 @@ impl CrashSite {
                 .write(true)
                 .create(true)
                 .truncate(false)
-                .open(self.folder.path().join(name))?;
+                .open(file_in(self.folder.path(), name))?;
             bytes
                 .chunks_unlike(&old)
                 .try_for_each(|(offset, chunk)| os::write_at(&file, chunk, offset as u64))?;

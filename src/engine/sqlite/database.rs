@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use super::connection::{WorkerConnection, Workers};
 use super::protocol::{HEARTBEAT, Location, ROLE};
-use super::{DEFAULT_FILE, PUBLISHED_FILE, files, originals};
+use super::scratch_names::{file_in, shown_name};
+use super::{DEFAULT_FILE, HandedOver, PUBLISHED_FILE, files, originals};
 use crate::engine::disk::Image;
 use crate::engine::{Connection, Engine, Profile, Storage, Unavailable};
 use crate::fingerprint::Fingerprint;
@@ -78,8 +79,12 @@ impl Files {
     }
 
     pub fn fill_from(&self, path: &Path, inputs: &Inputs) -> std::io::Result<()> {
-        let file = self.folder().join(self.main());
-        originals::adopt(path, &file, inputs, &self.engine.0.workers.limits)
+        originals::adopt(
+            path,
+            &file_in(&self.folder(), &self.main()),
+            inputs,
+            &self.engine.0.workers.limits,
+        )
     }
 
     /// Makes a copy that costs nothing until it is written. This database must never change, and
@@ -90,11 +95,15 @@ impl Files {
         Ok(self.engine.owning(folder, &self.main()))
     }
 
-    /// Makes an exact copy for another program, with each file under the author's name for it.
+    /// Makes an exact copy in `folder`, with no placeholders.
     pub fn plain_copy(&self, folder: Folder) -> Result<Box<Self>> {
         files::mirror(&self.folder(), folder.path())?;
-        files::link_paths(folder.path())?;
         Ok(self.engine.owning(folder, &self.main()))
+    }
+
+    /// This must be a plain copy, and has no connection until the files are taken back.
+    pub fn hand_over(&self) -> Result<HandedOver> {
+        HandedOver::new(self.folder(), &self.main()).with_context(|| no_room(&self.folder()))
     }
 
     /// Copies the files that `admits` takes into a folder of the caller's. Says whether that is all.
@@ -104,7 +113,7 @@ impl Files {
 
     /// Returns the name that the author's SQL has for the main file.
     pub fn main_as_named(&self) -> String {
-        originals::shown_name(&self.main())
+        shown_name(&self.main())
     }
 
     /// Syncs the files now, so that a benchmark does not pay for that.
@@ -121,7 +130,7 @@ impl Files {
     }
 
     pub fn size_of_main_file(&self) -> u64 {
-        self.folder().join(self.main()).metadata().map_or(0, |metadata| metadata.len())
+        file_in(&self.folder(), &self.main()).metadata().map_or(0, |metadata| metadata.len())
     }
 
     /// Reads what `FileJob::Publish` wrote, or returns `None` if that is over `most` bytes.

@@ -5,6 +5,8 @@ use crate::transcript::Lock;
 
 /// This many bytes of a WAL index precede its hash tables: two headers and the read marks.
 pub const WAL_INDEX_HEADER: usize = 136;
+/// These bytes of that header exist only to be locked.
+pub const WAL_INDEX_LOCKS: std::ops::Range<u64> = 120..128;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {

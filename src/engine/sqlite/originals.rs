@@ -1,8 +1,8 @@
 //! Private copies of the author's databases.
 //!
-//! A copy starts as a *placeholder*: a sparse file of the right length, beside a link to the
-//! original. The VFS reads through the link until the first write fills the file in. So a chapter
-//! that only reads a large sample never copies it, yet still locks a file of its own.
+//! A copy starts as a *placeholder*: a sparse file of the right length, beside a note of the
+//! original's path. The VFS reads the original until the first write fills the file in. So a
+//! chapter that only reads a large sample never copies it, yet still locks a file of its own.
 
 use std::fs::{self, File};
 use std::io::{Error, Read, Result};
@@ -10,18 +10,9 @@ use std::path::{Path, PathBuf};
 
 use crate::inputs::{self, Inputs};
 use crate::limits::Limits;
+use crate::process::os::{Resolve, names::OWN_MARK};
 
-const LINK_SUFFIX: &str = "-original";
 pub const JOURNAL_SUFFIXES: [&str; 2] = ["-wal", "-journal"];
-
-/// A scratch folder has no subfolders, so a path becomes one name there.
-pub fn scratch_name(path: &str) -> String {
-    path.split('/').filter(|part| *part != ".").collect::<Vec<_>>().join("%2F")
-}
-
-pub fn shown_name(scratch_name: &str) -> String {
-    scratch_name.replace("%2F", "/")
-}
 
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
@@ -29,18 +20,24 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// Only some users of Windows may make symbolic links, so the note is a plain file.
+fn note_of(file: &Path) -> PathBuf {
+    with_suffix(file, &format!("{OWN_MARK}original"))
+}
+
 /// Returns `None` unless `file` is a placeholder.
 pub fn original_of(file: &Path) -> Option<PathBuf> {
-    fs::read_link(with_suffix(file, LINK_SUFFIX)).ok()
+    fs::read_to_string(note_of(file)).ok().map(PathBuf::from)
 }
 
 pub fn make_placeholder(original: &Path, file: &Path) -> Result<()> {
+    let Some(path) = original.to_str() else { return copy(original, file) };
     File::create(file)?.set_len(original.metadata()?.len())?;
-    crate::process::os::symlink(original, with_suffix(file, LINK_SUFFIX))
+    fs::write(note_of(file), path)
 }
 
 pub fn forget_original(file: &Path) {
-    _ = fs::remove_file(with_suffix(file, LINK_SUFFIX));
+    _ = fs::remove_file(note_of(file));
 }
 
 /// Leaves the copy writable, whatever the original's permissions.
@@ -54,7 +51,7 @@ pub fn adopt(path: &Path, file: &Path, inputs: &Inputs, limits: &Limits) -> Resu
     if size > limits.disk_bytes() {
         return Err(Error::other(limits.disk_error().message));
     }
-    let original = path.canonicalize()?;
+    let original = path.resolved()?;
     let journals = JOURNAL_SUFFIXES.map(|suffix| (suffix, with_suffix(&original, suffix)));
     let journals: Vec<_> = journals.into_iter().filter(|(_, journal)| journal.exists()).collect();
     let mut header = Vec::new();

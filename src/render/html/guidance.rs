@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::Html;
 use super::compare::title;
 use crate::guidance::{RACE_FILE, Reset, ResetReason, Withheld, kept_file};
+use crate::process::os::with_slashes;
 use crate::render::words::fill;
 use crate::render::{View, escape};
 use crate::transcript::{Actor, Content, Dialect, Run, Trace};
@@ -95,7 +96,7 @@ impl Html<'_> {
                 )
             });
         let published = view.guidance.files.iter().filter_map(|file| {
-            let path = pathdiff::diff_paths(file, view.folder)?.to_str()?.to_owned();
+            let path = with_slashes(&pathdiff::diff_paths(file, view.folder)?);
             let address = [('%', "%25"), ('#', "%23"), ('?', "%3F"), (':', "%3A")]
                 .iter()
                 .fold(path.clone(), |path, (mark, code)| path.replace(*mark, code));

@@ -7,6 +7,7 @@ use indicatif::ProgressBar;
 use super::machine;
 use crate::engine::{Spent, Watch};
 use crate::problem::Problem;
+use crate::process::os;
 use crate::process::scratch::Scratch;
 use crate::run::database::Database;
 use crate::run::scheduler::Scheduler;
@@ -32,7 +33,7 @@ impl<'a> Stopwatch<'a> {
         database: Database,
     ) -> Result<Self, Halt> {
         let runner = context.runner;
-        let turn = File::open(&runner.config.root).ok().filter(|folder| folder.lock().is_ok());
+        let turn = os::take_turn(&runner.config.root);
         let mut scheduler = Scheduler::solo(context, database);
         scheduler.run_all(Actor::Setup, &sections.setup)?;
         refuse_errors(&scheduler.take_trace())?;

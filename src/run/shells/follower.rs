@@ -15,6 +15,7 @@ use crate::engine::shell::printed::Printed;
 use crate::engine::shell::{DEPTH, Session, Shell};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
+use crate::process::os::names;
 use crate::script::lex;
 use crate::transcript::{Difference, Gravity, ShellRun, Table, Trace, Value};
 
@@ -126,7 +127,7 @@ impl<'a> Follower<'a> {
     /// Gives the shell its own copy of each of the author's files that the block read, and the block.
     pub fn begin(&mut self, plan: &Plan, trace: &Trace, inputs: &Inputs) -> std::io::Result<()> {
         for name in &plan.files {
-            let (original, copy) = (inputs.path_of(name), self.session.folder.join(name));
+            let (original, copy) = (inputs.path_of(name), names::join(&self.session.folder, name));
             std::fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
             if !copy.exists() && trace.files_read.contains(&original) {
                 for suffix in ["", "-wal", "-journal"] {
@@ -203,7 +204,7 @@ impl<'a> Follower<'a> {
 
     fn hide_folder(&self, Printed { text, errors }: &mut Printed) {
         for (depth, folder) in self.session.folder.ancestors().take(DEPTH + 1).enumerate() {
-            let (folder, relative) = (format!("{}/", folder.display()), "../".repeat(depth));
+            let (folder, relative) = (folder.join("").display().to_string(), "../".repeat(depth));
             *errors = errors.replace(&folder, &relative);
             if let Some(own) = str::from_utf8(text).ok().filter(|text| text.contains(&folder)) {
                 *text = own.replace(&folder, &relative).into();

@@ -4,6 +4,7 @@
 //! stopped, this refuses any step whose text alone does not keep it in the shell's folder.
 
 use crate::engine::shell::DEPTH;
+use crate::process::os::names;
 use crate::script::{Command, Step, lex, split_words, statements};
 use crate::transcript::{Error, StepResult};
 
@@ -75,7 +76,11 @@ pub fn stays_inside(name: &str) -> bool {
     let is_special = name.starts_with(['/', '|', '~']) || name.contains(['\\', '\n']);
     // A colon makes a URI, or names a drive.
     let has_scheme = name.contains(':') && name != ":memory:";
-    !is_special && !has_scheme && name.split('/').filter(|part| *part == "..").count() <= DEPTH
+    let is_device = name != ":memory:" && name.split('/').any(names::is_misread);
+    !is_special
+        && !has_scheme
+        && !is_device
+        && name.split('/').filter(|part| *part == "..").count() <= DEPTH
 }
 
 /// Says whether a shell ends the statement where we do, and finds no command of its own in it.

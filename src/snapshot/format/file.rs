@@ -162,6 +162,7 @@ fn side(text: &str, is_first: bool) -> String {
 }
 
 pub fn to_text(entries: &[Entry], source: PathBuf) -> anyhow::Result<String> {
-    let file = File { format: Format::default() as u32, source: Some(source), entry: entries };
+    let source = Some(crate::process::os::with_slashes(&source).into());
+    let file = File { format: Format::default() as u32, source, entry: entries };
     Ok(format!("{HEADER}{}", toml::to_string(&file)?))
 }

@@ -16,6 +16,7 @@ use crate::engine::Watch;
 use crate::engine::disk::Change;
 use crate::engine::sqlite::locks::{Holding, Level, LockRequest};
 use crate::engine::sqlite::originals::forget_original;
+use crate::engine::sqlite::scratch_names::file_here;
 use crate::fingerprint;
 use crate::process::os;
 
@@ -71,7 +72,7 @@ static METHODS: sqlite3_io_methods = sqlite3_io_methods {
     xCheckReservedLock: forward!(xCheckReservedLock(answer: *mut c_int)),
     xFileControl: forward!(xFileControl(operation: c_int, argument: *mut c_void)),
     xSectorSize: forward!(xSectorSize()),
-    xDeviceCharacteristics: forward!(xDeviceCharacteristics()),
+    xDeviceCharacteristics: Some(device_characteristics),
     xShmMap: Some(shm_map),
     xShmLock: Some(shm_lock),
     xShmBarrier: Some(shm_barrier),
@@ -82,7 +83,14 @@ static METHODS: sqlite3_io_methods = sqlite3_io_methods {
 
 unsafe extern "C" fn close(handle: *mut sqlite3_file) -> c_int {
     vfs_state().forget(handle.addr());
-    real!(handle.xClose())
+    let code = real!(handle.xClose());
+    vfs_state().names_on_disk.retain(|(key, _)| *key != handle.addr());
+    code
+}
+
+/// On Windows SQLite would keep a journal open between transactions, and nobody could delete it.
+unsafe extern "C" fn device_characteristics(handle: *mut sqlite3_file) -> c_int {
+    real!(handle.xDeviceCharacteristics()) & !ffi::SQLITE_IOCAP_UNDELETABLE_WHEN_OPEN
 }
 
 unsafe extern "C" fn read(
@@ -153,7 +161,7 @@ fn fill(handle: *mut sqlite3_file) -> Result<(), c_int> {
         }
     }
     vfs_state().originals.remove(&name);
-    forget_original(name.as_ref());
+    forget_original(&file_here(&name));
     Ok(())
 }
 
@@ -197,7 +205,12 @@ unsafe extern "C" fn sync(handle: *mut sqlite3_file, flags: c_int) -> c_int {
 unsafe fn note_level(handle: *mut sqlite3_file) {
     let mut code: c_int = 0;
     _ = real!(handle.xFileControl(ffi::SQLITE_FCNTL_LOCKSTATE, (&raw mut code).cast()));
-    update(handle, |holding| holding.level = Level::from_code(code));
+    update(handle, |holding| {
+        // Only RESERVED leads to PENDING. On Windows SQLite reports it from SHARED too, unheld.
+        if (holding.level, Level::from_code(code)) != (Level::Shared, Level::Pending) {
+            holding.level = Level::from_code(code);
+        }
+    });
 }
 
 unsafe extern "C" fn lock(handle: *mut sqlite3_file, level: c_int) -> c_int {

@@ -1,10 +1,12 @@
-//! The only `unsafe` in the program: the VFS, and what rusqlite does not wrap.
+//! The `unsafe` calls into SQLite: the VFS, and what rusqlite does not wrap.
 
 #![allow(unsafe_code)]
 
 mod disk_log;
 mod file;
 mod handle;
+mod math;
+mod name_on_disk;
 mod names;
 pub mod series;
 pub mod state;

@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
 
 use super::state::{Trouble, VfsState};
 use crate::engine::disk::{Change, Event};
-use crate::engine::sqlite::originals::{self, JOURNAL_SUFFIXES, scratch_name, with_suffix};
-use crate::inputs::{refuse_database, unreadable};
+use crate::engine::sqlite::originals::{self, JOURNAL_SUFFIXES, with_suffix};
+use crate::engine::sqlite::scratch_names::{file_here, scratch_name};
+use crate::inputs::{refuse_backslash, refuse_database, unreadable};
 use crate::transcript::Error;
 
 impl VfsState {
@@ -19,23 +19,27 @@ impl VfsState {
         if matches!(name.as_str(), "" | "..") {
             return None;
         }
-        if self.creates || fs::symlink_metadata(&name).is_ok() {
-            return (stays_inside(path) || Path::new(&name).exists()).then_some(name);
+        if self.creates || fs::symlink_metadata(file_here(&name)).is_ok() {
+            return (stays_inside(path) || file_here(&name).exists()).then_some(name);
         }
         let original = self.author.path_of(path);
         self.inputs.push(original.clone());
-        if !original.exists() {
+        let spelling =
+            refuse_backslash(path).and_then(|()| self.author.refuse_other_case(&original));
+        if spelling.is_ok() && !original.exists() {
             return is_plain.then_some(name);
         }
         self.inputs.extend(JOURNAL_SUFFIXES.map(|suffix| with_suffix(&original, suffix)));
-        let adopted = originals::adopt(&original, name.as_ref(), &self.author, &self.limits);
+        let adopted = spelling.and_then(|()| {
+            originals::adopt(&original, &file_here(&name), &self.author, &self.limits)
+        });
         if let Err(error) = adopted {
             self.trouble = Some(Trouble::Input(unreadable(path, &error)));
             return None;
         }
         for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
             let copy = format!("{name}{suffix}");
-            let file = originals::contents(copy.clone().into());
+            let file = originals::contents(file_here(&copy));
             self.log(|_| Some(Event::Found(copy, fs::read(file).ok()?)));
         }
         Some(name)
@@ -43,12 +47,12 @@ impl VfsState {
 
     /// Only a lone connection reads through a placeholder, since another could fill it in unseen.
     pub(super) fn before_opening(&mut self, name: &str) -> io::Result<()> {
-        let Some(original) = originals::original_of(name.as_ref()) else { return Ok(()) };
+        let Some(original) = originals::original_of(&file_here(name)) else { return Ok(()) };
         if self.is_alone {
             self.originals.insert(name.into(), File::open(original)?.into());
         } else {
-            originals::copy(&original, name.as_ref())?;
-            originals::forget_original(name.as_ref());
+            originals::copy(&original, &file_here(name))?;
+            originals::forget_original(&file_here(name));
         }
         Ok(())
     }
@@ -56,7 +60,8 @@ impl VfsState {
     /// Reads the file that the chapter has written, or else the author's.
     pub fn read_file(&mut self, path: &str, is_text: bool) -> io::Result<Vec<u8>> {
         let name = scratch_name(path);
-        if !Path::new(&name).is_file() {
+        if !file_here(&name).is_file() {
+            refuse_backslash(path)?;
             let original = self.author.path_of(path);
             self.inputs.push(original.clone());
             let read = if is_text {
@@ -67,7 +72,7 @@ impl VfsState {
             return read(&self.author, &original, &self.limits);
         }
         self.refuse_open(&name)?;
-        let file = originals::contents(name.into());
+        let file = originals::contents(file_here(&name));
         if file.metadata()?.len() > self.limits.memory_bytes() {
             return Err(io::Error::other(self.limits.memory_error().message));
         }
@@ -90,8 +95,8 @@ impl VfsState {
             for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
                 self.remove_file(&format!("{name}{suffix}"));
             }
-            originals::forget_original(name.as_ref());
-            File::create_new(&name)
+            originals::forget_original(&file_here(&name));
+            File::create_new(file_here(&name))
         };
         let file = create();
         self.originals.remove(&name);
@@ -103,7 +108,7 @@ impl VfsState {
     }
 
     pub fn remove_file(&mut self, name: &str) {
-        if fs::remove_file(name).is_ok() {
+        if fs::remove_file(file_here(name)).is_ok() {
             self.note_removal(name);
         }
     }

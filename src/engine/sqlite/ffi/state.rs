@@ -6,9 +6,10 @@ use std::hash::Hash;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
+use super::name_on_disk::NameOnDisk;
 use crate::engine::disk::Event;
 use crate::engine::sqlite::locks::{Holding, Refusal};
-use crate::engine::sqlite::originals::shown_name;
+use crate::engine::sqlite::scratch_names::{shown_name, sizes_here};
 use crate::engine::{Spent, Status, Watch};
 use crate::fingerprint::{self, Fingerprint};
 use crate::inputs::Inputs;
@@ -61,6 +62,8 @@ pub struct VfsState {
     pub(super) observed: Vec<Fingerprint>,
     /// Every list of open files is keyed by the address of the `sqlite3_file`.
     pub(super) names: Vec<(usize, String)>,
+    /// The default VFS keeps a pointer to each of these escaped names until its file is closed.
+    pub(super) names_on_disk: Vec<(usize, NameOnDisk)>,
     /// `.once` or `.output` has this file open, outside SQLite.
     pub output_file: Option<String>,
     pub(super) removed: Vec<String>,
@@ -187,8 +190,7 @@ impl VfsState {
     }
 
     fn bytes_used(&self) -> u64 {
-        let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
-        let named = entries.filter_map(|entry| Some(entry.metadata().ok()?.len()));
+        let named = sizes_here().map(|(_, size)| size);
         named.chain(self.temporaries.iter().map(|(_, size)| *size)).sum()
     }
 }

@@ -4,7 +4,7 @@
 //! SQLite calls each function here with valid arguments, as the `sqlite3_vfs` contract describes
 //! them. Every `unsafe` block relies on that, and on the default VFS having all its methods.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{ptr, slice};
@@ -13,9 +13,12 @@ use rusqlite::ffi::{self, sqlite3_file, sqlite3_vfs};
 
 use super::file;
 use super::handle::{HEADER_SIZE, inner, noting_full_disk};
+use super::name_on_disk::NameOnDisk;
 use super::state::vfs_state;
 use crate::engine::Watch;
 use crate::engine::disk::{Change, Event};
+use crate::engine::sqlite::scratch_names::file_here;
+use crate::process::os::names::escaped;
 
 static ON_SLEEP: OnceLock<fn(Duration)> = OnceLock::new();
 
@@ -64,6 +67,10 @@ unsafe fn confined<'a>(path: *const c_char) -> Option<&'a str> {
     (!name.contains('/') && !matches!(name, "" | "." | "..")).then_some(name)
 }
 
+fn on_disk(name: &str) -> CString {
+    CString::new(&*escaped(name)).expect("an escaped name has no NUL")
+}
+
 macro_rules! real {
     ($vfs:ident.$method:ident($($argument:expr),*)) => {{
         let real = (*$vfs).pAppData.cast::<sqlite3_vfs>();
@@ -91,9 +98,16 @@ unsafe extern "C" fn open(
             return noting_full_disk(ffi::SQLITE_CANTOPEN);
         }
         let is_new = matches!(vfs_state().watch, Watch::Cost | Watch::Disk | Watch::ChangedFiles)
-            && name.is_none_or(|name| std::fs::metadata(name).is_err());
+            && name.is_none_or(|name| !file_here(name).exists());
+        let with_parameters = if is_database { path } else { ptr::null() };
+        let on_disk = match name.map(|name| NameOnDisk::new(name, with_parameters)) {
+            Some(None) => return ffi::SQLITE_NOMEM,
+            on_disk => on_disk.flatten(),
+        };
+        let path = on_disk.as_ref().map_or(path, NameOnDisk::as_ptr);
         let code = noting_full_disk(real!(vfs.xOpen(path, inner(handle), flags, granted)));
         if code == ffi::SQLITE_OK {
+            vfs_state().names_on_disk.extend(on_disk.map(|name| (handle.addr(), name)));
             vfs_state().spent.files_created += u64::from(is_new);
             file::adopt(handle, name, flags);
             if is_new {
@@ -108,8 +122,8 @@ unsafe extern "C" fn delete(vfs: *mut sqlite3_vfs, path: *const c_char, sync: c_
     let really_syncs = sync != 0 && file::count_sync();
     // SAFETY: SQLite passes a NUL-terminated path.
     let Some(name) = (unsafe { confined(path) }) else { return ffi::SQLITE_IOERR_DELETE };
-    // SAFETY: the path is passed on as it came.
-    let code = unsafe { real!(vfs.xDelete(path, really_syncs.into())) };
+    // SAFETY: the name is NUL-terminated, and outlives the call.
+    let code = unsafe { real!(vfs.xDelete(on_disk(name).as_ptr(), really_syncs.into())) };
     if code == ffi::SQLITE_OK {
         vfs_state().note_removal(name);
         vfs_state().log(|_| (sync & 1 != 0).then_some(Event::SyncFolder));
@@ -123,11 +137,11 @@ unsafe extern "C" fn access(
     flags: c_int,
     answer: *mut c_int,
 ) -> c_int {
-    // SAFETY: `answer` is writable, and the arguments are passed on as they came.
+    // SAFETY: `answer` is writable, and both names are NUL-terminated.
     unsafe {
         *answer = 0;
         match confined(path) {
-            Some(_) => real!(vfs.xAccess(path, flags, answer)),
+            Some(name) => real!(vfs.xAccess(on_disk(name).as_ptr(), flags, answer)),
             None => ffi::SQLITE_OK,
         }
     }

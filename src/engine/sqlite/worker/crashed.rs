@@ -13,7 +13,7 @@ use super::session::Session;
 use crate::engine::disk::Contents;
 use crate::engine::sqlite::codes::code;
 use crate::engine::sqlite::ffi::{state::vfs_state, statement::Statement};
-use crate::engine::sqlite::originals::shown_name;
+use crate::engine::sqlite::scratch_names::shown_name;
 use crate::fingerprint::{self, Fingerprint};
 use crate::transcript::Error;
 

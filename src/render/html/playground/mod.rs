@@ -7,6 +7,7 @@ use maud::{PreEscaped, html};
 use serde_json::{Value, json};
 
 use crate::guidance::{Criterion, Guidance};
+use crate::process::os::with_slashes;
 use crate::render::{View, Words};
 use crate::snapshot::format::digest;
 
@@ -70,7 +71,7 @@ pub fn sandbox(view: &View<'_>) -> Option<String> {
         .as_ref()
         .map(|exercise| json!({ "criterion": criterion(&exercise.criterion), "edition": exercise.edition }));
     let sandbox = json!({
-        "chapter": view.chapter.to_string_lossy(),
+        "chapter": with_slashes(view.chapter),
         "id": sandbox.id,
         "image": digest::of_bytes(&sandbox.image),
         "prelude": sandbox.prelude,

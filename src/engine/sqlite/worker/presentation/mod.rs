@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{Seek, Write};
 
 use crate::engine::sqlite::ffi::state::{Trouble, vfs_state};
-use crate::engine::sqlite::originals::scratch_name;
+use crate::engine::sqlite::scratch_names::scratch_name;
 use crate::transcript::{Error, Output};
 use modes::Style;
 

@@ -6,7 +6,7 @@ use super::indent::indent;
 use crate::engine::listing::in_columns;
 use crate::engine::sqlite::ffi::is_complete;
 use crate::engine::sqlite::ffi::statement::Failure;
-use crate::engine::sqlite::originals::shown_name;
+use crate::engine::sqlite::scratch_names::{shown_name, sizes_here};
 use crate::engine::sqlite::worker::query::{quote_if_needed, quote_name, strings};
 use crate::transcript::{Output, Table, Value};
 
@@ -151,15 +151,7 @@ pub fn databases(connection: &Connection) -> Result<Vec<u8>, Failure> {
 
 /// Opens no file, because closing one would drop this process's locks on it.
 pub fn files() -> Output {
-    let entries = std::fs::read_dir(".").into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries
-        .filter_map(|entry| {
-            Some((
-                shown_name(entry.file_name().to_str()?),
-                entry.metadata().ok().filter(|file| file.is_file())?.len(),
-            ))
-        })
-        .collect();
+    let mut files = Vec::from_iter(sizes_here().map(|(name, size)| (shown_name(&name), size)));
     files.sort();
     let row = |(name, size): (String, u64)| {
         vec![Value::Text(name.into()), Value::Integer(size.cast_signed())]

@@ -1,12 +1,11 @@
 //! The commands `.open`, `.backup` and `.restore`.
 
 use std::io::ErrorKind;
-use std::path::Path;
 
 use rusqlite::{Connection, OpenFlags};
 
 use crate::engine::sqlite::ffi::{copy_database, state::vfs_state};
-use crate::engine::sqlite::originals::scratch_name;
+use crate::engine::sqlite::scratch_names::{file_here, scratch_name};
 use crate::engine::sqlite::worker::session::{IN_MEMORY, Session, creating};
 use crate::inputs::unreadable;
 use crate::transcript::Error;
@@ -29,7 +28,7 @@ pub fn open(
             state.create_file(&file)?;
         } else if name == crate::engine::sqlite::DEFAULT_FILE
             && state.author.path_of(&file).exists()
-            && std::fs::metadata(&name).is_ok_and(|own| own.len() == 0)
+            && file_here(&name).metadata().is_ok_and(|own| own.len() == 0)
         {
             // This empty file is only the chapter's default, and the author means their own.
             state.remove_file(&name);
@@ -45,7 +44,7 @@ pub fn backup(session: &Session, schema: &str, file: &str) -> Result<(), Error> 
 
 /// Refuses a missing file. The shell would restore an empty database, which no author means.
 pub fn restore(session: &Session, schema: &str, file: &str) -> Result<(), Error> {
-    let name = vfs_state().database_named(file).filter(|name| Path::new(name).exists());
+    let name = vfs_state().database_named(file).filter(|name| file_here(name).exists());
     let name = name.ok_or_else(|| {
         unreadable(file, &std::io::Error::new(ErrorKind::NotFound, "there is no such file"))
     })?;
