@@ -107,7 +107,7 @@ test("a solved exercise stays solved until its answer gives something else", () 
       assert.equal(await block.text(".sqlite-solved"), "");
       await block.run("SELECT 1");
       await block.write("SELECT 3");
-      assert.deepEqual(await reloaded(chapter(1)), ["SELECT 3", "Solved earlier, with other SQL"]);
+      assert.deepEqual(await reloaded(chapter(1)), ["SELECT 3", "Solved earlier, with different SQL"]);
       await (await openBlock(page)).write("SELECT 1");
       assert.deepEqual(await reloaded(chapter(1, `New prose.\n\n${fence("exercise", "SELECT 7;")}`)), ["SELECT 1", "✓ Solved"]);
       assert.deepEqual(await reloaded(chapter(2)), ["SELECT 1", ""]);

@@ -90,11 +90,11 @@ test("a run that writes shows what it has changed, as `.diff` does", () => {
         ["SELECT 1", /^$/],
         ["DELETE FROM t WHERE 0", /^No table has changed\.$/],
         ["PRAGMA foreign_keys = ON", /^No table has changed\.$/],
-        ["BEGIN; DELETE FROM t; ROLLBACK", /^Rows written: 3\. The tables end as they began\.$/],
+        ["BEGIN; DELETE FROM t; ROLLBACK", /^Rows written: 3\. In the end, the tables are the same as before\.$/],
         ["ALTER TABLE t ADD size DEFAULT 7", /changed TABLE t\(id, name\) → TABLE t\(id, name, size\) .* changed 1 a NULL → 7/],
         ["CREATE TEMP TABLE u AS SELECT 1 AS n; DROP TABLE t", /removed TABLE t\(id, name\) \+ added TABLE temp\.u\(n\) .* added 1$/],
         ["CREATE VIRTUAL TABLE f USING fts5(body); INSERT INTO f VALUES ('x')", /schema: \+ added TABLE f\([^()]*\) What .* in f: body \+ added x$/],
-        [many, /too large to list its changes\. Rows before: 3\. Now: 100003\.$/],
+        [many, /too large to list its changes\. Rows before: 3\. Rows now: 100003\.$/],
       ]) assert.match(await changes(diffed, sql), expected);
       assert.deepEqual(errors, []);
     }));

@@ -40,14 +40,14 @@ judged("SQL that fails is told so, and gets no tick", "SELECT n FROM t;", /in an
 
 judged("rows that differ are explained", "SELECT n, tag, NULL FROM t;", /in any order/, [
   ["SELECT n FROM t", /Columns in your result: 1\. In the answer: 3/],
-  ["SELECT tag, NULL AS gap, n FROM t", /^✕ These are the right columns, in another order\. Put them in this one: n, tag, gap\./],
+  ["SELECT tag, NULL AS gap, n FROM t", /^✕ These are the right columns, but in the wrong order\. Put them in this order: n, tag, gap\./],
   ["SELECT CAST(n AS TEXT) AS n, tag, NULL FROM t", /In the column “n”, you have '1' \(TEXT\) where the answer has 1 \(INTEGER\)/],
   ["SELECT n, tag, 'NULL' AS gap FROM t", /In the column “gap”, you have 'NULL' \(TEXT\) where the answer has NULL/],
-  ["SELECT n, tag, NULL FROM t WHERE id > 2 UNION SELECT 9, 'z', 0", /Rows in yours: 3\. In the answer: 4\. Missing from yours n tag NULL 1 a NULL 1 b NULL Not in the answer n tag NULL 9 z 0/],
+  ["SELECT n, tag, NULL FROM t WHERE id > 2 UNION SELECT 9, 'z', 0", /Rows in your result: 3\. In the answer: 4\. Missing from your result n tag NULL 1 a NULL 1 b NULL Not in the answer n tag NULL 9 z 0/],
 ]);
 
 judged("swapped columns are found where each holds the same values", "SELECT id, id % 4 + 1 FROM t;", /in any order/, [
-  ["SELECT id % 4 + 1 AS next, id FROM t", /Put them in this one: id, next\./],
+  ["SELECT id % 4 + 1 AS next, id FROM t", /Put them in this order: id, next\./],
 ]);
 
 judged("reals may differ in their last digits, and integers may not", "SELECT r * 100 / 3, 3, 9007199254740993, 1e999 FROM t;", /in any order/, [
@@ -57,14 +57,14 @@ judged("reals may differ in their last digits, and integers may not", "SELECT r 
   ["SELECT r * 100 / 3, 3, 9007199254740993, -1e999 FROM t", /^✕/],
 ]);
 
-judged("the first row that is out of order is named, and tied rows are free", "SELECT n, tag FROM t ORDER BY n;", /their order counts/, [
+judged("the first row that is out of order is named, and tied rows are free", "SELECT n, tag FROM t ORDER BY n;", /their order matters/, [
   ["SELECT n * 1.0, tag FROM t ORDER BY n, tag DESC", /^✓/],
-  ["SELECT n, tag FROM t ORDER BY n DESC", /another order\. The first to differ is row 1\./],
-  ["SELECT n, tag FROM t ORDER BY instr('cdab', tag)", /The first to differ is row 2\./],
-  ["SELECT n, tag FROM t ORDER BY instr('badc', tag)", /The first to differ is row 3\./],
+  ["SELECT n, tag FROM t ORDER BY n DESC", /the wrong order\. The first difference is at row 1\./],
+  ["SELECT n, tag FROM t ORDER BY instr('cdab', tag)", /The first difference is at row 2\./],
+  ["SELECT n, tag FROM t ORDER BY instr('badc', tag)", /The first difference is at row 3\./],
 ]);
 
-judged("rows are tied as their collation ties them", "SELECT column1 COLLATE NOCASE FROM (VALUES ('a'), ('A'), ('b')) ORDER BY 1;", /their order counts/, [
+judged("rows are tied as their collation ties them", "SELECT column1 COLLATE NOCASE FROM (VALUES ('a'), ('A'), ('b')) ORDER BY 1;", /their order matters/, [
   ["VALUES ('A'), ('a'), ('b')", /^✓/],
   ["VALUES ('a'), ('A'), ('b')", /^✓/],
   ["VALUES ('a'), ('b'), ('A')", /row 2\./],
@@ -73,10 +73,10 @@ judged("rows are tied as their collation ties them", "SELECT column1 COLLATE NOC
 const LOGGED = "INSERT INTO log(what) VALUES ('raised');";
 judged("an exercise that writes is judged by its tables", `UPDATE t SET n = 5 WHERE id = 4;\n${LOGGED}\nSELECT n FROM t;`, /leave the tables/, [
   [`${LOGGED} UPDATE t SET n = n + 3 WHERE tag = 'd'`, /^✓ Your tables/],
-  ["VALUES (1), (1), (1), (5)", /^✕ Your tables do not match.* The rows of “t” differ\. Missing from yours id n tag r 4 5 d 2.3 .*The rows of “log” differ/],
+  ["VALUES (1), (1), (1), (5)", /^✕ Your tables do not match.* The rows of “t” differ\. Missing from your result id n tag r 4 5 d 2.3 .*The rows of “log” differ/],
   [`${LOGGED} UPDATE t SET n = 5, tag = 'x' WHERE id = 4; SELECT n FROM t`, /^✕.* Not in the answer id n tag r 4 5 x/],
   [`BEGIN; ${LOGGED} UPDATE t SET n = 5 WHERE id = 4`, /^✕.* still open/],
-  ["DROP TABLE log; ALTER TABLE t DROP r; CREATE TABLE u(a)", /Your “t” has the columns id, n, tag\. .*The answer leaves “log”, and your SQL does not\. Your SQL leaves “u”,/],
+  ["DROP TABLE log; ALTER TABLE t DROP r; CREATE TABLE u(a)", /Your “t” has the columns id, n, tag\. .*“log” exists after the answer runs, but not after your SQL\. “u” exists after your SQL runs,/],
 ]);
 
 judged("so is an answer that has no query", "CREATE VIEW ones AS SELECT tag FROM t WHERE n = 1;", /leave the tables/, [
@@ -84,7 +84,7 @@ judged("so is an answer that has no query", "CREATE VIEW ones AS SELECT tag FROM
   ["CREATE VIEW ones AS SELECT tag FROM t", /^✕.* The rows of “ones” differ/],
 ]);
 
-judged("an answer that fails asks for its error", "INSERT INTO log(what) VALUES (NULL);", /fail with the answer's error/, [
+judged("an answer that fails asks for its error", "INSERT INTO log(what) VALUES (NULL);", /fail with the same error as the answer/, [
   ["INSERT INTO log DEFAULT VALUES", /^✓/],
   ["INSERT INTO lug DEFAULT VALUES", /^✕ Your SQL failed/],
   ["SELECT 1", /^✕ The answer fails/],
@@ -120,8 +120,8 @@ const COURSE = {
     [
       [`CREATE INDEX "my own" ON reading(taken) WHERE celsius >= 40; ${HOT}`, /^✓/],
       [`CREATE INDEX mine ON reading(taken, sensor, celsius) WHERE celsius >= 40; ${HOT}`, /^✓/],
-      [`CREATE INDEX mine ON reading(taken); ${HOT}`, /^✕.* holds more rows/],
-      [`CREATE INDEX mine ON reading(taken) WHERE celsius IS NOT NULL; ${HOT}`, /^✕.* holds more rows/],
+      [`CREATE INDEX mine ON reading(taken); ${HOT}`, /^✕.* holds too many rows/],
+      [`CREATE INDEX mine ON reading(taken) WHERE celsius IS NOT NULL; ${HOT}`, /^✕.* holds too many rows/],
     ],
   ],
   "06-windows": [

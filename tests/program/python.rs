@@ -88,7 +88,7 @@ fn without_the_interpreter_a_build_shows_the_snapshot_and_check_fails() {
     let Some(book) = book(&chapter, "") else { return };
     let book = book.blessed().with("python = 'no-such-python'");
     let snapshot = book.read(SNAPSHOT);
-    assert_has(&book.html(), &["42", "Python is missing here", "Has it's.", "IT'S"]);
+    assert_has(&book.html(), &["42", "Python was not available", "Has it's.", "IT'S"]);
     book.run("check").fails(&["chapter.md:1:", "was not found", "found 1 problem"]);
     book.run("bless").exits(1);
     assert_eq!(book.read(SNAPSHOT), snapshot);

@@ -171,7 +171,7 @@ fn a_missing_server_is_drawn_from_the_snapshot() {
     book.run("check").succeeds();
     let (drawn, note) = (
         book.html(),
-        regex::Regex::new("<div class=\"sqlite-remark\">[^<]* is missing here[^<]*</div>\n")
+        regex::Regex::new("<div class=\"sqlite-remark\">[^<]* was not available[^<]*</div>\n")
             .unwrap(),
     );
     assert!(note.is_match(&drawn));

@@ -45,5 +45,5 @@ fn a_program_finds_its_own_copy_and_none_of_the_authors_servers() {
 
     let book =
         book.blessed().with("sh = 'sh'\npython = 'python3'\npostgres = './gone'\nmysql = './gone'");
-    assert_has(&book.html(), &["DELETE 1", " · PostgreSQL ", "MySQL is missing here"]);
+    assert_has(&book.html(), &["DELETE 1", " · PostgreSQL ", "MySQL was not available"]);
 }

@@ -104,7 +104,7 @@ fn the_page_says_where_a_block_starts_and_links_to_the_files_that_it_reads() {
     book.write("src/tank.sql", TANK).write("src/more.csv", "3,1\r\n");
     assert_has(
         &book.html(),
-        &[r"\i tank.sql", "href=\"tank.sql\"", "href=\"more.csv\"", "a set-up that is not shown"],
+        &[r"\i tank.sql", "href=\"tank.sql\"", "href=\"more.csv\"", "a setup that is not shown"],
     );
 }
 
