@@ -162,13 +162,19 @@ impl Reader<'_> {
         );
         let speaks_of_two = other_session.is_match(&context) || other_session.is_match(block.code);
         let obstacle = [
-            (block.info.is_none(), "it has no fence"),
-            (self.is_quoted(element), "it seems to be quoted in indented code"),
-            (has_other_words, "its fence has other words, which may matter to another tool"),
+            (block.info.is_none(), "it is indented code, not a fenced block"),
+            (
+                self.is_quoted(element),
+                "it seems to be an example of Markdown, inside indented code",
+            ),
+            (
+                has_other_words,
+                "its fence has words after the language, which another tool may need",
+            ),
             (!is_located, "its fence is not closed, or its lines are indented with tabs"),
             (
                 dialect != Dialect::Sqlite && speaks_of_two,
-                "it may be one of two sessions, which a `sql-race` can show",
+                "it may be one of two concurrent sessions, which need a `sql-race` block",
             ),
         ]
         .into_iter()

@@ -104,7 +104,7 @@ pub fn find(page: &Page, config: &Config, default: Dialect) -> Vec<Example> {
         }
         let is_assumed = product.or_else(|| product_of_folder(page, example.start)).is_none();
         let obstacle = match example.product.dialect() {
-            None => Some("it is for a database that we cannot run, or for several".into()),
+            None => Some("it is for an unsupported database engine, or for several engines".into()),
             Some(Dialect::Sqlite) if is_assumed => server
                 .or_else(|| products::suspected_server(&example.script))
                 .map(Reason::may_be_for),
@@ -136,7 +136,8 @@ fn leave_previews(examples: &mut [Example]) {
             && code(session).contains(code(preview).trim_end_matches(';'))
             && !fails()
         {
-            preview.obstacle = Some("the session below it runs it again".into());
+            preview.obstacle =
+                Some("the session below repeats its SQL, which would then run twice".into());
             preview.uses = Uses::default();
         }
     }

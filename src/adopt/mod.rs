@@ -77,7 +77,10 @@ pub fn adopt_book(
     };
     let mut works = chapters.into_iter().map(read).collect::<Result<Vec<_>>>()?;
     if let Some(path) = only.iter().find(|path| !sources.has(path)) {
-        anyhow::bail!("`{}` is no chapter of this book, and none includes it", shown_path(path));
+        anyhow::bail!(
+            "`{}` is not a chapter of this book, and no chapter includes it",
+            shown_path(path)
+        );
     }
     let is_named = |path: &Path| only.is_empty() || only.iter().any(|named| named == path);
     let named_keys = |work: &Work| {
@@ -98,11 +101,16 @@ pub fn adopt_book(
             let is_outside = !file.starts_with(&config.published)
                 && (is_readme || !file.starts_with(&config.root));
             if sources.numbered.contains(file) {
-                example.obstacle =
-                    Some("its file is included by line numbers, which would shift".into());
+                example.obstacle = Some(
+                    "its file is included by line numbers, which converting would shift".into(),
+                );
             } else if is_outside && file != own_file || !wanted.contains(key) {
                 example.obstacle = Some(Reason {
-                    help: Some("name that file to `adopt`, which then marks its blocks".into()),
+                    help: Some(
+                        "run `mdbook-sqlite adopt FILE` on that file, to mark its blocks \
+                        with comments instead"
+                            .into(),
+                    ),
                     ..Reason::from("its file is also read outside the book")
                 });
             }
@@ -148,7 +156,7 @@ impl Work {
     }
 }
 
-const DISPUTED: &str = "it is included in several places, and does not do the same in each";
+const DISPUTED: &str = "it is included in several places, and behaves differently between them";
 
 fn settle(works: &mut [Work], laboratory: &Laboratory, stale: Stale) -> Result<()> {
     while works.iter().any(|work| work.fates.is_none()) {
@@ -192,7 +200,9 @@ fn adopt(
     let mut edits = BTreeMap::<&Path, (&Arc<Source>, Vec<Edit>)>::new();
     for work @ Work { page, examples, .. } in &works {
         if !page.text.contains('\n') && finder::has_any(&page.text.replace('\r', "\n"), page.form) {
-            let remark = Remark::Left("no fence is found where lines end in a bare CR".into());
+            let remark = Remark::Left(
+                "the file's lines end in a bare CR; save it with LF or CRLF line endings".into(),
+            );
             adoption.notes.push(Note { path: page.path.clone(), line: 1, remark });
         }
         let fates = work.fates().zip(examples);

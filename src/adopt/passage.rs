@@ -63,7 +63,7 @@ pub enum Reading {
 pub const OTHER_ERROR: &str =
     "its error differs from the pasted one, or has a CONTEXT that a page would not show";
 const NOT_ONLY_OUTPUT: &str =
-    "the text below a statement differs from its output, and may be more than output";
+    "the text below a statement differs from the real output, but may include your own notes";
 const OTHER_DATABASE: &str =
     "its pasted output differs, but may come from another database or version";
 
@@ -102,7 +102,9 @@ impl Passage {
         let reading =
             match rows_agree && replies.has_messages_of(steps) && replies.has_counts_of(steps) {
                 true if self.lead_in.as_ref().is_some_and(|lead_in| lead_in.names_file) => {
-                    Reading::Doubtful("the text below it may be a file to save")
+                    Reading::Doubtful(
+                        "the text below it may be a file for the reader to save, not output",
+                    )
                 }
                 true => Reading::Agrees(pasted.errors.len() + replies.error_count()),
                 false => self.explain(&replies, &pasted, steps, dialect),
@@ -111,7 +113,7 @@ impl Passage {
             Reading::Doubtful(_) | Reading::Unrelated => reading,
             _ if replies.seconds.is_some_and(|seconds| is_about_speed || seconds >= 1.0) => {
                 Reading::Doubtful(
-                    "its pasted output shows a time that may matter, and a page shows none",
+                    "its pasted output has a timing that may matter, which a page would not show",
                 )
             }
             _ if self.has_emphasis => {
@@ -177,7 +179,9 @@ impl Passage {
             _ if steps.iter().any(finds_nothing) => OTHER_DATABASE,
             None if replies.has_any && text.trim().is_empty() => OTHER_DATABASE,
             None => NOT_ONLY_OUTPUT,
-            Some(Difference::Form) => "its pasted output differs, but only in order or in form",
+            Some(Difference::Form) => {
+                "its pasted output differs, but only in order or in formatting"
+            }
             Some(Difference::FewerRows) => "its pasted output lacks rows, so it may be abridged",
             Some(Difference::MoreRows) => OTHER_DATABASE,
             Some(_) if is_server && has_zone => {

@@ -79,14 +79,19 @@ impl Reason {
             return Self::detailed("it fails", advice.replace(&error.message, "syntax error"));
         }
         let help = format!(
-            "if a sample database has the table, name it with `databases` and `from` {OUR_TABLE}"
+            "if the table is in a sample database, add `databases.shop = \"shop.db\"` and `from \
+             = \"shop\"`, with your own names, {OUR_TABLE}"
         );
-        Self { help: Some(help), ..Self::detailed("it fails for lack of a table", &error.message) }
+        Self {
+            help: Some(help),
+            ..Self::detailed("it uses a table that does not exist", &error.message)
+        }
     }
 
     pub fn unnamed(server: Dialect) -> Self {
         Self {
-            kind: format!("it is for {}, whose server is not named", server.product()).into(),
+            kind: format!("it is for {}, which is not set up in book.toml", server.product())
+                .into(),
             detail: None,
             help: Some(format!(
                 "add `{} = \"{}\"` {OUR_TABLE}",
@@ -99,7 +104,7 @@ impl Reason {
     pub fn may_be_for(server: Dialect) -> Self {
         let (product, name) = (server.product(), server.name());
         Self {
-            kind: format!("it may be for {product}, and would run on SQLite").into(),
+            kind: format!("it may be for {product}, but would run on SQLite").into(),
             detail: None,
             help: Some(format!(
                 "set `engine = \"{name}\"` {OUR_TABLE}, or change the fence's `sql` to `{name}` or `sqlite`"

@@ -236,7 +236,10 @@ impl<'a> Rounds<'a> {
                 .collect()
         });
         for index in suspects.into_iter().find(|found| !found.is_empty()).unwrap_or_default() {
-            self.leave(index, "it may change what the page's live blocks give".into());
+            self.leave(
+                index,
+                "it may change the output of blocks that already run on this page".into(),
+            );
         }
         Ok(())
     }

@@ -143,7 +143,7 @@ impl Trial {
         const CANNOT_RUN: &str = "it cannot run";
         let found = self.positions.get(&index).map(|&at| &self.chapter.results[at]);
         let Some((Item::Block(block), _, result)) = found else {
-            return Err("it would not be taken for a block".into());
+            return Err("it would not be recognised as a block once converted".into());
         };
         if let Product::NotRun(NotRun::Missing(program), _) = &result.product {
             return Err(Reason::detailed("its server was not found", &program.product));

@@ -17,7 +17,8 @@ use crate::script::lex;
 use crate::settings::DEFAULT_ROWS;
 use crate::transcript::{Dialect, Trace};
 
-pub const VARIES: &str = "its output depends on the time, on chance or on the version";
+pub const VARIES: &str =
+    "its output depends on the time, on random values or on the engine's version";
 
 pub enum Verdict {
     Left(Reason),
@@ -46,7 +47,7 @@ fn pointing(kind: &'static str, page: &Page, line: usize) -> Reason {
 }
 
 pub fn depends_on(page: &Page, line: usize) -> Reason {
-    pointing("it may depend on a block that stays", page, line)
+    pointing("it may depend on a block that is not converted", page, line)
 }
 
 fn expanded(page: &Page, text: &str) -> Result<String> {
@@ -117,7 +118,7 @@ impl Example {
 
     pub fn judge(&self, page: &Page, outcome: &ExampleRun<'_>, needs: Needs) -> Result<Verdict> {
         if self.has_empty_include(page)? {
-            return Ok(Verdict::Left("an include in it selects no line".into()));
+            return Ok(Verdict::Left("an `{{#include}}` in it selects no lines".into()));
         }
         let (removed, readings): (Vec<_>, Vec<_>) =
             self.readings(page, outcome)?.into_iter().unzip();
@@ -128,8 +129,8 @@ impl Example {
         }
         if let Some(line) = self.output_further_below(outcome, &removed) {
             return Ok(Verdict::Left(Reason {
-                help: Some("move that output up to its block, or delete it".into()),
-                ..pointing("its output may stand further below", page, line)
+                help: Some("move that output to just below its block, or delete it".into()),
+                ..pointing("its pasted output may be further down the page", page, line)
             }));
         }
         // A server's clock and random numbers are real, so such an output would drift.
@@ -141,7 +142,9 @@ impl Example {
         }
         let Some(edits) = page.edits_in_file(self.edits(options(outcome, &removed), &removed))
         else {
-            return Ok(Verdict::Left("it lies across the edge of an included file".into()));
+            return Ok(Verdict::Left(
+                "it is partly inside an included file and partly outside".into(),
+            ));
         };
         let wrong = removed.iter().zip(readings).filter_map(|(passage, reading)| match reading {
             Reading::Stale(contrast) => {
@@ -232,6 +235,8 @@ fn failure(trace: &Trace, readings: &[Reading]) -> Option<Reason> {
             Some(Reason::detailed(OTHER_ERROR, &error.message))
         }
         Some(error) => Some(Reason::failure(error)),
-        None => (!trace.not_run.is_empty()).then(|| "it ends before its last statement".into()),
+        None => {
+            (!trace.not_run.is_empty()).then(|| "it stops running before its last statement".into())
+        }
     }
 }

@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         arguments.paths.sort(adopt::has_sql, "a block of SQL")?;
     let stale = if arguments.replace { Stale::Replace } else { Stale::Keep };
     let (mut adoptions, typed) = (Vec::new(), arguments.paths.typed());
-    let mut next = format!("read the difference, and run `mdbook-sqlite check{typed}` in CI");
+    let mut next = format!("review the changes, and run `mdbook-sqlite check{typed}` in CI");
     if let Some(root) = book {
         let project = Project::open(&root)?;
         next = match project.is_installed() {
@@ -74,7 +74,8 @@ fn write(Adoption { changes, notes, .. }: &mut Adoption, chapter_count: usize) -
     let mut paths = HashSet::new();
     if let Some((file, _)) = changes.iter().find(|(file, _)| !paths.insert(&file.path)) {
         anyhow::bail!(
-            "the book includes `{}`, whose blocks cannot both run in the book and be marked; name only the book or the file",
+            "cannot convert `{}` both as a part of the book that includes it and as a file of \
+             its own; pass either the book or the file",
             shown_path(&file.path)
         );
     }

@@ -102,7 +102,7 @@ fn the_authors_own_text_stays_beside_a_converted_block() {
 
 #[test]
 fn a_doubtful_block_stays_and_is_not_called_wrong() {
-    const MORE: &str = "may be more than output";
+    const MORE: &str = "may include your own notes";
     const DATABASE: &str = "another database";
     let (names, typed) =
         ("SELECT name FROM jar WHERE grams = 40;", |text: String| block("", &text));
@@ -132,8 +132,8 @@ fn a_doubtful_block_stays_and_is_not_called_wrong() {
         (with_output(COUNT, "Error: no such table: jar"), "does not raise"),
         (with_output(ALL, "salt|41\n..."), "abridged"),
         (with_output(ALL, "salt|40\nbay leaf|5"), "abridged"),
-        (with_output(ALL, "mace|12\nsalt|40\nbay leaf|5"), "in order or in form"),
-        (with_output("SELECT sum(grams) / 7.0 FROM jar;", "8.14"), "in order or in form"),
+        (with_output(ALL, "mace|12\nsalt|40\nbay leaf|5"), "in order or in formatting"),
+        (with_output("SELECT sum(grams) / 7.0 FROM jar;", "8.14"), "in order or in formatting"),
         (with_output(ALL, "salt|40\nbay leaf|5\nmace|12\ndill|3"), DATABASE),
         (with_output("SELECT count(*) FROM jar WHERE name = 'dill';", "7"), DATABASE),
         (with_output("PRAGMA page_count;", "812"), DATABASE),
@@ -146,8 +146,8 @@ fn a_doubtful_block_stays_and_is_not_called_wrong() {
         ),
         (block("sh", "sqlite3 jars.db < more.sql") + &with_output(COUNT, "40"), "depend"),
         (block("sql", "INSERT INTO jar VALUES (?, ?);") + &with_output(COUNT, "4"), "depend"),
-        (block("sql", &format!(".quit\n{COUNT}")), "ends before its last statement"),
-        (block("sql", "SELECT 1;\n{{#include SUMMARY.md:misspelt}}"), "selects no line"),
+        (block("sql", &format!(".quit\n{COUNT}")), "stops running before its last statement"),
+        (block("sql", "SELECT 1;\n{{#include SUMMARY.md:misspelt}}"), "selects no lines"),
     ] {
         let (report, text) = adopted(&example, "--replace");
         assert_eq!(text, example, "{report}");
@@ -163,7 +163,7 @@ fn what_an_earlier_block_stored_or_missed_is_not_called_wrong() {
             "SELECT at FROM log;",
             "on the time",
         ),
-        ("UPDATE jar SET grams = random();", "SELECT max(grams) FROM jar;", "on chance"),
+        ("UPDATE jar SET grams = random();", "SELECT max(grams) FROM jar;", "on random values"),
         (
             "CREATE VIEW heavy AS SELECT max(grams) FROM jar;\n`````\n\n`````sql\nUPDATE main.\"jar\" SET grams = 1::int;",
             "SELECT * FROM heavy;",
@@ -279,7 +279,7 @@ fn a_statement_that_a_session_repeats_runs_once() {
     let raise = "UPDATE jar SET grams = grams + 1;";
     let session = block("", &format!("sqlite> {raise}\nsqlite> SELECT max(grams) FROM jar;\n41"));
     let (report, text) = adopted(&(block("sql", raise) + &session), "");
-    assert_has(&report, &["converted 2 blocks, found 0 wrong", "runs it again"]);
+    assert_has(&report, &["converted 2 blocks, found 0 wrong", "repeats its SQL"]);
     assert!(text.starts_with(&block("sql", raise)));
 }
 

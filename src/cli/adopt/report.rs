@@ -63,8 +63,10 @@ fn listed(notes: &[Note]) -> Vec<String> {
                 ));
                 wrong.extend(contrasted(contrast));
             }
-            Remark::LeadIn => lead_ins
-                .push(format!("reword: {place}: this leads up to output that will stand above it")),
+            Remark::LeadIn => lead_ins.push(format!(
+                "reword: {place}: this text introduces output that will appear \
+                    above it once the block is converted"
+            )),
             Remark::Left(Reason { kind, detail, .. }) => {
                 let position = *positions.entry((path, kind, detail)).or_insert(left.len());
                 let detail = detail.as_ref().map(|detail| match detail {

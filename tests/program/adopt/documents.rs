@@ -80,10 +80,10 @@ fn assert_stays(text: &str, reason: &str) {
 #[test]
 fn no_pasted_output_is_left_beside_the_real_one() {
     let (query, table) = (block("sql", "SELECT 1 AS a;"), "| a |\n|---|\n| 2 |\n");
-    assert_stays(&format!("{query}> A note.\n\n{table}"), "further below: line 7");
+    assert_stays(&format!("{query}> A note.\n\n{table}"), "further down the page: line 7");
     assert_stays(
         &format!("{query}A note.\n\n**Result:**\n\n![A table](a.png)\n"),
-        "further below: line 7",
+        "further down the page: line 7",
     );
     assert_has(
         &adopted("a.md", &format!("{query}The output of this query is:\n\n{table}")).0,
@@ -93,7 +93,7 @@ fn no_pasted_output_is_left_beside_the_real_one() {
 
 #[test]
 fn a_fence_that_indented_code_quotes_is_not_marked() {
-    assert_stays("Type this:\n\n    ```sql\n    SELECT 1;\n    ```\n", "quoted in indented code");
+    assert_stays("Type this:\n\n    ```sql\n    SELECT 1;\n    ```\n", "inside indented code");
 }
 
 #[test]

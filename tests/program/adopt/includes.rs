@@ -64,8 +64,8 @@ fn an_included_file_can_be_named_and_keeps_the_engine_of_its_folder() {
         &["convert 2 blocks", "a.md:1: it is for MySQL"],
     );
     assert_has(&book.run("adopt src/b.md").succeeds().stderr, &["convert 1 block"]);
-    book.run("adopt src/unused.md").fails(&["none includes it"]);
-    book.run("adopt --write . c.md").fails(&["name only the book or the file"]);
+    book.run("adopt src/unused.md").fails(&["no chapter includes it"]);
+    book.run("adopt --write . c.md").fails(&["pass either the book or the file"]);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_file_stays_if_its_lines_are_counted_or_it_has_readers_of_its_own() {
             "{{#include part.md}}\n```\n1\n```\n",
             "src/part.md",
             &block("sql", "SELECT 1;"),
-            "across the edge",
+            "partly inside an included file",
         ),
     ] {
         let book = Book::new(include);

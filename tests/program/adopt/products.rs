@@ -4,7 +4,7 @@ use crate::support::{Book, CHAPTER, assert_has, assert_lacks, block};
 
 const POSTGRES: &str = "add `postgres = \"postgres\"` under";
 const MYSQL: &str = "add `mysql = \"mysqld\"` under";
-const OTHER: &str = "a database that we cannot run";
+const OTHER: &str = "an unsupported database engine";
 const UNSURE: &str = "set `engine = ";
 
 #[test]

@@ -14,19 +14,22 @@ fn sessions_are_converted_on_their_own_engines() {
 
 #[test]
 fn a_session_stays_unless_the_page_will_say_all_that_it_does() {
-    const VARIES: &str = "on the time, on chance";
+    const VARIES: &str = "on the time, on random values";
     let psql = |session: &str| block("", &format!("shop=# {session}"));
     let one = "SELECT 1 AS n;\n n\n---\n 1\n(1 row)";
     let cases = [
-        (psql(&format!("{one}\nTime: 2500.1 ms (00:02.500)")), "a time that may matter"),
-        (psql(&format!("{one}\nTime: 0.1 ms")) + "That was faster.\n\n", "a time that may matter"),
-        (psql(&format!("{one} -- as promised")), "more than output"),
-        (psql(&one.replace("1 row", "2 rows")), "in order or in form"),
+        (psql(&format!("{one}\nTime: 2500.1 ms (00:02.500)")), "a timing that may matter"),
+        (
+            psql(&format!("{one}\nTime: 0.1 ms")) + "That was faster.\n\n",
+            "a timing that may matter",
+        ),
+        (psql(&format!("{one} -- as promised")), "your own notes"),
+        (psql(&one.replace("1 row", "2 rows")), "in order or in formatting"),
         (psql("SELECT 1 / 0;\nERROR:  division by zero\nCONTEXT:  somewhere"), "has a CONTEXT"),
         (psql("SELECT 1;\nERROR:  permission denied"), "does not raise"),
         (psql("DO '  BEGIN END';\nNOTICE:  hello\nDO"), "a pasted message"),
         (psql("SELECT 1;\nother=# SELECT 2;"), "more than one session"),
-        ("In another session:\n\n".to_owned() + &psql(one), "one of two sessions"),
+        ("In another session:\n\n".to_owned() + &psql(one), "one of two concurrent sessions"),
         (psql("\\timing\nTiming is on."), "not supported"),
         (psql("SELECT n FROM seen LIMIT 1;\n n\n---\n 2"), "may pick other rows"),
         (
@@ -38,7 +41,7 @@ fn a_session_stays_unless_the_page_will_say_all_that_it_does() {
             psql("SELECT timestamptz '2020-01-01' AS t;\n t\n---\n 2020-01-01 00:00:00-06"),
             "time zone",
         ),
-        (psql("SELECT 1 AS id, true AS ok;\n id | ok\n----+----\n 1 | true"), "in form"),
+        (psql("SELECT 1 AS id, true AS ok;\n id | ok\n----+----\n 1 | true"), "in formatting"),
         (
             psql("DELETE FROM seen WHERE n = 1;\nshop=# DELETE FROM seen WHERE n = 9;\nDELETE 1"),
             "another database",
