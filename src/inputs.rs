@@ -90,7 +90,7 @@ pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {
     let hint = match reason.kind() {
         _ if name.contains('\\') => "write `/` between folders, which works on every system",
         ErrorKind::NotFound => "paths are relative to the chapter's file",
-        _ => "mend the file, or the command that names it",
+        _ => "fix the file, or the command that names it",
     };
     transcript::Error::new(Code::Input, format!("cannot read `{name}`: {reason}")).hint(hint)
 }

@@ -122,7 +122,7 @@ impl Settings {
         }
         if settings.playground.is_some() && config["preprocessor"]["sqlite"]["share-data"] == false
         {
-            let title = "`share-data = false` cannot go with `playground`, which publishes each block's database";
+            let title = "`share-data = false` cannot be used with `playground`, which publishes each block's database";
             settings.problems.push(
                 Problem::new(&place_of(root, &["share-data"]), title).help("remove one of the two"),
             );
@@ -141,12 +141,15 @@ impl Settings {
         if let Some(name) =
             settings.run.from.as_deref().filter(|name| !names().any(|known| known == *name))
         {
-            let problem =
-                Problem::new(&place_of(root, &["from"]), format!("`databases` has no `{name}`"));
+            let problem = Problem::new(
+                &place_of(root, &["from"]),
+                format!("`from` names `{name}`, which is not in `databases`"),
+            );
             let help = if names().next().is_some() {
                 suggest(name, names())
             } else {
-                "name one, as in `databases.shop = \"shop.db\"` with `from = \"shop\"`".into()
+                "add the database, as in `databases.shop = \"shop.db\"` with `from = \"shop\"`"
+                    .into()
             };
             settings.problems.push(problem.help(help));
         }
@@ -157,7 +160,7 @@ impl Settings {
             let title =
                 format!("chapters on `{engine}` cannot start from `{file}`, which is not a script");
             settings.problems.push(Problem::new(&place_of(root, &["from"]), title).help(
-                "name a file that ends in `.sql`; `pg_restore -f` makes one of a `pg_dump` archive",
+                "name a file that ends in `.sql`; `pg_restore -f` turns a `pg_dump` archive into a script",
             ));
         }
         let dangers = [
@@ -219,7 +222,7 @@ impl Settings {
                 .as_u64()
                 .filter(|count| *count > 0)
                 .and_then(|count| count.try_into().ok())
-                .ok_or("a whole number from 1")
+                .ok_or("a whole number of at least 1")
         }
         let text = || value.as_str().filter(|text| !text.is_empty()).ok_or("a string");
         // A bare name is looked up on PATH.
@@ -238,13 +241,13 @@ impl Settings {
                     .and_then(|names| names.iter().map(folder).collect::<Option<Vec<_>>>());
                 self.run
                     .readable
-                    .extend(folders.ok_or("a list of folders that exist, from book.toml")?);
+                    .extend(folders.ok_or("a list of existing folders, relative to book.toml")?);
             }
             "words" => {
                 self.own_words = Some(
                     Some(root.join(text()?))
                         .filter(|folder| folder.is_dir())
-                        .ok_or("a folder that exists, from book.toml")?,
+                        .ok_or("an existing folder, relative to book.toml")?,
                 )
             }
             "playground" => {
@@ -273,7 +276,7 @@ impl Settings {
                 {
                     let recipe = recipe(files, place_of(root, &["databases", name]));
                     let recipe =
-                        recipe.ok_or("a table in which each value is a path, or a list of them")?;
+                        recipe.ok_or("a table in which each value is a path or a list of paths")?;
                     databases.insert(name.clone(), recipe);
                 }
             }
@@ -297,7 +300,7 @@ impl Settings {
                 };
                 let engines = value.as_array().and_then(|names| names.iter().map(server).collect());
                 self.optional_engines =
-                    engines.ok_or("a list of \"postgres\", \"mysql\" and \"shells\"")?;
+                    engines.ok_or("a list with any of \"postgres\", \"mysql\" and \"shells\"")?;
             }
             "now" => {
                 self.run.now_ms = parse_time(value)

@@ -150,7 +150,7 @@ impl<'a> Changes<'a> {
             return self.against_origin(item, result, followed);
         }
         let new = |now| {
-            let problem = problem(item, "this has no snapshot that can be read".into());
+            let problem = problem(item, "this output has no readable snapshot".into());
             (Finding::Unrecorded, problem.detail(Detail::Diff { recorded: String::new(), now }))
         };
         Vec::from_iter(output_in(Format::default(), &result.product).map(new))
@@ -177,7 +177,8 @@ impl<'a> Baseline<'a> for Changes<'a> {
             None => (finding, problem),
             Some(owner) => {
                 let help = format!(
-                    "this chapter's snapshot belongs to the book in `{}`; bless that one, or give this one its own `snapshots` folder",
+                    "this chapter's snapshot belongs to the book in `{}`; run `bless` on that \
+                     book, or give this book its own `snapshots` folder",
                     shown_path(owner)
                 );
                 (Finding::Fault, problem.help(help))
@@ -219,14 +220,21 @@ impl<'a> Baseline<'a> for Changes<'a> {
         }));
         findings.extend(gone.into_iter().map(|entry| {
             // Identical blocks go by their rank, so any of them may be the one that was removed.
-            let is_twin = |other: &&Entry| unranked(&other.id) == unranked(&entry.id) && self.ids.contains(other.id.as_str());
-            let twin = snapshot.entries().iter().rfind(is_twin).filter(|twin| twin.output != entry.output);
+            let is_twin = |other: &&Entry| {
+                unranked(&other.id) == unranked(&entry.id) && self.ids.contains(other.id.as_str())
+            };
+            let twin =
+                snapshot.entries().iter().rfind(is_twin).filter(|twin| twin.output != entry.output);
             let (noun, now) = (noun(entry.query.is_some()), twin.map(|twin| twin.output.clone()));
             let title = match twin {
-                None => format!("the {noun} of this snapshot is gone"),
-                Some(_) => format!("one of several identical {noun}s is gone; if the last of them stayed, its output has changed"),
+                None => format!("this snapshot's {noun} no longer exists"),
+                Some(_) => format!(
+                    "one of several identical {noun}s was removed; if the last of \
+                    them is still there, its output has changed"
+                ),
             };
-            let diff = Detail::Diff { recorded: entry.output.clone(), now: now.unwrap_or_default() };
+            let diff =
+                Detail::Diff { recorded: entry.output.clone(), now: now.unwrap_or_default() };
             (Finding::Stale, Problem::new(&place(entry), title).detail(diff))
         }));
         findings
@@ -292,7 +300,7 @@ fn drift_in_shell(
 ) -> Option<(Finding, Problem)> {
     result.shells.runs.iter().map(recording::of_shell).find_map(|(version, now)| {
         let recorded = entry.shells.get(&version).filter(|recorded| **recorded != now)?;
-        let title = format!("what this block gives on SQLite {version} has changed{since}");
+        let title = format!("this block's output on SQLite {version} has changed{since}");
         let diff = Detail::Diff { recorded: format!("{recorded}\n"), now: now + "\n" };
         Some((Finding::Drift, problem(item, title).detail(diff)))
     })
@@ -313,7 +321,10 @@ fn past_the_rows_shown(recorded: &Entry, product: &Product) -> Option<String> {
             }
             (before, after) => format!("gave {before} rows, and now gives {after}. They differ"),
         };
-        format!("`{}` {what} only after the {shown} that are shown", unwrapped(&step.text))
+        format!(
+            "`{}` {what} only after the first {shown}, which the page shows",
+            unwrapped(&step.text)
+        )
     });
     accounts.reduce(|above, account| format!("{above}\n{account}"))
 }

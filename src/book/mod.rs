@@ -90,12 +90,12 @@ impl Book {
                 let (path, finding, title) = match orphan {
                     Orphan::Ours(path) => {
                         rest.updates.push((path.clone(), Vec::new()));
-                        (path, Finding::Stale, "the chapter of this snapshot is gone")
+                        (path, Finding::Stale, "this snapshot's chapter no longer exists")
                     }
                     Orphan::Unclaimed(path) => (
                         path,
                         Finding::Remark,
-                        "this snapshot has no chapter here; delete it, unless it is another book's",
+                        "this snapshot matches no chapter of this book; delete it, unless it belongs to another book",
                     ),
                 };
                 findings.push((

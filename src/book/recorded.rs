@@ -37,7 +37,7 @@ impl<'a> Recorded<'a> {
             if matches!(purpose, Purpose::Bless { .. }) {
                 if matches!(unreadable, Unreadable::Conflicted { .. }) {
                     problem.title =
-                        "this snapshot had a merge conflict, and is recorded anew".into();
+                        "this snapshot had a merge conflict, and is being recorded again".into();
                 }
                 salvaged = store.versions(&path);
                 salvaged.extend(salvaged.is_empty().then(Snapshot::default));
@@ -117,7 +117,7 @@ fn explain(unreadable: &Unreadable, path: PathBuf) -> (Finding, Problem) {
             (
                 Finding::Drift,
                 problem.help(
-                    "restore it from version control, or let `mdbook-sqlite bless` record it anew",
+                    "restore it from version control, or run `mdbook-sqlite bless` to record it again",
                 ),
             )
         }
@@ -126,19 +126,25 @@ fn explain(unreadable: &Unreadable, path: PathBuf) -> (Finding, Problem) {
                 &place(*line),
                 "this snapshot cannot be read: it has merge-conflict markers",
             );
-            (Finding::Drift, problem.help("`mdbook-sqlite bless` shows how the outputs differ from each side, and records it anew"))
+            (
+                Finding::Drift,
+                problem.help(
+                    "run `mdbook-sqlite bless`, which compares the outputs \
+                with each side of the conflict and records the snapshot again",
+                ),
+            )
         }
         Unreadable::Foreign => {
             let problem = Problem::new(
                 &place(1),
-                "this file stands where a snapshot belongs, and is not one",
+                "this file is not a snapshot, but is at the path of a chapter's snapshot",
             );
             (Finding::Fault, problem.help("move it, or set `snapshots` to another folder"))
         }
         Unreadable::Newer(format) => {
             let problem = Problem::new(
                 &place(1),
-                format!("this snapshot has format {format}, from a later release"),
+                format!("this snapshot has format {format}, from a later release of mdbook-sqlite"),
             );
             (Finding::Fault, problem.help("upgrade mdbook-sqlite"))
         }

@@ -78,7 +78,7 @@ impl<'a> RootCauses<'a> {
             };
             let own = problem.help.iter().flat_map(|help| [help, "\n"]).collect::<String>();
             problem.help =
-                Some(format!("{own}{others} to follow from this one, so mend it first").into());
+                Some(format!("{own}{others} to be caused by this one, so fix it first").into());
         }
     }
 }

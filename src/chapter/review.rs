@@ -79,18 +79,21 @@ fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
     let (finding, title) = match why {
         Withheld::Private => (
             Finding::Unshared,
-            "this block starts from data of a hidden block, of Python or of a file outside the source folder, so readers \
-             are not offered its database; `share-data = true` under `[preprocessor.sqlite]` publishes all such data".into(),
+            "readers are not offered this block's database, because it has data from a hidden \
+             block, from Python or from a file outside the source folder; to publish all such \
+             data, set `share-data = true` under `[preprocessor.sqlite]`"
+                .into(),
         ),
         Withheld::TooLarge => (
             Finding::Remark,
-            "this block's database is too large to publish in the page, so readers cannot run it; a file in `databases` \
-             that lies in the source folder is linked to at any size".into(),
+            "this block's database is too large to publish in the page, so readers cannot run \
+             the block; to offer a database of any size as a download, put its file in the \
+             source folder and list it in `databases`"
+                .into(),
         ),
-        Withheld::Because(reason) => (
-            Finding::Remark,
-            format!("this block's database is not published, because {reason}"),
-        ),
+        Withheld::Because(reason) => {
+            (Finding::Remark, format!("this block's database is not published, because {reason}"))
+        }
     };
     (finding, Problem::new(item.place(), title))
 }
@@ -110,18 +113,20 @@ fn missing(
             item.place(),
             format!("this did not run in the {product} shell `{path}`, which was not found"),
         );
-        let help = "install it, or mend `shells` under `[preprocessor.sqlite]` in book.toml\n\
+        let help = "install it, or correct its path in `shells` under `[preprocessor.sqlite]` in book.toml\n\
             with `optional-engines = [\"shells\"]`, a block that has not changed since `bless` needs no shell";
         return (Finding::Missing, problem.help(help));
     }
     let problem = Problem::new(
         item.place(),
-        format!("this did not run, because the {product} that `{setting}` names was not found"),
+        format!(
+            "this did not run, because the {product} program in the `{setting}` setting was not found"
+        ),
     );
     let other_way = if !server_settings().contains(&setting.as_str()) {
         ""
     } else {
-        "; `optional-engines` lets a recorded result stand in"
+        "; to use the recorded results instead, list it in `optional-engines`"
     };
     (
         Finding::Missing,

@@ -15,7 +15,7 @@ use crate::mdbook::project::Project;
 pub struct Arguments {
     #[command(flatten)]
     selection: Selection,
-    /// Time every benchmark again, even if its record still holds
+    /// Time every benchmark again, even if its recorded times are still valid
     #[arg(long)]
     remeasure: bool,
 }

@@ -17,7 +17,7 @@ use crate::settings::Settings;
 pub struct Selection {
     #[command(flatten)]
     paths: Paths,
-    /// Only this chapter of the book; may be repeated
+    /// Run only this chapter of the book; may be repeated
     #[arg(long = "chapter", value_name = "PATH")]
     chapters: Vec<PathBuf>,
 }
@@ -31,7 +31,7 @@ impl Selection {
         }
         if targets.book.is_none() && targets.documents.is_empty() {
             return Err(Exit::WrongCall(format!(
-                "no block is marked; write `<!-- sql-run -->` above its fence, or run `mdbook-sqlite adopt{}`",
+                "no block is marked to run; write `<!-- sql-run -->` above a block's fence, or run `mdbook-sqlite adopt{}`",
                 self.paths.typed()
             )).into());
         }

@@ -23,7 +23,7 @@ pub fn run(root: &Path) -> Result<()> {
     let mut document: DocumentMut =
         old.parse().with_context(|| format!("`{name}` is not valid TOML"))?;
     let misshapen =
-        |key| format!("`{name}` has a `{key}` entry of a shape that mdBook would not accept");
+        |key| format!("`{name}` has a `{key}` entry of a type that mdBook would not accept");
     let is_added = add_table(&mut document).with_context(|| misshapen("preprocessor"))?;
     let settings = Settings::new(root, &toml::from_str(&document.to_string())?);
     // Some of mdBook's watchers fail on a folder that is not there.

@@ -26,17 +26,17 @@ use crate::render::escape;
 
 const EXAMPLES: &str = "\
 Examples:
-  mdbook-sqlite install                     Turn it on for the book in this folder
+  mdbook-sqlite install                     Set up the book in this folder
   mdbook-sqlite adopt                       See which pasted outputs are wrong
-  mdbook-sqlite run src/locks.md            See what one chapter's blocks give
+  mdbook-sqlite run src/locks.md            Print the output of one chapter's blocks
   mdbook-sqlite bless                       Record every output
   mdbook-sqlite check                       Fail if an output has changed (for CI)
   mdbook-sqlite check src/locks.md          Check one chapter
   mdbook-sqlite bless README.md docs        Write the output into Markdown outside a book
 
-With no command it speaks mdBook's preprocessor protocol on standard input and output.
+With no command, it acts as a preprocessor for mdBook, on standard input and output.
 
-Exit status: 0 on success, 1 when the book is at fault, 2 for a wrong call.";
+Exit status: 0 on success, 1 for a problem in the book, 2 for wrong arguments.";
 
 /// Runs the SQL in an mdBook on real SQLite, and fails the build when an output changes.
 #[derive(Parser)]
@@ -51,7 +51,7 @@ struct Cli {
 enum Command {
     /// Add the preprocessor to book.toml
     Install(BookFolder),
-    /// Check the output pasted under plain SQL blocks and sessions, and make them run
+    /// Check the output pasted under plain SQL blocks and sessions, and convert them to blocks that run
     Adopt(adopt::Arguments),
     /// Build the book, with no need for mdBook to be installed
     Build(BookFolder),
@@ -59,7 +59,7 @@ enum Command {
     Check(check::Selection),
     /// Run every block, show what changed, and record it
     Bless(bless::Arguments),
-    /// Run one chapter, with no snapshot, and print the results
+    /// Run one chapter and print the results, without using snapshots
     Run(run::Arguments),
     /// Tell mdBook whether a renderer is supported
     Supports { renderer: String },

@@ -51,7 +51,7 @@ impl Paths {
             } else if let Some(root) = Project::book_of(&path) {
                 if path.is_dir() {
                     let message = format!(
-                        "`{name}` holds a book's chapters; name the folder of its {MANIFEST}"
+                        "`{name}` holds a book's chapters; pass the folder that holds the book's {MANIFEST} instead"
                     );
                     return Err(wrong_call(message));
                 }
@@ -72,7 +72,9 @@ impl Paths {
             }
         }
         if books.len() > 1 {
-            return Err(wrong_call("these paths are in several books; name one at a time".into()));
+            return Err(wrong_call(
+                "these paths are in several books; pass one book at a time".into(),
+            ));
         }
         targets.book = books.pop_first();
         targets.chapters.retain(|_| !is_whole);

@@ -118,9 +118,9 @@ impl Document {
 fn needs_book(block: &Block) -> Option<Problem> {
     let options = &block.options;
     let (word, help) = [
-        (block.kind == Kind::Bench, "sql-bench", "its times differ in each run, so only a snapshot can hold them"),
-        (options.hide_sql, "hide", "the fence is yours, so it stays in sight; write `hide=output`, or start from one of the `databases` in book.toml"),
-        (options.reveal, "reveal", "to fold the output, put a `<details>` element around its two comments"),
+        (block.kind == Kind::Bench, "sql-bench", "a benchmark's times differ in each run, so they can be kept only in a book's snapshots"),
+        (options.hide_sql, "hide", "outside a book, the SQL cannot be hidden; write `hide=output` to hide only the output, or move the setup into one of the `databases` in book.toml"),
+        (options.reveal, "reveal", "to collapse the output, put a `<details>` element around it and its two `sql-output` comments"),
         (options.exercise, "exercise", "readers can run SQL only in the pages of a book"),
     ]
     .into_iter()

@@ -32,5 +32,5 @@ pub fn in_columns(names: &[String]) -> String {
 
 pub fn nothing_to_draw() -> Error {
     Error::new(Code::Input, "there is no table to draw")
-        .hint("a pattern is as for LIKE: `.diagram order%`")
+        .hint("`.diagram` matches table names with a LIKE pattern, as in `.diagram order%`")
 }

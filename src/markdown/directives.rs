@@ -56,7 +56,8 @@ pub fn find(outline: &Outline<'_>, is_escaped: &dyn Fn(usize, &str) -> bool, sca
                 scan.problems.push(problem("unknown directive").help(help));
             }
             None => {
-                let help = "close its quotes, and end it with `}}` in the same paragraph";
+                let help =
+                    "close any open quotes, and end the directive with `}}` in the same paragraph";
                 scan.problems.push(problem("this directive is never closed").help(help));
             }
             Some(length) if ours == VERSION && !rest[..length].trim().is_empty() => {

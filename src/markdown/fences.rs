@@ -66,8 +66,8 @@ pub fn find(outline: &Outline<'_>, scan: &mut Scan) {
             continue;
         }
         if !is_closed(outline, block) {
-            let help = "close it with a fence as long as this one; in a list or a quote, every \
-                 line must be indented or quoted alike, an included one too";
+            let help = "close it with a fence as long as this one; in a list or a block quote, \
+                every line needs the same indent or `>`, including the lines of an included file";
             scan.problems.push(
                 Problem::new(&Place::in_chapter(line), "this fence is never closed").help(help),
             );
@@ -108,9 +108,10 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
         };
         let mut place = Place::in_chapter(outline.lines.line_at(at));
         let (why, help) = match outline.code_block_at(at) {
-            Some(block) if block.info.is_none() => {
-                ("is indented too far", "indent it less, or quote it inside a longer fence")
-            }
+            Some(block) if block.info.is_none() => (
+                "is indented too far",
+                "indent it less; to show it as an example, put it inside a longer fence",
+            ),
             Some(block) if block.range.start == at => continue,
             Some(block) => {
                 let outer = Opener::parse(
@@ -130,7 +131,7 @@ fn report_strays(outline: &Outline<'_>, scan: &mut Scan) -> Vec<usize> {
                 );
                 scan.problems.push(
                     Problem::new(&place, title)
-                        .help("close it, or make it longer than the fence that it quotes"),
+                        .help("close this fence; to show the block as an example, make this fence longer than the block's"),
                 );
                 continue;
             }

@@ -53,7 +53,7 @@ pub fn find(text: &str) -> Marked {
         let problem = match element.kind {
             ElementKind::Comment(_, OUTPUT) => marked.take_output(text, element, &mut rest).err(),
             ElementKind::Comment(_, END_OF_OUTPUT) => Some(
-                problem(element, "this comment ends an output that never began")
+                problem(element, "this comment closes an output that has no opening comment")
                     .help(format!("put a `{OUTPUT}` comment above the output")),
             ),
             ElementKind::Comment(syntax, words) => {
@@ -97,15 +97,17 @@ impl Marked {
         else {
             return match recognition {
                 Recognition::NearMiss(_) => Ok(()),
-                Recognition::Exact(_) => Err(problem(comment, "this comment marks no block")
-                    .help("put it straight above a fenced block")),
+                Recognition::Exact(_) => {
+                    Err(problem(comment, "this comment is not followed by a fenced block")
+                        .help("put it directly above the block's fence"))
+                }
             };
         };
         rest.split_off_first();
         let swallows = |line| Syntax::read(line).is_some_and(|(_, words)| words == OUTPUT);
         if !is_closed || code.lines().any(swallows) {
             return Err(problem(fence, "this fence is never closed")
-                .help("close it with a fence as long as this one, and indented alike"));
+                .help("close it with a fence of the same length and indentation"));
         }
         let (line, range) = (fence.line, comment.range.start..fence.range.end);
         let found = Fence { line, recognition, options: options.into(), text: code.clone() };
@@ -137,8 +139,8 @@ impl Marked {
         let [closing @ Element { kind: ElementKind::Comment(_, END_OF_OUTPUT), .. }, after @ ..] =
             after
         else {
-            return Err(problem(opening, "this output is never ended").help(format!(
-                "close any fence in it, and put a `{END_OF_OUTPUT}` comment below"
+            return Err(problem(opening, "this output has no closing comment").help(format!(
+                "close any fence in the output, and put a `{END_OF_OUTPUT}` comment below it"
             )));
         };
         *rest = after;
@@ -187,8 +189,9 @@ fn stray_fence(
         || first_line.is_some_and(|(_, words)| marks_block(words))
     {
         return Some(
-            problem(fence, "this block would not run")
-                .help("put its mark in a comment on the line above the fence"),
+            problem(fence, "this block would not run").help(
+                "mark it with a comment on the line above the fence, as in `<!-- sql-run -->`",
+            ),
         );
     }
     let outer = Opener::parse(text[fence.range.clone()].lines().next()?)?;
@@ -201,7 +204,7 @@ fn stray_fence(
     (!is_closed || has_left_item || inner.is_some_and(|inner| inner.would_close(&outer))).then(
         || {
             problem(fence, "this fence is never closed, so the marked block below it would not run")
-                .help("close it, or make it longer than the fence that it quotes")
+                .help("close this fence; to show the block as an example, make this fence longer than the block's")
         },
     )
 }

@@ -70,8 +70,8 @@ fn marks_in_chapter(content: &str, origin: &Origin<'_>, source: &Path) -> Vec<Pr
         paths.is_some_and(|(path, source)| path.starts_with(source))
     };
     let problem = |place| {
-        Problem::new(&place, "in a book, a block that a comment marks would not run").help(
-            "move the comment's words to the fence, in the place of `sql`, and delete any output",
+        Problem::new(&place, "in a book, a block marked with a comment would not run").help(
+            "replace the fence's `sql` with the comment's text, such as `sql-run`, and delete the comment and any output",
         )
     };
     places.filter(is_in_source).map(problem).collect()

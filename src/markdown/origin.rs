@@ -127,7 +127,7 @@ impl<'a> Origin<'a> {
                     let place = Place::in_file(path.to_path_buf(), number);
                     let problem = Problem::new(
                         &place,
-                        "this `{{#include}}` selects no line, so nothing of it would run",
+                        "this `{{#include}}` selects no lines, so nothing from its file would run",
                     );
                     empty.push(
                         problem

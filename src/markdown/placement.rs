@@ -27,9 +27,13 @@ pub fn check(outline: &Outline<'_>, scan: &mut Scan) {
     for site in scan.sites.extract_if(.., |site| is_value(site) && !holds(&prose, site.range.start))
     {
         let place = Place::in_chapter(outline.lines.line_at(site.range.start));
-        let problem = Problem::new(&place, "a value cannot stand in an address, a tag or a script");
-        scan.problems
-            .push(problem.focus("{{#sql").help("it could be code there; move it into the text"));
+        let problem =
+            Problem::new(&place, "`{{#sql}}` cannot be used in a URL, an HTML tag or a script");
+        scan.problems.push(
+            problem
+                .focus("{{#sql")
+                .help("its value could run as code there; move it into ordinary text"),
+        );
     }
 }
 

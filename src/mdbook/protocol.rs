@@ -29,7 +29,7 @@ impl Input {
     pub fn new(context: Value, book: Value) -> Result<Self> {
         anyhow::ensure!(
             book["items"].is_array() || book["sections"].is_array(),
-            "this mdBook's books have a shape that we do not know; use mdBook {SUPPORTED_MDBOOK}"
+            "this version of mdBook sent the book in an unknown format; use mdBook {SUPPORTED_MDBOOK}"
         );
         Ok(Self { context, book })
     }

@@ -59,8 +59,9 @@ fn undeclared<'a>(
     problems
 }
 
-const WHY_RUNS_DIFFER: &str = "a server may choose among waiters that one step frees, and its times, ids and \
-    random numbers never repeat; let only one client wait at a time, and show no such value";
+const WHY_RUNS_DIFFER: &str = "when one step unblocks several clients, the server may choose \
+    which goes first, so let only one client wait at a time\na server's times, ids and random \
+    numbers differ in each run, so do not show them";
 
 /// Reports that `replay` differed from its order's first run. The errors in `found` still count.
 pub fn unrepeatable(
@@ -112,7 +113,7 @@ fn skipped_check(runs: &[Run]) -> Option<Problem> {
         })?;
     let problem = Problem::new(
         &check.place,
-        "this check does not run, because its process has stopped by then",
+        "this check does not run, because its process stops at an earlier step",
     );
     Some(problem.help("move it above the step that stops the process, or into a later block"))
 }
@@ -133,7 +134,7 @@ fn unproved_by_sample(block: &Block, run: &Run) -> Option<Problem> {
     let claim = match checks().find(never_fails) {
         Some(check) => format!("`{}` holds", unwrapped(&check.source.text)),
         None if crashes.outcomes.iter().any(|outcome| outcome.corruption.is_some()) => return None,
-        None => "none corrupts the database".into(),
+        None => "no power cut corrupts the database".into(),
     };
     let title = format!(
         "this race has too many power cuts to try them all, and a sample of {} cannot prove that {claim}{}",
@@ -141,7 +142,7 @@ fn unproved_by_sample(block: &Block, run: &Run) -> Option<Problem> {
         in_variant(&run.bindings)
     );
     Some(Problem::new(&block.place, title).focus("crash").help(
-        "write fewer pages between syncs, or add the option `sample` to accept a sample; the page then says so",
+        "write fewer pages between syncs, or add the option `sample`; the page will then say that only a sample was tried",
     ))
 }
 
@@ -261,14 +262,19 @@ fn judge_program(block: &Block, run: &ProgramRun, engine: &Version) -> Vec<Probl
                 let printed = String::from_utf8_lossy(&run.printed);
                 let lines = Vec::from_iter(printed.lines().map(|line| format!("  {line}\n")));
                 let end = lines[lines.len().saturating_sub(LINES_RECALLED)..].concat();
-                problem = problem.detail(Detail::Script("its output ends".into(), end));
+                problem = problem.detail(Detail::Script("the end of its output".into(), end));
             }
             Some(problem)
         }
         _ if engine.number.is_empty() || engine.dialect != Dialect::Sqlite => None,
-        _ => block.options.check_version(&engine.number, &block.place).map(|problem| match block.kind {
-            Kind::Sh => problem.help("a script gets the first of `shells` as `sqlite3`, so put a shell that meets this first"),
-            _ => problem,
+        _ => block.options.check_version(&engine.number, &block.place).map(|problem| {
+            match block.kind {
+                Kind::Sh => problem.help(
+                    "a script's `sqlite3` is the first program in `shells`, so \
+                start that list with a version that meets `sqlite=`",
+                ),
+                _ => problem,
+            }
         }),
     };
     problem.into_iter().collect()
@@ -301,10 +307,10 @@ pub fn advice(error: &Error) -> String {
 
 fn usual_advice(code: &Code) -> String {
     match code {
-        Code::Machine => "the machine is at fault, not the book: mend that (scratch files \
-             follow `TMPDIR`) and run again"
+        Code::Machine => "this is a problem with the machine, not the book; fix it and run again \
+            (`TMPDIR` sets where temporary files go)"
             .into(),
-        _ if code.is_limit() => "do less, or raise that setting under \
+        _ if code.is_limit() => "make the block do less, or raise that limit under \
              `[preprocessor.sqlite]` in book.toml"
             .into(),
         _ => {

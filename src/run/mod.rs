@@ -108,7 +108,8 @@ impl Runner {
                 config.limits,
                 config.is_superuser,
             )?,
-            threads: threads.context("cannot start threads; try a lower `jobs`")?,
+            threads: threads
+                .context("cannot start threads; try a lower `jobs` setting in book.toml")?,
             config,
             progress: Progress::default(),
         })

@@ -46,7 +46,8 @@ impl Context<'_> {
         if let Some(file) = recipe.database.as_ref().filter(|_| !engine.has_files) {
             let title = format!("`{name}` is not a {} database", engine.dialect.product());
             let help = format!(
-                "it starts from `{file}`, but a server can only run a `.sql` script; `pg_restore -f` makes one of a `pg_dump` archive"
+                "it starts from `{file}`, but a server can only run a `.sql` script; `pg_restore \
+                 -f` turns a `pg_dump` archive into a script"
             );
             return Some(Err(Problem::new(place, title).help(help).into()));
         }
@@ -164,5 +165,5 @@ fn fill_from(
 fn refusal(name: &str, reason: &std::io::Error, place: &Place) -> Problem {
     Problem::new(place, unreadable(name, reason).message)
         .focus(name)
-        .help("mend the file, or its path from book.toml")
+        .help("fix the file or its path, which is relative to book.toml")
 }

@@ -100,7 +100,7 @@ pub fn inline_rows(command: &str, lines: &str, marker: &str) -> Result<String, M
     let indent = last.strip_suffix(marker).filter(|indent| indent.trim().is_empty());
     let indent = indent.filter(|_| !marker.is_empty()).ok_or_else(|| {
         Mistake(
-            format!("the rows of `{command}` never end"),
+            format!("the rows of `{command}` have no end marker"),
             format!("end them with a line `{marker}`"),
         )
     })?;

@@ -177,10 +177,9 @@ impl Parser<'_> {
         }
         let sql = lex::trim_end(sql).trim_start().to_owned();
         if sql.is_empty() {
-            self.problems.push(
-                Problem::new(&place, "`{{#sql}}` needs a query")
-                    .help("as in `{{#sql SELECT count(*) FROM stock}}`"),
-            );
+            self.problems.push(Problem::new(&place, "`{{#sql}}` needs a query").help(
+                "write the query inside the braces, as in `{{#sql SELECT count(*) FROM stock}}`",
+            ));
         }
         Query {
             place,

@@ -50,7 +50,8 @@ const COMMANDS: &[(Usage, Extent, Parse)] = &[
         arguments.exactly().map(|[table]| Command::Diff(table.into()).into())
     }),
     (Usage(".else", ".else"), Extent::Line, |arguments| {
-        let help = "`.else` stands alone; for a second test, put another `.if` and `.end` below it";
+        let help =
+            "`.else` takes no condition; for a second test, nest another `.if` and `.end` below it";
         let no_arguments =
             arguments.exactly().map_err(|Mistake(title, _)| Mistake(title, help.into()));
         no_arguments.map(|[]| Action::Flow(Flow::Else))

@@ -33,7 +33,7 @@ impl Flow {
         }
         match (1..names.len()).find(|index| names[..*index].contains(&names[*index])) {
             Some(index) => Err(Mistake(
-                format!("`{}` is kept twice", names[index]),
+                format!("this `.keep` names `{}` twice", names[index]),
                 "give each column a name of its own".into(),
             )),
             None => Ok(Self::Keep(names.into_iter().map(String::from).collect())),
@@ -156,9 +156,17 @@ impl Parser<'_> {
                 step.parameters.iter().map(String::as_str).chain(others.into_iter().flatten());
             let problem = names.find(is_unknown).map(|name| {
                 let known = known.iter().map(String::as_str).chain([parameters::CHANGES]);
-                Problem::new(&step.source.place, format!("nothing gives `{name}` a value"))
-                    .focus(name)
-                    .help(suggest(name, known) + "\nthe setup and each client have their own parameters, and only `finally:` sees a client's, as in `:A_job`")
+                Problem::new(
+                    &step.source.place,
+                    format!("the parameter `{name}` is never given a value"),
+                )
+                .focus(name)
+                .help(
+                    suggest(name, known)
+                        + "\nthe setup and each client have their own \
+                        parameters, and only `finally:` can read those of a client: A's `:job` \
+                        is `:A_job` there",
+                )
             });
             self.report_once(problem);
             self.report_once(lookalike(self.engine.dialect, step, |name| {
@@ -250,7 +258,7 @@ fn check_nesting(steps: &[&mut Step]) -> Result<(), Problem> {
             (Flow::End, None) => {
                 return refuse(
                     "this `.end` has no `.if` or `.retry` to close",
-                    "remove it, or move it to the client that opened one",
+                    "remove it, or move it to the client that has the `.if` or `.retry`",
                 );
             }
             (Flow::Again, _) => {

@@ -88,8 +88,11 @@ const FORMS: [(&str, &str); 14] = [
     ("explore", "`explore`, `explore=timeouts`, `explore=kills` or `explore=timeouts|kills`"),
     ("crash", "`crash=kill` or `crash=power`"),
     ("sample", "`sample`, with no value"),
-    ("engine", "`engine=` and any of `sqlite|postgres|mysql`"),
-    ("runs", "`runs=N`, with a whole number from 1"),
+    (
+        "engine",
+        "`engine=sqlite`, `engine=postgres` or `engine=mysql`, or several, as in `engine=sqlite|postgres`",
+    ),
+    ("runs", "`runs=N`, with a whole number of at least 1"),
 ];
 
 impl Options {
@@ -124,7 +127,9 @@ impl Options {
         if options.allows_sample && options.search != Some(Search::Crashes(Disaster::PowerCut)) {
             let problem = Problem::new(place, "`sample` applies only to `crash=power`");
             problems.push(
-                problem.focus("sample").help("remove it: kills and orders are never sampled"),
+                problem
+                    .focus("sample")
+                    .help("remove `sample`: `crash=kill` and `explore` never use a sample"),
             );
         }
         options
@@ -180,7 +185,8 @@ impl Options {
             ("engine", Some(names)) if !kind.is_sql() && names.contains('|') => {
                 let problem =
                     Problem::new(place, format!("a `{}` block runs on one engine", kind.name()));
-                return Err(problem.help("name one, and write another block for each other engine"));
+                return Err(problem
+                    .help("name one engine, and write a separate block for each of the others"));
             }
             ("engine", Some(names)) => {
                 let engines: Vec<_> = names
@@ -198,8 +204,8 @@ impl Options {
             ("sample", None) => self.allows_sample = true,
             ("reveal", None) => self.reveal = true,
             ("exercise", None) if self.engines.len() > 1 => {
-                return Err(Problem::new(place, "an exercise has one answer, and so one engine")
-                    .help("name one, or use `reveal`"));
+                return Err(Problem::new(place, "an exercise can run on only one engine")
+                    .help("name one engine, or use `reveal` instead of `exercise`"));
             }
             ("exercise", None) => self.exercise = true,
             ("rows", Some(count)) => self.rows = Some(count.parse().map_err(|_| malformed())?),
@@ -209,7 +215,7 @@ impl Options {
             ("explore" | "crash", _) if self.search.is_some() => {
                 let problem = Problem::new(place, "a race cannot have both `explore` and `crash`");
                 return Err(problem
-                    .help("crashes are made from the steps in the order written; use two blocks"));
+                    .help("`crash` runs the steps only in the order written; use a separate block for each option"));
             }
             ("explore" | "crash", _) => {
                 self.search = Some(match (name, value.map(str::to_ascii_lowercase).as_deref()) {
@@ -232,7 +238,10 @@ impl Options {
                         place,
                         format!("`{name}={value}` cannot run on {}", server.dialect.product()),
                     );
-                    return Err(problem.help("it needs control of the engine's files and clock, which we have only of SQLite's"));
+                    return Err(problem.help(
+                        "this option needs control of the engine's files and \
+                        clock, so it works only on SQLite",
+                    ));
                 }
             }
             ("runs", Some(count)) => {

@@ -84,7 +84,7 @@ impl Parser<'_> {
                     &place,
                     format!("the label `{}:` has no meaning here", names.join(", ")),
                 )
-                .help("labels belong in the text of a `sql-race` or `sql-bench` block"),
+                .help("a label must be written directly in a `sql-race` or `sql-bench` block"),
                 Element::Vary(place) => misplaced_vary(&place),
             });
             None
@@ -101,15 +101,18 @@ impl Parser<'_> {
                 if !self.engine.has_virtual_clock
                     && u128::from(*ms) > self.context.limits.time.as_millis() =>
             {
-                "there it takes real time, and this is more than `max-seconds`"
+                "on a server, a sleep takes real time, and this one is longer than \
+                 `max-seconds`; shorten it, or raise that limit"
             }
             Action::Work(command) if !self.engine.has_shell => match &**command {
                 Command::Shell(command) if lex::is_in(&command.name, ".import .schema .tables") => {
                     return Ok(action);
                 }
-                Command::Shell(_) | Command::Fetch { .. } | Command::Finish => "only SQLite has it",
+                Command::Shell(_) | Command::Fetch { .. } | Command::Finish => {
+                    "this command works only on SQLite"
+                }
                 Command::Parameter(Parameter::Set { name, .. }) if !name.starts_with(':') => {
-                    "there a parameter's name must start with `:`"
+                    "on a server, a parameter's name must start with `:`"
                 }
                 _ => return Ok(action),
             },
@@ -266,7 +269,7 @@ impl Parser<'_> {
 }
 
 pub fn misplaced_vary(place: &Place) -> Problem {
-    Problem::new(place, "`.vary` works only in the text of a `sql-race` block")
+    Problem::new(place, "`.vary` must be written directly in a `sql-race` block")
 }
 
 fn label_names<'a>(piece: &'a Piece<'_>) -> &'a [String] {

@@ -78,7 +78,7 @@ fn wrong_source(
         }
         Some((source, _)) if *source >= index && matches!(item, Item::Block(_)) => (
             format!("the block named `{name}` has not run yet"),
-            "a block can only start from one above it".into(),
+            "`from=` can name only a block that comes earlier in the chapter".into(),
         ),
         Some((_, source)) if !leaves_one_database(source) => (
             format!("`{name}` runs many times, so it leaves no single database"),
@@ -106,7 +106,7 @@ fn wrong_engine(
         format!("`{name}` is not a {} database", lacking.dialect.product()),
     );
     Some(problem.help(
-        "each engine has its own databases; `from=` needs one that was made on the same engine",
+        "each engine has its own databases; `from=` must name a database that was made on the same engine",
     ))
 }
 
@@ -115,11 +115,12 @@ fn missing_source(value: &Item, above: &Block) -> Option<Problem> {
     let (kind, name) = (above.kind.name(), above.options.name.as_deref().unwrap_or("ID"));
     (above.kind != Kind::Run).then(|| {
         let title = format!(
-            "this value needs `from=`, because the `{kind}` block above it worked on a copy"
+            "this value needs `from=`, because the `{kind}` block above it worked on a copy of the database"
         );
         Problem::new(value.place(), title).help(format!(
-            "write `{{{{#sql from={name} …}}}}` to ask the block with `name={name}`, \
-             or name an earlier `sql-run` block to ask the chapter's database"
+            "write `{{{{#sql from={name} …}}}}` to query the database of the block with \
+             `name={name}`; to query the chapter's database, name an earlier `sql-run` block in \
+             `from=`"
         ))
     })
 }

@@ -41,8 +41,8 @@ impl Parser<'_> {
         let first_decision = sections.steps().find(|step| step.flow().is_some());
         if kind == Kind::Bench {
             self.problems.extend(first_decision.map(|step| {
-                Problem::new(&step.source.place, "a benchmark cannot keep, decide or retry")
-                    .help("use `.parameter set` for a value, and a `sql-race` block for the rest")
+                Problem::new(&step.source.place, "a benchmark cannot use `.keep`, `.if` or `.retry`")
+                    .help("use `.parameter set` to set a value, or a `sql-race` block for conditions and retries")
             }));
             return;
         }
@@ -86,10 +86,10 @@ impl Parser<'_> {
             self.problems.extend(user_of(name).map(|step| {
                 Problem::new(
                     &step.source.place,
-                    format!("`{name}` could mean either of two clients"),
+                    format!("`{name}` could be a parameter of either of two clients"),
                 )
                 .focus(name)
-                .help("rename one of them")
+                .help("rename one of the clients, or one of the parameters")
             }));
         }
         reports

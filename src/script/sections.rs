@@ -70,7 +70,7 @@ impl Parser<'_> {
         if kind == Kind::Bench
             && clients.iter().any(|(known, _)| lex::parameter_for(known) == parameter)
         {
-            let title = format!("there is already a case that is bound as `{parameter}`");
+            let title = format!("another case already has the parameter name `{parameter}`");
             self.problems.push(Problem::new(place, title));
         }
         clients.iter().position(|(known, _)| *known == name).unwrap_or_else(|| {
@@ -136,7 +136,7 @@ impl Parser<'_> {
             };
             self.problems.extend(setting.map(|setting| {
                 let title = format!(
-                    "`{setting}` would end with the setup's connection, before any label starts"
+                    "`{setting}` would apply only to the setup's connection, which closes before the labelled steps run"
                 );
                 Problem::new(&step.source.place, title)
                     .help("move it under each label that needs it")
@@ -153,7 +153,10 @@ fn check_label(names: &[String], place: &Place) -> Result<(), Problem> {
                 "remove it: whatever comes before the first label is the setup",
             )
         } else if is_finally(name) {
-            ("`finally` cannot share its steps".into(), "give `finally:` a line of its own")
+            (
+                "`finally` cannot share a label with other names".into(),
+                "give `finally:` a line of its own",
+            )
         } else if names[..index].contains(name) {
             (format!("this label names `{name}` twice"), "give each client a name of its own")
         } else {

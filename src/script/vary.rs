@@ -40,9 +40,9 @@ impl Parser<'_> {
                 continue;
             };
             let mistake = if variants[0].iter().any(|(known, _)| *known == name) {
-                format!("`{name}` is varied twice")
+                format!("`{name}` has more than one `.vary`")
             } else if !text.contains(&format!("${{{name}}}")) {
-                format!("`{name}` is varied, but `${{{name}}}` appears nowhere")
+                format!("`{name}` has a `.vary`, but the block never uses `${{{name}}}`")
             } else if values.iter().any(|value| value.contains('\n')) {
                 "a value of `.vary` cannot hold a line break".into()
             } else if variants.len() * values.len() > MOST_VARIANTS {

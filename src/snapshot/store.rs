@@ -114,7 +114,7 @@ impl Store {
     pub fn save(&self, files: &[(PathBuf, Vec<Entry>)]) -> Result<()> {
         let failed = |path: &Path| {
             format!(
-                "cannot write `{}`; make room on its disk or mend its permissions, and bless again",
+                "cannot write `{}`; free some disk space or fix the permissions, and run `bless` again",
                 path.display()
             )
         };

@@ -78,7 +78,7 @@ fn the_page_shows_the_record_until_it_is_remeasured() {
 fn a_build_does_not_run_a_recorded_benchmark_and_check_does() {
     let book = book("").blessed();
     book.edit(CHAPTER, "t(n UNIQUE)", "t(n CHECK (0))").run("build").succeeds();
-    book.run("check").fails(&["chapter.md:6:", "measures nothing"]);
+    book.run("check").fails(&["chapter.md:6:", "cannot be timed"]);
 }
 
 #[test]

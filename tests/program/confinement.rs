@@ -57,7 +57,7 @@ fn a_value_stands_only_where_it_is_text() {
         "<script>\n@\n</script>",
         "A <script>@</script>",
     ] {
-        Book::new(&place.replace('@', value)).run("build").fails(&["a value cannot stand"]);
+        Book::new(&place.replace('@', value)).run("build").fails(&["cannot be used in a URL"]);
     }
     let html = Book::new(&format!("[{value}](x.html) <b>{value}</b>")).html();
     assert_has(&html, &["<a href=\"x.html\">javascript:alert(1)</a> <b>javascript:alert(1)</b>"]);

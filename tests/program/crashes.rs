@@ -99,7 +99,7 @@ fn a_sample_proves_nothing_unless_the_block_asks_for_one() {
     let holds = "finally: .assert (SELECT count(*) FROM t) < 1000";
     run("crash=power", "FULL", "").fails(&[
         "chapter.md:1:",
-        "cannot prove that none corrupts",
+        "cannot prove that no power cut corrupts",
         "add the option `sample`",
     ]);
     run("crash=power error=SQLITE_CORRUPT", "OFF", holds)
@@ -239,7 +239,7 @@ fn steps_that_make_several_commits_are_not_called_safe_as_a_whole() {
         Book::new(&block("sql-race crash=kill", &format!("{LOG}\napp: {steps}"))).html()
     };
     let two = "INSERT INTO log VALUES (-30); INSERT INTO log VALUES (30);";
-    assert_has(&page(two), &[">each commit is safe<", "a crash can stop between two"]);
+    assert_has(&page(two), &[">each commit is safe<", "a crash can come between two"]);
     assert_has(&page(&format!("BEGIN; {two} COMMIT;")), &[">safe<"]);
 }
 

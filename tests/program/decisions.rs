@@ -218,7 +218,7 @@ fn mistakes_are_reported_at_their_lines() {
 #[test]
 fn a_kept_name_with_another_prefix_does_not_pass_for_null() {
     for name in ["$job", "@job", "?"] {
-        let error = format!("nothing gives `{name}` a value");
+        let error = format!("`{name}` is never given a value");
         for (info, label) in [("sql-run", ""), ("sql-race explore", "A, B: ")] {
             for user in
                 [format!("SELECT {name};"), format!(".parameter set :next '(SELECT {name})'")]
@@ -234,7 +234,7 @@ fn a_kept_name_with_another_prefix_does_not_pass_for_null() {
         "SELECT ? + $a + @b, '$c' AS c$d; -- @e\n.keep :sum\n.parameter set :to ann@example.org\n.assert :sum = 6",
     )
     .succeeds();
-    later("SELECT :a;\n.keep :b").fails(&["nothing gives `:a` a value", "did you mean `$a`?"]);
+    later("SELECT :a;\n.keep :b").fails(&["`:a` is never given a value", "did you mean `$a`?"]);
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn a_mark_never_silently_does_nothing() {
     let (fence, output) = ("```sql\nSELECT 1;\n```\n", "<!-- sql-output -->\n");
     let whole = format!("<!-- sql-run -->\n{fence}");
     for (text, message) in [
-        (format!("<!-- sql-run -->\nProse.\n{fence}"), "marks no block"),
+        (format!("<!-- sql-run -->\nProse.\n{fence}"), "not followed by a fenced block"),
         (format!("<!-- sql_run -->\n{fence}"), "sql-run"),
         (format!("<!-- sql-run frsh -->\n{fence}"), "fresh"),
         (format!("Prose. <!-- sql-run -->\n{fence}"), "would have no effect"),
@@ -177,9 +177,9 @@ fn a_mark_never_silently_does_nothing() {
         ("<!-- sql-run -->\n```sql\nSELECT 1;\n".into(), "never closed"),
         (format!("```text\n{whole}"), "never closed"),
         (block("sql-run", "SELECT 1;"), "outside a book"),
-        (format!("{whole}{output}\nMy own words.\n\n{whole}"), "never ended"),
+        (format!("{whole}{output}\nMy own words.\n\n{whole}"), "no closing comment"),
         (format!("{output}<!-- /sql-output -->\n"), "belongs to no block"),
-        (format!("{whole}<!-- /sql-output -->\n"), "never began"),
+        (format!("{whole}<!-- /sql-output -->\n"), "no opening comment"),
         (marked("sql-run hide", "SELECT 1;"), "only in a book"),
         (marked("sql-run reveal", "SELECT 1;"), "only in a book"),
     ] {

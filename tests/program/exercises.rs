@@ -12,7 +12,7 @@ fn book(answer: &str) -> Book {
 
 fn assert_refused(answer: &str, texts: &[&str]) {
     let ran = book(answer).with("playground = true").run("build");
-    assert!(ran.stderr.contains("would refuse answers"), "{answer}\n{}", ran.stderr);
+    assert!(ran.stderr.contains("would reject answers"), "{answer}\n{}", ran.stderr);
     ran.fails(texts);
 }
 
@@ -80,5 +80,5 @@ fn a_limit_that_leaves_one_right_result_is_accepted() {
 fn check_finds_a_tie_only_where_readers_are_judged() {
     let book = book("SELECT name FROM tool ORDER BY price LIMIT 2;").blessed();
     book.run("check").succeeds();
-    book.with("playground = true").run("check").fails(&["chapter.md:7:", "leaves tied"]);
+    book.with("playground = true").run("check").fails(&["chapter.md:7:", "rows that tie"]);
 }

@@ -79,7 +79,7 @@ fn too_much_work_is_refused_with_its_setting() {
             block("sql-run", SETUP) + &race(2, "UPDATE t SET n = n * 3 + random() % 9;"),
             "`max-states` = 60",
         ),
-        ("", race(1, "\n.repeat 9999999999 SELECT 1;"), "no more than 1000"),
+        ("", race(1, "\n.repeat 9999999999 SELECT 1;"), "at most 1000"),
     ];
     for (setting, chapter, reason) in refusals {
         Book::new(&chapter).with(setting).run_chapter().fails(&[reason]);

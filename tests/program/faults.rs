@@ -219,7 +219,7 @@ mod servers {
         for (engine, sleep) in SLEEPS {
             let Some((book, child, servers)) = stuck(engine, sleep) else { return };
             servers.into_iter().for_each(|server| _ = kill_process(server, Signal::KILL));
-            Ran::wait_for(child).fails(&["chapter.md:", "last words"]);
+            Ran::wait_for(child).fails(&["chapter.md:", "log ends with"]);
             eventually(|| self::servers(&book).is_empty().then_some(()));
             book.assert_no_scratch();
         }

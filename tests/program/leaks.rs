@@ -115,7 +115,7 @@ fn the_setting_is_named_once_for_a_book_and_what_is_public_is_still_offered() {
     assert_lacks(&page, &["not published"]);
     book.with("playground = true\nshare-data = false")
         .run("build")
-        .fails(&["book.toml:3:", "cannot go with `playground`"]);
+        .fails(&["book.toml:3:", "cannot be used with `playground`"]);
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn an_include_that_selects_nothing_of_ours_is_an_error() {
         let book = Book::new(chapter);
         book.write("src/q.sql", "-- ANCHOR: first\nSELECT 2;\n-- ANCHOR_END: first\n");
         book.write("src/part.md", block("sql-run", "SELECT 3;"));
-        book.run("build").fails(&[&format!("chapter.md:{line}:"), "selects no line"]);
+        book.run("build").fails(&[&format!("chapter.md:{line}:"), "selects no lines"]);
     }
 }
 

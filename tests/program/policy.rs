@@ -78,9 +78,11 @@ fn a_snapshot_whose_block_or_chapter_is_gone_is_noticed_and_fails_ci() {
     without_chapter
         .write("src/SUMMARY.md", "- [Other](other.md)\n")
         .write("src/other.md", "Prose.");
-    assert_lacks(&without_block.served(), &["gone"]);
+    assert_lacks(&without_block.served(), &["no longer exists"]);
     assert_eq!(without_chapter.preprocess("html", true, &["other.md"]), ["Prose."]);
-    for (book, what) in [(&without_block, "the block of"), (&without_chapter, "the chapter of")] {
+    for (book, what) in
+        [(&without_block, "snapshot's block"), (&without_chapter, "snapshot's chapter")]
+    {
         assert_has(&book.run("build").succeeds().stderr, &["note:", what]);
         assert_strict_runs_fail(book, &[SNAPSHOT, what]);
         book.run("bless").succeeds();

@@ -113,7 +113,7 @@ fn every_benchmark_case_has_a_parameter_that_sql_can_spell() {
         |rest: &str| Book::new(&block("sql-bench runs=1", &format!("{cases}{rest}"))).run_chapter();
     bench("finally: .assert :per_row > 0 AND :one_go > 0").succeeds();
     bench("per_row: SELECT 3;")
-        .fails(&["chapter.md:4:", "already a case that is bound as `:per_row`"]);
+        .fails(&["chapter.md:4:", "already has the parameter name `:per_row`"]);
 }
 
 #[test]

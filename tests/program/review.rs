@@ -56,7 +56,7 @@ fn an_edit_shows_as_a_difference_or_as_none() {
         &shown,
         &["chapter.md:1: this block was edited", "output unchanged", "-   2", "+   3"],
     );
-    assert_lacks(&shown, &["is gone", "+   'same'"]);
+    assert_lacks(&shown, &["no longer exists", "was removed", "+   'same'"]);
 }
 
 #[test]
@@ -158,7 +158,11 @@ fn when_one_of_two_identical_blocks_goes_the_other_is_compared_with_it() {
     let shown = book.write(CHAPTER, table + &count).run("bless").succeeds().stderr;
     assert_has(
         &shown,
-        &["one of several identical blocks is gone", "-              100", "+              300"],
+        &[
+            "one of several identical blocks was removed",
+            "-              100",
+            "+              300",
+        ],
     );
 }
 

@@ -55,7 +55,7 @@ fn it_has_pipelines_statuses_and_the_first_shell_on_a_copy() {
     ] {
         book.write("book.toml", format!("[preprocessor.sqlite]\n{settings}"));
         book.run("check").exits((!is_excused).into());
-        assert_has(&book.html(), &["SELEC\": syntax error", "is missing here"]);
+        assert_has(&book.html(), &["SELEC\": syntax error", "was not available"]);
         assert_lacks(&book.html(), &["./gone"]);
     }
 }
@@ -81,7 +81,7 @@ fn it_is_limited_and_checked_as_python_is() {
     Book::new(&block("sh-run", "echo the reason >&2; false"))
         .with(SH)
         .run("bless")
-        .fails(&["its output ends:\n\n  the reason"]);
+        .fails(&["the end of its output:\n\n  the reason"]);
     let book = Book::new(&block("sh-run", "echo $$")).with(SH).blessed();
     book.run("check").fails(&["the output of this block has changed"]);
     let book = Book::new(&block("sh-run engine=sqlite|mysql", "true")).with(SH);

@@ -134,7 +134,7 @@ fn a_write_that_fails_leaves_the_old_snapshot_whole() {
     book.write(CHAPTER, block("sql-run", &"SELECT hex(zeroblob(400));".repeat(20)));
     let mut cramped = book.program("sh");
     cramped.args(["-c", "trap '' XFSZ; ulimit -f 4; exec \"$0\" bless", crate::support::PROGRAM]);
-    book.finish(&mut cramped, "").fails(&[SNAPSHOT, "make room"]);
+    book.finish(&mut cramped, "").fails(&[SNAPSHOT, "free some disk space"]);
     assert_eq!(book.read(SNAPSHOT), old);
     assert_eq!(std::fs::read_dir(book.path("sql-snapshots")).unwrap().count(), 1);
 }
@@ -160,7 +160,7 @@ fn bless_deletes_only_what_this_book_wrote() {
     book.write(CHAPTER, "No blocks.")
         .write(SNAPSHOT, &others[0].1)
         .run("bless")
-        .fails(&["is not one"]);
+        .fails(&["is not a snapshot"]);
 }
 
 #[test]

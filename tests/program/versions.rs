@@ -389,7 +389,7 @@ fn a_recording_stands_in_for_a_missing_shell_while_it_holds() {
     let book = book.blessed();
     let (page, snapshot) = (book.html(), book.read(SNAPSHOT));
     book.edit(SNAPSHOT, "\"3.45.1\" = \"same\"", "\"3.45.1\" = \"not compared\"");
-    book.run("check").fails(&["what this block gives on SQLite 3.45.1 has changed"]);
+    book.run("check").fails(&["this block's output on SQLite 3.45.1 has changed"]);
     book.write(SNAPSHOT, &snapshot);
 
     let book = book.with("shells = ['./gone', 'sqlite3-3.45']");

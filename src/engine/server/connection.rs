@@ -134,7 +134,11 @@ impl ServerConnection {
                     Code::EndlessWait,
                     "this step waits for a lock, and nothing can end that wait",
                 )
-                .hint("end the other client's transaction first, or give this one a `.timeout` (a timeout set inside a function is not seen)")
+                .hint(
+                    "end the other client's transaction first, or give this client a \
+                    `.timeout` (mdbook-sqlite cannot see a timeout that is set inside a \
+                    function)",
+                )
             };
             patience += self.timeout(wait).ok_or_else(endless)?;
         } else if !self.is_alone {

@@ -18,8 +18,7 @@ impl Fleeting {
             r"(?is)^(SHOW\s+(WARNINGS|ERRORS|COUNT)|GET\s|(SELECT|SET|DO)\b.*\b(ROW_COUNT|FOUND_ROWS)\s*\()"
         );
         if self.has_lost_diagnostics && asks.is_match(sql) {
-            let message =
-                "this asks MySQL about the last statement, but a query of ours has run since";
+            let message = "this asks MySQL about the previous statement, but mdbook-sqlite has run a query of its own since then";
             return Err(Error::new(Code::Input, message)
                 .hint("put it straight after that statement, in the same block"));
         }

@@ -110,7 +110,7 @@ impl Process {
         });
         let end = String::from_utf8_lossy(&end);
         let lines: Vec<_> = end.lines().filter(|line| !line.trim().is_empty()).collect();
-        format!("Its last words:\n{}", lines[lines.len().saturating_sub(LINES)..].join("\n"))
+        format!("Its log ends with:\n{}", lines[lines.len().saturating_sub(LINES)..].join("\n"))
     }
 
     pub fn explain(&self, error: anyhow::Error) -> anyhow::Error {
@@ -138,7 +138,7 @@ pub fn own_failure(error: Error) -> anyhow::Error {
 /// Adds the advice for a statement that only a superuser may run.
 pub fn needing_superuser(error: Error) -> Error {
     let hint = format!(
-        "to allow this, set `superuser = true` in book.toml; to show it, add `error={}` to the block's options",
+        "to allow this, set `superuser = true` in book.toml; to show the error, add `error={}` to the block's options",
         error.code.name()
     );
     error.hint(hint)

@@ -49,6 +49,7 @@ pub fn obstacle_in(
     let telling = |texts| words(dialect, texts).find(|word| is_telling(word)).map(String::from);
     let unusual = statements.iter().filter_map(start).find(|word| !lex::is_in(word, PLAIN_STARTS));
     let in_race = unusual.or_else(|| telling(statements)).map(|word| format!("it uses `{word}`"));
-    let in_database = || Some(format!("its database's own code uses `{}`", telling(definitions)?));
+    let in_database =
+        || Some(format!("code stored in its database uses `{}`", telling(definitions)?));
     in_race.or_else(in_database).map(Obstacle)
 }

@@ -27,8 +27,11 @@ pub fn check(expression: &str) -> Result<(), Mistake> {
     };
     reason.map_or(Ok(()), |reason| {
         Err(Mistake(
-            format!("this `.if` cannot be decided: {reason}"),
-            "`.if` takes SQLite's syntax on every engine, and tests parameters alone, as in `:changes = 0 AND :client = 'A'`\nto test data, run a query first and `.keep :name` its result".into(),
+            format!("this `.if` cannot be evaluated: {reason}"),
+            "`.if` takes SQLite's syntax on every engine, and can test only parameters, as in \
+             `:changes = 0 AND :client = 'A'`\nto test data, run a query first and save its \
+             result with `.keep :name`"
+                .into(),
         ))
     })
 }
@@ -78,9 +81,9 @@ fn reworded(error: &rusqlite::Error) -> String {
         other => other.to_string(),
     };
     let reasons = [
-        ("subqueries", "it reads a table, or has a query"),
+        ("subqueries", "it reads a table, or has a subquery"),
         ("the \".\" operator", "it names a table"),
-        ("non-deterministic", "it depends on the clock, on chance or on the connection"),
+        ("non-deterministic", "it depends on the clock, on random values or on the connection"),
         ("parameters", "a parameter's name must start with `:`"),
     ];
     let reason = reasons.into_iter().find(|(start, _)| message.starts_with(start));

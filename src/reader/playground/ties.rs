@@ -140,18 +140,18 @@ impl LimitedQuery<'_> {
         let line = statement.line + self.sql[..self.limit].matches('\n').count();
         let (title, remedy) = match self.order_by {
             Some(_) => (
-                "cuts through rows that its ORDER BY leaves tied",
+                "keeps only some of the rows that tie in its ORDER BY",
                 "add a term to the ORDER BY that breaks the tie",
             ),
             None => (
                 "has no ORDER BY to say which rows it keeps",
-                "add an ORDER BY that leaves no tie at the cut",
+                "add an ORDER BY with no tie between the rows kept and the rows left out",
             ),
         };
         Problem::new(
             &Place { line, line_count: 1, ..statement.clone() },
             format!(
-                "this LIMIT {title}, so the exercise would refuse answers that are just as right"
+                "this LIMIT {title}, so the exercise would reject answers that are equally correct"
             ),
         )
         .focus(&self.sql[self.limit..][.."limit".len()])

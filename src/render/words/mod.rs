@@ -114,7 +114,7 @@ impl Words {
             let mistake = |title, help| WordsMistake { span: text.span(), title, help: Some(help) };
             let Some(usual) = words.get(&name).and_then(Value::as_str) else {
                 return Err(mistake(
-                    format!("unknown word `{name}`"),
+                    format!("unknown key `{name}`"),
                     suggest(&name, words.keys().map(String::as_str)),
                 ));
             };
@@ -127,7 +127,7 @@ impl Words {
             if placeholders(text.get_ref()) != placeholders(usual) {
                 return Err(mistake(
                     format!("`{name}` has the wrong placeholders"),
-                    format!("it needs those of: {usual}"),
+                    format!("use the same placeholders as the built-in text: {usual}"),
                 ));
             }
             words.insert(name, text.into_inner().into());

@@ -100,7 +100,9 @@ fn refuse_errors(trace: &Trace) -> Result<(), Halt> {
     let problem = |(step, error): (&StepResult, &Error)| {
         let is_sql = matches!(error.code, Code::Engine(_));
         let help = if is_sql {
-            "a benchmark that fails measures nothing, so only `finally:` may raise an error".into()
+            "fix the statement: in a benchmark, only `finally:` may raise an error, because a \
+             failed run cannot be timed"
+                .into()
         } else {
             judge::advice(error)
         };

@@ -61,10 +61,11 @@ pub fn run(
         return Err(Halt::Problems(judge::stopped_exploring(sections, &run)));
     }
     if let Some(step) = scheduler.first_unlinking {
-        let title = "this step replaces a file that another client has open, and crashes of such a race are not modelled";
+        let title =
+            "this step replaces a file that another client has open, which `crash` cannot simulate";
         let problem = Problem::new(&run.steps[step].source.place, title);
         return Err(problem
-            .help("have the other client close the file first, or use another name")
+            .help("have the other client close the file first, or use another file name")
             .into());
     }
     let (mut steps, mut events) = (Vec::new(), Vec::new());

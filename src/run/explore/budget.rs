@@ -40,9 +40,9 @@ impl Budget {
             scripts.iter().map(|steps| choices(steps)).unzip();
         let length = most.iter().fold(0_u64, |sum, length| sum.saturating_add(*length));
         if length > LONGEST_ORDER {
-            let attempts = if fewest == most { "" } else { " with all its attempts" };
+            let attempts = if fewest == most { "" } else { " if every retry is used" };
             let title = format!(
-                "this race has {length} steps{attempts}, and no more than {LONGEST_ORDER} can be explored"
+                "this race has {length} steps{attempts}, but `explore` allows at most {LONGEST_ORDER}"
             );
             return Err(refusal(block, title));
         }
@@ -96,7 +96,7 @@ impl Budget {
                 format!("{title}, and each needs a new server because {why}"),
             )
             .help(
-                "change that (see \"Resets\" in the manual), use fewer steps, or raise the setting",
+                "remove that cause (see \"Resets\" in the manual), use fewer steps, or raise `max-orders`",
             ),
         }
     }

@@ -26,7 +26,7 @@ impl Scheduler<'_> {
         let error = match last.map(|step| &step.output) {
             None => Some(
                 Error::new(Code::Input, "no step comes before this `.expect`")
-                    .hint("put it after the statement that it is about"),
+                    .hint("put it after the statement whose result it checks"),
             ),
             Some(output) => expectation::unmet(text, output),
         };
@@ -62,7 +62,8 @@ impl Scheduler<'_> {
                 Error { message, ..error.clone() }.into()
             }
             None => {
-                Error::new(Code::Input, "`.diff` works in `sql-run` and `sql-race` blocks").into()
+                Error::new(Code::Input, "`.diff` works only in `sql-run` and `sql-race` blocks")
+                    .into()
             }
         }
     }

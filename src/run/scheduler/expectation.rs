@@ -11,7 +11,7 @@ pub fn unmet(text: &str, output: &Output) -> Option<Error> {
         Some(error) if error.code.is_declared_by(text) => return None,
         Some(error) if whole_occurrences(&error.message, text).next() == Some(0) => return None,
         Some(Error { code, message, .. }) => format!(
-            "it failed with {}: {message}\nonly its code, or the start of its message, matches an error",
+            "it failed with {}: {message}\nto expect an error, give its code or the start of its message",
             code.name()
         ),
         None => {

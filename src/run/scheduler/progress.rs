@@ -225,7 +225,7 @@ fn test(expression: &str, step: &Step, variables: &Variables) -> Result<bool, Er
         }),
     };
     verdict.map_err(|reason| {
-        Error::new(Code::Input, format!("this `.if` cannot be decided: {reason}"))
-            .hint("mend its expression, or give each of its parameters a value first")
+        Error::new(Code::Input, format!("this `.if` cannot be evaluated: {reason}"))
+            .hint("fix its expression, or give each of its parameters a value first")
     })
 }

@@ -94,7 +94,7 @@ impl Variables {
             Row::One(row) if row.len() >= names.len() => row.clone(),
             Row::One(row) => {
                 let message = format!(
-                    "the statement before has no column {} for `{}`",
+                    "the previous statement has no column {} for `{}`",
                     row.len() + 1,
                     names[row.len()]
                 );
@@ -102,7 +102,8 @@ impl Variables {
                 return Err(Error::new(Code::Input, message).hint(hint));
             }
             Row::Several => {
-                let message = "the statement before gave several rows, and `.keep` takes one";
+                let message =
+                    "the previous statement gave several rows, but `.keep` takes only one";
                 return Err(
                     Error::new(Code::Input, message).hint("narrow the query, or add `LIMIT 1`")
                 );

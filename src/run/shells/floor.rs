@@ -48,7 +48,7 @@ pub fn judge(block: &Block, trace: &Trace, runs: &[ShellRun]) -> Option<Problem>
             format!("{subject} fails on SQLite {version}, {fault}: {}", error.message),
         ),
         None => {
-            let title = format!("{subject} gives another result on SQLite {version}, {fault}");
+            let title = format!("{subject} gives a different result on SQLite {version}, {fault}");
             let both = format!("{theirs}\nand SQLite {} gives:\n\n{ours}", sqlite::version());
             Problem::new(place, title)
                 .detail(Detail::Script(format!("SQLite {version} gives"), both))
@@ -57,11 +57,11 @@ pub fn judge(block: &Block, trace: &Trace, runs: &[ShellRun]) -> Option<Problem>
     let is_own_fault = block.options.start == Start::Fresh
         || difference.output.error.as_ref().is_some_and(is_about_syntax);
     let inherited = if is_reordered {
-        "\nonly the order of the rows differs, so an ORDER BY may be the better mend"
+        "\nonly the order of the rows differs, so adding an ORDER BY may be the better fix"
     } else if is_own_fault {
         ""
     } else {
-        "\nif a block above has left this version with other data, give the floor to that block instead"
+        "\nif an earlier block left different data on this version, put `sqlite=` on that block instead"
     };
     Some(problem.help(advice(version, runs) + inherited))
 }
@@ -75,7 +75,9 @@ fn advice(failing: &Version, runs: &[ShellRun]) -> String {
         false => format!("{}.{}", version.major, version.minor),
     };
     if *failing == bundled {
-        return "this shell has the bundled version, but was built differently; change the block, or take the shell out of `shells`".into();
+        return "this shell has the same version of SQLite as mdbook-sqlite, but was built \
+            differently; change the block, or take the shell out of `shells`"
+            .into();
     }
     if *failing > bundled {
         let first =
@@ -88,7 +90,7 @@ fn advice(failing: &Version, runs: &[ShellRun]) -> String {
     let next = runs.iter().map(|run| &run.version).find(|version| *version > failing);
     let works = next.map_or(&bundled, |next| next.min(&bundled));
     format!(
-        "write `sqlite=\">={}\"` among the block's options, or a lower floor above {failing} if you know the exact one",
+        "write `sqlite=\">={}\"` among the block's options, or the first version after {failing} that works, if you know it",
         short(works, failing)
     )
 }

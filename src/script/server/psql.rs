@@ -87,8 +87,8 @@ pub fn copy_with_rows(sql: &str, below: &str) -> Result<Action, Mistake> {
     let (beside, lines) = below.split_once('\n').unwrap_or((below, ""));
     if lex::code_in(Postgres, beside).next().is_some() {
         return Err(Mistake(
-            "the rows of COPY start on the next line".into(),
-            "move what follows the statement below its rows".into(),
+            "the rows of COPY must start on the next line".into(),
+            "move the rest of this line to below the rows".into(),
         ));
     }
     let rows = CopyRows::Inline(inline_rows("COPY", lines, END_OF_ROWS)?);
@@ -112,7 +112,7 @@ fn copy(text: &str) -> Result<Action, Mistake> {
         _ if is_in(place, "stdout pstdout") => Ok(Command::Sql(sql).into()),
         _ => Err(Mistake(
             r"`\copy` cannot write a file in a book".into(),
-            "copy `TO STDOUT`, and the page shows the rows".into(),
+            "copy `TO STDOUT` instead, to show the rows on the page".into(),
         )),
     }
 }

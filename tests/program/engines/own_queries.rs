@@ -37,7 +37,7 @@ fn a_value_or_a_command_leaves_a_mysql_session_as_it_was() {
         "src/chapter.md",
         block("sql-run", &format!("{TANK}\n.diff tank\nSELECT ROW_COUNT();")),
     );
-    book.run_chapter().fails(&["chapter.md:5:", "a query of ours has run since"]);
+    book.run_chapter().fails(&["chapter.md:5:", "has run a query of its own since"]);
 }
 
 #[test]

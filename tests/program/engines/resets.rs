@@ -193,12 +193,12 @@ fn only_a_race_that_needs_new_servers_is_held_to_2000_orders_and_is_told_why() {
         ),
         (
             race("postgres", "CREATE VIEW v AS TABLE pg_locks;", "SELECT 4;"),
-            "its database's own code uses `pg_locks`",
+            "code stored in its database uses `pg_locks`",
         ),
         (race("mysql", "", "TABLE performance_schema.data_locks;"), "it uses `performance_schema`"),
         (
             race("mysql", "CREATE TABLE t(n int) ENGINE MyISAM;", "DELETE FROM t;"),
-            "it may write to `book`.`t`, which is not InnoDB's",
+            "it may write to `book`.`t`, which is not an InnoDB table",
         ),
     ];
     let Some(book) = book(&refused.iter().map(|(race, _)| race.as_str()).collect::<String>(), "")

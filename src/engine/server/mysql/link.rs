@@ -65,9 +65,10 @@ impl MysqlLink {
             std::thread::sleep(UNTIL_INNODB_TRX_IS_FRESH);
         }
         if self.has_no_escapes() && has_swallowed_statement(sql) {
-            let message = "under NO_BACKSLASH_ESCAPES, we cannot tell where this statement ends";
-            return Err(Error::new(Code::Input, message)
-                .hint("end the block after a statement whose string ends in a backslash"));
+            let message = "cannot tell where this statement ends under NO_BACKSLASH_ESCAPES";
+            return Err(Error::new(Code::Input, message).hint(
+                "if a string ends in a backslash, make its statement the last in the block",
+            ));
         }
         server.with_stash(|stash| stash.chores.before_statement(sql));
         self.wire.ask(&bytes::from_text(sql));

@@ -139,7 +139,7 @@ fn version_of(program: &Path) -> Result<semver::Version> {
     let about = about(program, &["--no-defaults", "--version"])?;
     ensure!(
         !about.contains("MariaDB"),
-        "this is MariaDB, whose locks and errors are not MySQL's: {about}"
+        "this is MariaDB, which is not supported because its locks and errors differ from MySQL's: {about}"
     );
     let number =
         regex!(r"Ver (\d+\.\d+\.\d+)").captures(&about).and_then(|found| found[1].parse().ok());

@@ -54,8 +54,8 @@ impl Stash {
     ) -> Result<Result<Self, Obstacle>> {
         let refuse = |reason: &str| Ok(Err(Obstacle(reason.into())));
         for (query, reason) in [
-            ("XA RECOVER", "a transaction is prepared"),
-            ("SELECT 1 FROM information_schema.events", "its database has an event"),
+            ("XA RECOVER", "there is a prepared transaction"),
+            ("SELECT 1 FROM information_schema.events", "its database has a scheduled event"),
         ] {
             if !monitor.texts(query)?.is_empty() {
                 return refuse(reason);
@@ -87,7 +87,7 @@ impl Stash {
             only_updates &= own.clone().all(|trouble| trouble != "keyless");
             let mut own = own
                 .filter(|trouble| *trouble != "keyless")
-                .chain((engine != "InnoDB").then_some("is not InnoDB's"))
+                .chain((engine != "InnoDB").then_some("is not an InnoDB table"))
                 .chain((*bytes > PAGE_BYTES).then_some("has more than one page of 16 KiB"));
             if let Some(trouble) = own.next() {
                 return refuse(&format!("it may write to {name}, which {trouble}"));

@@ -51,7 +51,7 @@ pub fn describe(
     };
     let (listener, mut psql) = start().map_err(|error| {
         Error::new(Code::Machine, format!("`{command}` needs `{}`: {error}", program.display()))
-            .hint("install PostgreSQL's client beside its server")
+            .hint("install `psql` in the same folder as the PostgreSQL server program")
     })?;
     let relayed = accept(&listener, &mut psql, &link.wire)
         .map_err(broken)

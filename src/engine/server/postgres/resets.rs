@@ -98,9 +98,11 @@ impl Stash {
         let refuse = |reason: &str| Ok(Err(Obstacle(reason.into())));
         // Looking at a table would wait for such a transaction's locks.
         if !server.admin("postgres")?.texts("TABLE pg_prepared_xacts")?.is_empty() {
-            return refuse("a transaction is prepared");
+            return refuse("there is a prepared transaction");
         }
-        let Ok(mut admin) = server.admin(database) else { return refuse("its database is closed") };
+        let Ok(mut admin) = server.admin(database) else {
+            return refuse("its database does not accept connections");
+        };
         let definitions = admin.texts(include_str!("sql/definitions.sql"))?.concat();
         let server_kind = (Dialect::Postgres, server.setup.rules);
         if let Some(obstacle) = obstacle_in(server_kind, statements, &definitions, is_telling) {

@@ -27,12 +27,12 @@ impl Session {
                 self.cursor = cursor;
                 return misuse(
                     "a query is open already",
-                    "`.finish` it first: a client has one at a time",
+                    "close it with `.finish` first: a client can have only one open query",
                 );
             }
             (Cursor::None, None) => {
                 self.cursor = Cursor::None;
-                return misuse("no query is open", "begin one with `.fetch N STATEMENT`");
+                return misuse("no query is open", "open a query with `.fetch N STATEMENT`");
             }
         };
         let mut collector = Collector::new(&statement, Some(self.presentation.rows), &self.limits)

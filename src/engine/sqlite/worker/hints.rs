@@ -7,7 +7,8 @@ use super::query::strings;
 use crate::problem::closest;
 use crate::transcript::Error;
 
-const CONFINED: &str = "SQL can open the book's own databases, or new ones by a plain name such as 'side.db', and cannot load code";
+const CONFINED: &str = "SQL can open only the book's own databases, or new ones with a plain \
+    file name such as 'side.db'; it cannot load extensions or other code";
 
 /// `may_ask` is false where a query of ours could take a lock that another client would notice.
 pub fn explain(

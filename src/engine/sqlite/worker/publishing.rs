@@ -77,7 +77,7 @@ fn clear_virtual_table(connection: &Connection, name: &str, sql: &str) -> Result
             match strings(connection, has_tables, &[name])?.is_empty() {
                 true => Ok(()),
                 false => Err(Failure::new(format!(
-                    "we do not know what the module `{module}` keeps in `{name}`"
+                    "mdbook-sqlite cannot tell what the module `{module}` stores in `{name}`"
                 ))),
             }
         }

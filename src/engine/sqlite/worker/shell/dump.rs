@@ -189,9 +189,9 @@ fn write_rows(
             (0..statement.column_count()).map(|column| shown_value(&mut statement, column, limits));
         text.extend(insert(target, &row.collect::<Result<Vec<_>, _>>()?));
         if text.len() > limits.value_bytes {
-            return Err(limits
-                .value_error("the dump")
-                .hint("send it to a file with `.once`, name fewer tables, or raise that setting"));
+            return Err(limits.value_error("the dump").hint(
+                "send it to a file with `.once`, name fewer tables, or raise `max-value-bytes`",
+            ));
         }
     }
     Ok(())
