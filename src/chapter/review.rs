@@ -123,7 +123,17 @@ fn missing(
             "this did not run, because the {product} program in the `{setting}` setting was not found"
         ),
     );
-    let other_way = if !server_settings().contains(&setting.as_str()) {
+    let is_server = server_settings().contains(&setting.as_str());
+    if is_server && cfg!(windows) {
+        let title =
+            format!("this did not run, because mdbook-sqlite cannot run {product} on Windows");
+        let help = format!(
+            "run `mdbook-sqlite bless` on Linux, macOS or WSL; Windows then uses the recorded \
+             results, if `optional-engines` in book.toml lists \"{setting}\""
+        );
+        return (Finding::Missing, Problem::new(item.place(), title).help(help));
+    }
+    let other_way = if !is_server {
         ""
     } else {
         "; to use the recorded results instead, list it in `optional-engines`"

@@ -34,7 +34,7 @@ impl Engine for OnDemand {
         let (setting, product, usual) =
             (self.dialect.name(), self.dialect.product(), usual_program(self.dialect));
         let path = self.path.as_ref().ok_or_else(|| Unavailable::Off {
-            title: format!("{product} is off until book.toml names its server program"),
+            title: format!("{product} is not set up in book.toml"),
             help: format!(
                 "add `{setting} = \"{usual}\"` under `[preprocessor.sqlite]` in book.toml"
             ),

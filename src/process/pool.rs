@@ -53,7 +53,7 @@ impl Pool {
                 core: pin::current(),
             })
         };
-        start().context("cannot start a worker process; try a lower `jobs`")
+        start().context("cannot start a worker process; try a lower `jobs` setting in book.toml")
     }
 }
 

@@ -5,9 +5,6 @@ mod includes;
 mod invariants;
 mod products;
 
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::{Book, CHAPTER, assert_expected, assert_has, assert_lacks, block, repository};
 
 const JARS: &str = "CREATE TABLE jar(name TEXT UNIQUE, grams INTEGER);\n\
@@ -255,20 +252,18 @@ fn a_long_chain_of_blocks_that_each_need_the_last_is_settled() {
 
 #[test]
 fn a_read_only_chapter_stops_every_write() {
-    for (locked, problem) in
-        [("src/more/last.md", "the file is read-only"), ("src/more", "its folder is read-only")]
-    {
+    let cases =
+        [("src/more/last.md", "the file is read-only"), ("src/more", "its folder is read-only")];
+    // On Windows a folder's read-only attribute stops nothing.
+    for (locked, problem) in cases.into_iter().take(if cfg!(windows) { 1 } else { 2 }) {
         let book = Book::new(&block("sql", "SELECT 1;"));
         book.write("src/SUMMARY.md", "- [First](chapter.md)\n- [Last](more/last.md)\n")
             .write("src/more/last.md", block("sql", "SELECT 2;"));
-        let set_mode = |mode| {
-            std::fs::set_permissions(book.path(locked), Permissions::from_mode(mode)).unwrap()
-        };
         let before = book.files();
-        set_mode(0o555);
+        book.set_read_only(locked, true);
         book.run("adopt").succeeds();
         let ran = book.run("adopt --write");
-        set_mode(0o755);
+        book.set_read_only(locked, false);
         assert_has(&ran.exits(1).stderr, &["no file was changed", "src/more/last.md", problem]);
         assert!(book.files() == before);
     }
@@ -298,7 +293,7 @@ fn the_report_counts_lines_in_the_file_as_it_is_left() {
         };
         let first =
             left(book.write(file, &text).run(&format!("adopt --write {file}")).succeeds().stderr);
-        assert_has(&first[1], &["stays: line"]);
+        assert_has(&first[1], &["is not converted: line"]);
         assert_eq!(first, left(book.run(&format!("adopt {file}")).succeeds().stderr));
     }
 }

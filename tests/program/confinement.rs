@@ -6,12 +6,13 @@ use crate::support::{Book, assert_has, assert_lacks, block};
 
 #[test]
 fn files_outside_the_book_are_read_only_from_input_dirs() {
-    for command in
-        [".read ../../outside/f", ".import ../../outside/f t", ".read link", ".import link t"]
-    {
+    let commands =
+        [".read ../../outside/f", ".import ../../outside/f t", ".read link", ".import link t"];
+    for command in commands.into_iter().filter(|command| cfg!(unix) || !command.contains("link")) {
         let book = Book::new(&block("sql-run", command));
         book.write("../outside/f", "SELECT 'secret'");
-        std::os::unix::fs::symlink("../../outside/f", book.path("src/link")).unwrap();
+        #[cfg(unix)]
+        book.link("src/link", "../../outside/f");
         let ran = book.run_chapter().fails(&["chapter.md:2:", "`input-dirs`"]);
         assert_lacks(&(ran.stdout + &ran.stderr), &["secret"]);
         book.with("input-dirs = ['../outside']").run_chapter().succeeds();

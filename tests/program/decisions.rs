@@ -386,10 +386,10 @@ fn the_page_lists_a_statement_that_no_order_runs() {
     let race = "A, B: SELECT 1;\n.keep :x\n.if :client = 'A'\nSELECT 2;\n.end\n.if :x != NULL\nUPDAT t;\n.end";
     let book = Book::new(&block("sql-race explore", race));
     assert_eq!(book.runs()[0]["never_run"], json!(["UPDAT t;"]));
-    assert_has(&book.html(), &["runs in no order"]);
+    assert_has(&book.html(), &["never runs, in any order"]);
     assert_lacks(
         &Book::new(&block("sql-race explore hide=sql", race)).html(),
-        &["runs in no order"],
+        &["never runs, in any order"],
     );
 }
 

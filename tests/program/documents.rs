@@ -1,8 +1,5 @@
 //! `bless` and `check` on Markdown that belongs to no book.
 
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -40,7 +37,8 @@ fn bless_fills_in_each_output_and_then_changes_nothing() {
     book.run("bless notes.md").succeeds();
     assert_expected("documents/site.md", &book.read(NOTES));
 
-    let (before, file) = (book.files(), || std::fs::metadata(book.path(NOTES)).unwrap().ino());
+    let (before, file) =
+        (book.files(), || std::fs::metadata(book.path(NOTES)).unwrap().modified().unwrap());
     let first = file();
     assert_has(&book.run("bless notes.md").succeeds().stderr, &["changed 0 files"]);
     book.run("check notes.md").succeeds();
@@ -108,7 +106,7 @@ fn no_file_is_written_if_a_block_fails_or_a_file_is_read_only() {
     assert!(book.files() == before);
 
     let before = book.edit("docs/b.md", "oops", "2").files();
-    std::fs::set_permissions(book.path("docs/b.md"), Permissions::from_mode(0o444)).unwrap();
+    book.set_read_only("docs/b.md", true);
     book.run("bless docs").fails(&["docs/b.md", "read-only"]);
     assert!(book.files() == before);
 }
@@ -125,7 +123,8 @@ fn a_folder_stands_for_its_own_markdown() {
     for skipped in ["built/a.md", "node_modules/x/a.md", ".cache/a.md", "a.txt"] {
         book.write(&format!("docs/{skipped}"), &bad);
     }
-    std::os::unix::fs::symlink(book.path(CHAPTER), book.path("docs/link.md")).unwrap();
+    #[cfg(unix)]
+    book.link("docs/link.md", book.path(CHAPTER));
     assert_has(&book.run("bless . docs").succeeds().stderr, &["3 outputs in 3 files"]);
     assert_has(&book.read("docs/deep/b.mdx"), &["{/* sql-output */}\n```text\n2\n"]);
     assert_has(&book.run("check docs").succeeds().stderr, &["2 outputs in 2 files"]);

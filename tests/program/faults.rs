@@ -2,27 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::Child;
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
-use crate::support::{Book, CHAPTER, DEADLINE, ENDLESS, PROGRAM, Ran, SNAPSHOT, block};
-
-/// Waits for a state that is sure to come. The deadline only keeps a failure from hanging.
-#[track_caller]
-fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + DEADLINE;
-    loop {
-        match state() {
-            Some(state) => return state,
-            None => assert!(Instant::now() < deadline, "it never happened"),
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
+use crate::support::{Book, CHAPTER, ENDLESS, PROGRAM, Ran, SNAPSHOT, block, eventually};
 
 /// The living processes of this book's command, known by their `TMPDIR`.
 fn processes(book: &Book) -> BTreeSet<i32> {
@@ -113,37 +98,6 @@ fn ctrl_c_or_sigkill_leaves_no_worker_no_scratch_and_every_snapshot_whole() {
         assert_nothing_is_left(&book, child);
         assert_eq!(book.read(SNAPSHOT), snapshot);
     }
-}
-
-#[test]
-fn the_preprocessor_ends_when_mdbook_is_gone() {
-    let book = stuck_book();
-    let mut child = book.command("").spawn().unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(book.protocol_input("html", false, &["chapter.md"]).to_string().as_bytes())
-        .unwrap();
-    writer(&book);
-    drop(child.stdout.take());
-    assert_nothing_is_left(&book, child);
-}
-
-#[test]
-fn builds_of_one_book_at_once_do_not_disturb_each_other() {
-    let book = Book::new(&block(
-        "sql-race",
-        "CREATE TABLE t(n);\nA: BEGIN IMMEDIATE;\nB: .timeout 100\nDELETE FROM t;",
-    ))
-    .blessed();
-    let alone = book.html();
-    let children: Vec<_> = ["build", "build", "check", "build", "bless"]
-        .iter()
-        .map(|command| book.command(command).spawn().unwrap())
-        .collect();
-    children.into_iter().for_each(|child| _ = Ran::wait_for(child).succeeds());
-    assert!(book.read("book/chapter.html").contains(&alone[alone.find("<table").unwrap()..]));
 }
 
 #[cfg(all(postgres, mysql))]

@@ -75,6 +75,9 @@ fn nothing_hidden_or_outside_is_published_unless_the_book_says_so() {
             + &block(&format!("sql-race {options}"), &format!("A: {LOOK}"))
             + &block(&format!("sql-run {options}"), LOOK);
         let settings = "databases = { file = 'private/shop.db', script = ['src/table.sql', 'private/rows.sql'], importer = ['src/table.sql', 'src/load.sql'] }";
+        if cfg!(windows) && chapter.contains("link.md") {
+            continue;
+        }
         let book = Book::new(&chapter).with(settings);
         book.database(
             "private/shop.db",
@@ -85,7 +88,8 @@ fn nothing_hidden_or_outside_is_published_unless_the_book_says_so() {
         book.write("src/table.sql", "CREATE TABLE t(n);")
             .write("src/load.sql", ".import ../private/rows.csv t");
         // mdBook would publish what this link leads to, if its name did not end in `.md`.
-        std::os::unix::fs::symlink("../private/rows.csv", book.path("src/link.md")).unwrap();
+        #[cfg(unix)]
+        book.link("src/link.md", "../private/rows.csv");
         let (said, text, _) = publish(&book);
 
         assert_withholds(&text, &["zanzibar"], &chapter);

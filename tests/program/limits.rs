@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::support::{Book, ENDLESS, PROGRAM, assert_expected, assert_lacks, block, each, steps};
+use crate::support::{Book, ENDLESS, assert_expected, block, each, steps};
 
 #[test]
 fn sql_cannot_reach_a_file_outside_its_folder() {
     let book = Book::new("");
-    let outside = book.path("outside.db").display().to_string();
+    let outside = book.path("outside.db").display().to_string().replace('\\', "/");
     let attempts = [
         format!("ATTACH '{outside}' AS a;"),
         format!("ATTACH 'file:{outside}?mode=rwc' AS a;"),
@@ -121,8 +121,12 @@ fn big_results_fit_in_a_small_address_space() {
     let book = Book::new(&block("sql-run rows=1 error=MEMORY_LIMIT", script))
         .with("jobs = 1\nmax-seconds = 600");
     let mut cramped = book.program("sh");
-    cramped.args(["-c", "ulimit -v 500000; exec \"$0\" run src/chapter.md", PROGRAM]);
+    cramped.args([
+        "-c",
+        "ulimit -v 500000; exec \"$0\" run src/chapter.md",
+        crate::support::PROGRAM,
+    ]);
     let ran = book.finish(&mut cramped, "").succeeds();
     assert!(ran.stdout.contains("and 199999 more rows"));
-    assert_lacks(&ran.stdout, &["died"]);
+    crate::support::assert_lacks(&ran.stdout, &["died"]);
 }

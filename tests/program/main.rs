@@ -29,12 +29,14 @@ mod math;
 mod oracle;
 mod page;
 mod policy;
+mod portability;
 mod proofs;
 mod python;
 mod races;
 mod readers;
 mod review;
 mod serve;
+#[cfg(unix)]
 mod sh;
 mod shell;
 mod snapshots;
@@ -42,4 +44,5 @@ mod support;
 mod teaching;
 mod translation;
 mod values;
+#[cfg(unix)]
 mod versions;

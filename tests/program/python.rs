@@ -4,10 +4,13 @@ use serde_json::json;
 
 use crate::support::{Book, SNAPSHOT, assert_has, assert_lacks, block, has_program};
 
+pub fn is_installed() -> bool {
+    has_program(if cfg!(windows) { "python" } else { "python3" }, "Python 3")
+}
+
 /// `None` on a machine without Python, where these tests have nothing to run. CI must have it.
 pub fn book(chapter: &str, settings: &str) -> Option<Book> {
-    has_program("python3", "Python 3")
-        .then(|| Book::new(chapter).with(&format!("python = 'python3'\n{settings}")))
+    is_installed().then(|| Book::new(chapter).with(&format!("python = 'python3'\n{settings}")))
 }
 
 #[test]

@@ -5,8 +5,9 @@ use std::fs;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+#[cfg(all(postgres, mysql))]
 use crate::engines;
-use crate::support::{Book, CHAPTER, assert_has, assert_lacks, block, has_program};
+use crate::support::{Book, CHAPTER, assert_has, assert_lacks, block};
 
 /// A block that prints `mark` and this letter, which its text does not spell.
 fn marked(info: &str, letter: char, sql: &str) -> String {
@@ -57,6 +58,7 @@ fn a_save_runs_the_edited_block_what_starts_from_it_and_what_leads_to_its_databa
     }
 }
 
+#[cfg(all(postgres, mysql))]
 #[test]
 fn a_server_starts_only_for_a_block_that_needs_it() {
     let chapter = [
@@ -111,6 +113,7 @@ fn whatever_a_block_reads_is_part_of_its_key() {
     assert_has(&book.with(&format!("{settings}\nnow = '2031-01-01'")).served(), &["2031-01-01"]);
 }
 
+#[cfg(all(postgres, mysql))]
 #[test]
 fn copying_a_server_takes_transaction_ids_whether_or_not_its_race_runs() {
     if let Some(book) = engines::book("", "") {
@@ -183,6 +186,7 @@ const PIECES: [(&str, &str); 30] = [
     ("sql-run engine=mysql", "SELECT 1;"),
 ];
 
+#[cfg(all(postgres, mysql))]
 const ON_SERVER: [(&str, &str); 9] = [
     ("", "Prose\nof two lines, and {{#sql engine=postgres SELECT count(*) FROM t}}."),
     ("", "Prose."),
@@ -272,13 +276,14 @@ proptest! {
         chapter in prop::collection::vec(0..PIECES.len(), 6),
         edits in edits(8),
     ) {
-        let python = if has_program("python3", "Python") { "python = 'python3'" } else { "" };
+        let python = if crate::python::is_installed() { "python = 'python3'" } else { "" };
         let others = "postgres = './absent'\ndatabases = { shop = 'shop.sql' }";
         let book = Book::new("").with(&format!("{settings}\n{python}\n{others}"));
         assert_is_always_as_cold(&book, &PIECES, [vec![5], chapter].concat(), &edits);
     }
 }
 
+#[cfg(all(postgres, mysql))]
 proptest! {
     #![proptest_config(seeded(2))]
 

@@ -127,6 +127,7 @@ fn bless_leaves_other_peoples_files_alone() {
     assert!(!book.path(SNAPSHOT).exists());
 }
 
+#[cfg(unix)]
 #[test]
 fn a_write_that_fails_leaves_the_old_snapshot_whole() {
     let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();

@@ -5,9 +5,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -42,6 +41,19 @@ pub fn has_program(program: &str, about: &str) -> bool {
     is_here
 }
 
+/// Waits for a state that is sure to come. The deadline only keeps a failure from hanging.
+#[track_caller]
+pub fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        match state() {
+            Some(state) => return state,
+            None => assert!(Instant::now() < deadline, "it never happened"),
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
 /// The steps of a chapter's last block, which must pass.
 #[track_caller]
 pub fn steps(chapter: &str) -> Vec<Value> {
@@ -59,11 +71,14 @@ pub struct Book {
 
 impl Book {
     pub fn new(chapter: &str) -> Self {
-        let book = Self { folder: tempfile::tempdir().unwrap() };
+        // The program prints resolved paths, and on macOS the temporary folder is behind a link.
+        let parent = dunce::canonicalize(std::env::temp_dir()).unwrap();
+        let book = Self { folder: tempfile::tempdir_in(parent).unwrap() };
         fs::create_dir(book.scratch()).unwrap();
         // All tests share the servers' pristine data, which takes seconds to make.
         let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("servers");
         [&shared, &book.cache()].into_iter().try_for_each(fs::create_dir_all).unwrap();
+        #[cfg(unix)]
         std::os::unix::fs::symlink(shared, book.cache().join("servers")).unwrap();
         book.write("src/SUMMARY.md", "- [Chapter](chapter.md)\n").write(CHAPTER, chapter);
         book.with("")
@@ -98,6 +113,18 @@ impl Book {
         fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
         fs::write(self.path(path), contents).unwrap();
         self
+    }
+
+    /// Only some users of Windows may make a symbolic link.
+    #[cfg(unix)]
+    pub fn link(&self, path: &str, target: impl AsRef<Path>) {
+        std::os::unix::fs::symlink(target, self.path(path)).unwrap();
+    }
+
+    pub fn set_read_only(&self, path: &str, is_read_only: bool) {
+        let mut permissions = self.path(path).metadata().unwrap().permissions();
+        permissions.set_readonly(is_read_only);
+        fs::set_permissions(self.path(path), permissions).unwrap();
     }
 
     /// Makes a database as another program would, and leaves it open.
@@ -136,7 +163,7 @@ impl Book {
         let mut command = Command::new(program);
         command
             .current_dir(self.path(""))
-            .env("TMPDIR", self.scratch())
+            .env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, self.scratch())
             .env("XDG_CACHE_HOME", self.folder.path().join("cache"));
         for name in ["CI", "GITHUB_ACTIONS", "GITHUB_WORKSPACE", "CLICOLOR_FORCE", "NO_COLOR"] {
             command.env_remove(name);
@@ -162,7 +189,10 @@ impl Book {
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let mut ran = Ran::wait_for(child);
-        ran.stderr = ran.stderr.replace(self.folder.path().to_str().unwrap(), "[FOLDER]");
+        let folder = self.folder.path().to_str().unwrap();
+        for spelling in [folder, &folder.replace('\\', "/")] {
+            ran.stderr = ran.stderr.replace(spelling, "[FOLDER]");
+        }
         self.assert_no_scratch();
         ran
     }
@@ -254,10 +284,10 @@ impl Ran {
     /// A program that never ends fails the test.
     #[track_caller]
     pub fn wait_for(child: Child) -> Self {
-        let (id, (sender, receiver)) = (Pid::from_child(&child), mpsc::channel());
+        let (id, (sender, receiver)) = (sysinfo::Pid::from_u32(child.id()), mpsc::channel());
         std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
         let Ok(output) = receiver.recv_timeout(DEADLINE) else {
-            _ = kill_process(id, Signal::KILL);
+            sysinfo::System::new_all().process(id).map(sysinfo::Process::kill);
             panic!("the program did not end");
         };
         Self {

@@ -134,7 +134,7 @@ fn the_page_names_what_agrees_and_folds_the_rest() {
 #[test]
 fn without_shells_a_floor_is_the_authors_word() {
     let page = Book::new(&block("sql-run sqlite='>=3.20'", "SELECT 1;")).html();
-    assert_has(&page, &["needs SQLite &gt;=3.20, on the author's word"]);
+    assert_has(&page, &["needs SQLite &gt;=3.20, according to the author"]);
     assert_lacks(&page, &["same on"]);
 }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::books::{PROGRAM, SETUP, output_of};
+use crate::books::{SETUP, output_of, program};
 use crate::{report, side_by_side};
 
 fn example(sql: &str, output: &str) -> String {
@@ -48,7 +48,7 @@ fn book(examples: usize, example: fn(usize) -> String) -> TempDir {
 }
 
 pub fn scale() {
-    let adopt = |book: &TempDir| _ = output_of(Command::new(PROGRAM).arg("adopt").arg(book.path()));
+    let adopt = |book: &TempDir| _ = output_of(program().arg("adopt").arg(book.path()));
     let kinds = [("all right", right as fn(usize) -> String), ("most wrong or left", mixed)];
     for (kind, example) in kinds {
         let (small, large) = (book(500, example), book(5000, example));

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 
 use regex::{Captures, regex};
 use serde_json::{Value, json};
@@ -13,6 +14,13 @@ pub const SETUP: &str = "CREATE TABLE stock(item TEXT PRIMARY KEY, qty INTEGER);
     INSERT INTO stock VALUES ('bolt', 7), ('nut', 4), ('pin', 9);\n";
 pub const BLOCK: &str =
     "UPDATE stock SET qty = qty + 1 WHERE item = 'bolt';\nSELECT * FROM stock;\n";
+
+/// While this is set, [`program`] starts that file in place of this build.
+pub static OTHER_PROGRAM: Mutex<Option<PathBuf>> = Mutex::new(None);
+
+pub fn program() -> Command {
+    Command::new(OTHER_PROGRAM.lock().unwrap().clone().unwrap_or(PROGRAM.into()))
+}
 
 pub fn output_of(command: &mut Command) -> String {
     let output = command
@@ -61,7 +69,7 @@ impl Book {
         )
         .unwrap();
         fs::write(folder.path().join("book.toml"), "[preprocessor.sqlite]\n").unwrap();
-        output_of(Command::new(PROGRAM).arg("bless").arg(folder.path()));
+        output_of(program().arg("bless").arg(folder.path()));
         let context = json!({ "root": folder.path(), "config": {}, "renderer": "html", "mdbook_version": "0.5.4" });
         let items: Vec<_> = paths.iter().map(|path| chapter(path, &content)).collect();
         let book = Self { folder, json: json!([context, { "items": items }]) };
@@ -100,8 +108,9 @@ impl Book {
 
     /// Runs a subcommand on the book, with the book's own cache.
     pub fn run(&self, command: &str) {
-        let mut program = Command::new(PROGRAM);
-        output_of(program.arg(command).arg(self.folder.path()).env("XDG_CACHE_HOME", self.cache()));
+        output_of(
+            program().arg(command).arg(self.folder.path()).env("XDG_CACHE_HOME", self.cache()),
+        );
     }
 
     pub fn set(&mut self, setting: &str, value: Value) {
@@ -124,7 +133,7 @@ impl Book {
     pub fn preprocess(&self) {
         // Under CI an unrecorded block fails, which proves that every output was compared.
 
-        let mut command = Command::new(PROGRAM);
+        let mut command = program();
         output_of(
             command
                 .env("CI", "true")

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::books::{PROGRAM, output_of};
+use crate::books::{output_of, program};
 use crate::{report, report_peak, run, side_by_side};
 
 /// About 50 MB.
@@ -69,7 +69,7 @@ fn book_on_sample(root: &Path, chapters: &[String]) {
         chapters.iter().enumerate().map(entry).collect::<String>(),
     )
     .unwrap();
-    output_of(Command::new(PROGRAM).arg("bless").arg(root));
+    output_of(program().arg("bless").arg(root));
 }
 
 pub fn sample() {
@@ -79,7 +79,7 @@ pub fn sample() {
             folder.path(),
             &vec!["```sql-run\nSELECT length(pad) FROM t WHERE id = 777;\n```\n".into(); count],
         );
-        move || _ = output_of(Command::new(PROGRAM).arg("check").arg(folder.path()))
+        move || _ = output_of(program().arg("check").arg(folder.path()))
     });
     report(
         "Reading a 50 MB sample: 1 chapter, 100",
@@ -111,9 +111,7 @@ pub fn copies() {
                 .inspect(|_| std::thread::sleep(Duration::from_millis(2)));
             sizes.take_while(|_| !is_over.load(Relaxed)).max().unwrap()
         });
-        output_of(
-            Command::new(PROGRAM).arg("check").arg(folder.path()).env("TMPDIR", scratch.path()),
-        );
+        output_of(program().arg("check").arg(folder.path()).env("TMPDIR", scratch.path()));
         is_over.store(true, Relaxed);
         watcher.join().unwrap()
     });

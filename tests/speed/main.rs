@@ -3,6 +3,7 @@
 //! An argument picks the measurements whose names hold it.
 
 mod adoption;
+mod archive;
 mod books;
 mod inputs;
 // Our SQLite is linked into every target, and calls these.
@@ -21,14 +22,14 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use books::{BLOCK, Book, PROGRAM, SETUP, output_of};
+use books::{BLOCK, Book, SETUP, output_of, program};
 
 const RUNS: usize = 7;
 
 fn main() {
     let filter =
         std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    let measurements: [(&str, fn()); 19] = [
+    let measurements: [(&str, fn()); 20] = [
         ("kills", searches::kills),
         ("crashes", searches::crashes),
         ("dump", inputs::dump),
@@ -48,6 +49,7 @@ fn main() {
         ("orders-few", orders::few),
         ("orders-many", orders::many),
         ("start", orders::start),
+        ("static", archive::compare),
     ];
     println!(
         "Medians of {RUNS} runs, taken in turns, on {} cores.",
@@ -78,7 +80,7 @@ fn side_by_side(mut one: impl FnMut(), mut other: impl FnMut()) -> (f64, f64) {
 fn report(what: &str, (small, large): (f64, f64), goal: &str, is_met: impl Fn(f64) -> bool) {
     let (ratio, verdict) = (large / small, if is_met(large / small) { "" } else { "  SHORT" });
     println!(
-        "{what:<52}{:>9.1} ms{:>9.1} ms{ratio:>8.1}x  (goal: {goal}){verdict}",
+        "{what:<52}{:>9.1} ms{:>9.1} ms{ratio:>8.2}x  (goal: {goal}){verdict}",
         small * 1e3,
         large * 1e3
     );
@@ -160,7 +162,7 @@ fn peak_mb(arguments: &[&str], folder: &Path, input: impl Into<Stdio>) -> String
         print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10)";
     output_of(
         Command::new("python3")
-            .args(["-c", PEAK_MB, PROGRAM])
+            .args(["-c", PEAK_MB, books::PROGRAM])
             .args(arguments)
             .current_dir(folder)
             .stdin(input),
@@ -191,7 +193,7 @@ fn memory() {
 fn run(folder: &Path, info: &str, body: &str) -> Value {
     let chapter = folder.join("chapter.md");
     std::fs::write(&chapter, format!("```{info}\n{body}\n```\n")).unwrap();
-    let json = output_of(Command::new(PROGRAM).args(["run", "--format", "json"]).arg(chapter));
+    let json = output_of(program().args(["run", "--format", "json"]).arg(chapter));
     serde_json::from_str::<Value>(&json).unwrap()["blocks"][0]["runs"][0].take()
 }
 

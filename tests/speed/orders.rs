@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::books::{PROGRAM, output_of};
+use crate::books::{output_of, program};
 use crate::servers::packaged::Packaged;
 use crate::{report, seconds, side_by_side};
 
@@ -44,10 +44,7 @@ impl Lab {
         let chapter = self.0.path().join("chapter.md");
         fs::write(&chapter, format!("```{info}\n{body}\n```\n")).unwrap();
         output_of(
-            Command::new(PROGRAM)
-                .arg("run")
-                .arg(chapter)
-                .env("XDG_CACHE_HOME", self.0.path().join("cache")),
+            program().arg("run").arg(chapter).env("XDG_CACHE_HOME", self.0.path().join("cache")),
         )
     }
 

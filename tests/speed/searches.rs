@@ -19,7 +19,7 @@ fn clients(count: u32) -> Vec<[String; 4]> {
 }
 
 /// Explores the race, and says how many states it has.
-fn ours(folder: &Path, count: u32, orders: u64) -> u64 {
+pub fn ours(folder: &Path, count: u32, orders: u64) -> u64 {
     let labelled =
         (0..).zip(clients(count)).map(|(n, steps)| format!("C{n}: {}\n", steps.join(" ")));
     let run = run(
@@ -88,9 +88,10 @@ finally: .assert (SELECT sum(done) FROM job) = :A_done + :B_done + :C_done";
     println!("{what:<52}{:>9.1} ms", seconds * 1e3);
 }
 
+pub const TRANSFER: &str = "CREATE TABLE a AS SELECT 100 AS n; CREATE TABLE b AS SELECT 50 AS n;\n\
+    app: BEGIN; UPDATE a SET n = n - 30; UPDATE b SET n = n + 30; COMMIT;\nfinally: SELECT * FROM a, b;";
+
 pub fn crashes() {
-    const TRANSFER: &str = "CREATE TABLE a AS SELECT 100 AS n; CREATE TABLE b AS SELECT 50 AS n;\n\
-        app: BEGIN; UPDATE a SET n = n - 30; UPDATE b SET n = n + 30; COMMIT;\nfinally: SELECT * FROM a, b;";
     const LARGE: &str = "CREATE TABLE t AS SELECT zeroblob(3000) AS b FROM generate_series(1, 5000);\n\
         app: UPDATE t SET b = randomblob(3000);\nfinally: SELECT count(*) FROM t;";
     let folder = tempfile::tempdir().unwrap();

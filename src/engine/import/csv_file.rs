@@ -88,7 +88,7 @@ impl<'a> CsvFile<'a> {
             let message = format!("expected {width} columns but found {}", row.fields.len());
             return Err(self.at(
                 row.line,
-                &format!("{message}; mend the row, or use `--skip N` if it is above the header"),
+                &format!("{message}; fix the row, or use `--skip N` if it is above the header"),
             ));
         }
         // As in the shell, an empty name is `?`, and a repeated name gets its position.
@@ -178,7 +178,7 @@ impl<'a> CsvFile<'a> {
                 let own = char::from(self.separator).escape_default();
                 let message = format!(
                     "the columns seem to be separated by {name}; add `{option}`, or `--colsep \
-                     \"{own}\"` if there is only one"
+                     \"{own}\"` if there is only one column"
                 );
                 return Err(self.at(first.line, &message));
             }

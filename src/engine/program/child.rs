@@ -1,10 +1,10 @@
 //! The child process that runs an interpreter, and takes it along when it ends.
 
 use std::io::{self, ErrorKind, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use regex::bytes::{NoExpand, Regex};
+use regex::bytes::{Captures, NoExpand, Regex};
 use serde::{Deserialize, Serialize};
 
 use super::Access;
@@ -104,10 +104,7 @@ fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     let report: InterpreterReport = match (report, language.sqlite) {
         (None, SqliteSource::Reported(requirement)) => {
             let printed = String::from_utf8_lossy(&printed);
-            return Err(io::Error::other(format!(
-                "it did not start as {requirement}: {}",
-                printed.trim()
-            )));
+            return Err(io::Error::other(format!("it is not {requirement}: {}", printed.trim())));
         }
         (report, _) => report.unwrap_or_default(),
     };
@@ -135,28 +132,25 @@ fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     Ok(Some(Finished { run, sqlite: report.sqlite }))
 }
 
+/// Replaces the paths that differ from one run to the next.
 fn scrubber(
     Assignment { folder, private_folder, access, .. }: &Assignment,
 ) -> impl Fn(&[u8]) -> Vec<u8> {
-    let paths = [folder, private_folder, folder.parent().unwrap_or(folder)]
+    let folders = [folder, private_folder, folder.parent().unwrap_or(folder)]
         .into_iter()
         .chain(access.folder.as_deref());
-    let literal = |paths: &[&Path]| {
-        let pattern = Vec::from_iter(paths.iter().map(|path| os::pattern_for(path)));
-        Regex::new(&pattern.join("|")).expect("escaped text is a valid pattern")
-    };
+    let folders = Vec::from_iter(folders.map(os::pattern_for)).join("|");
+    let regex = |pattern: &str| Regex::new(pattern).expect("escaped text is a valid pattern");
+    let folders = regex(&format!("(?:{folders})({})?", os::SEPARATOR_PATTERN));
     // A client that a script stands in for would call itself by its whole path.
+    let clients = access.clients.iter();
     let clients =
-        access.clients.iter().map(|client| (literal(&[&client.file]), client.name.clone()));
-    let paths = Vec::from_iter(paths);
-    // On Windows the separator after a folder would differ from the one recorded on Unix.
-    let with_separator = Vec::from_iter(paths.iter().map(|path| path.join("")));
-    let with_separator = literal(&Vec::from_iter(with_separator.iter().map(PathBuf::as_path)));
-    let folders = [(with_separator, "./".into()), (literal(&paths), ".".into())];
-    let replacements = Vec::from_iter(clients.chain(folders));
+        Vec::from_iter(clients.map(|own| (regex(&os::pattern_for(&own.file)), &own.name)));
     move |text| {
-        replacements.iter().fold(text.into(), |text: Vec<u8>, (path, name)| {
+        let text = clients.iter().fold(text.into(), |text: Vec<u8>, (path, name)| {
             path.replace_all(&text, NoExpand(name.as_bytes())).into()
-        })
+        });
+        let relative = |found: &Captures<'_>| if found.get(1).is_some() { "./" } else { "." };
+        folders.replace_all(&text, relative).into()
     }
 }

@@ -39,7 +39,7 @@ impl<'a> Interpreter<'a> {
         let language @ Language { product, usual_program, .. } =
             language::named(setting).context("no such language")?;
         let path = path.ok_or_else(|| Unavailable::Off {
-            title: format!("{product} blocks are off, because {product} is not confined as SQL is"),
+            title: format!("{product} blocks are off, because {product} is not sandboxed, unlike SQL"),
             help: format!("to allow them, add `{setting} = \"{usual_program}\"` under `[preprocessor.sqlite]` in book.toml"),
         })?;
         Ok(Self { language, path, first_shell })

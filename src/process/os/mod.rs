@@ -48,10 +48,12 @@ pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// Returns a regular expression for a path. Windows programs print `/`, `\` or, quoted, `\\`.
+/// Programs on Windows print `/`, `\` or, in a quoted string, `\\`.
+pub const SEPARATOR_PATTERN: &str = if cfg!(windows) { r"(?:/|\\{1,2})" } else { "/" };
+
+/// Returns a regular expression for a path as a program prints it.
 pub fn pattern_for(path: &Path) -> String {
-    let separator = if cfg!(windows) { r"(?:/|\\{1,2})" } else { "/" };
-    regex::escape(&with_slashes(path)).replace('/', separator)
+    regex::escape(&with_slashes(path)).replace('/', SEPARATOR_PATTERN)
 }
 
 /// Undoes what Windows does to the line ends of a program's output.

@@ -75,7 +75,7 @@ fn a_deadlock_is_retried_and_its_recording_draws_the_same_page() {
     assert_has(&page, &["SET n = 60 + 1", "A was killed"]);
     let recorded = book.with("postgres = './none'\nmysql = './none'").html();
     assert_eq!(
-        regex::regex!("<div class=\"sqlite-remark\">\\w+ is missing.*?</div>\n")
+        regex::regex!("<div class=\"sqlite-remark\">\\w+ was not available.*?</div>\n")
             .replace_all(&recorded, ""),
         page
     );

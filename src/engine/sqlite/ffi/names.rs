@@ -89,7 +89,7 @@ impl VfsState {
         let name = scratch_name(path);
         let mut create = || {
             if !stays_inside(path) {
-                return Err(io::Error::other("a book can write only below its chapter's folder"));
+                return Err(io::Error::other("a book can write only inside its chapter's folder"));
             }
             self.refuse_open(&name)?;
             for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
