@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
-# Installs the program outside the checkout, from the packaged crate and from git (so from the last
-# commit), and takes a new book through its commands. The first book is mdBook 0.5's, which must be
-# on PATH, and the second is 0.4's, from `.ci/install-tools`.
+# Installs the program outside the checkout, from the archive of `.ci/release`, from the packaged
+# crate and from git (so from the last commit), and takes a new book through its commands. The last
+# book is mdBook 0.4's, from `.ci/install-tools`. The others are 0.5's, which must be on PATH.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset CI
 
-try() {
+compile() {
   # Dependencies are reused. Our own build must go, or cargo would take it for this source's.
   cargo clean --quiet --package mdbook-sqlite --target-dir target/install
   cargo install --quiet --debug --locked --target-dir target/install --root "$work/$1" "${@:2}"
+}
+
+try() {
   (
     export PATH="$work/$1/bin:$PATH"
     mdbook init "$work/$1/book" --title Trial --ignore none
@@ -35,7 +38,15 @@ try() {
   )
 }
 
+mkdir -p "$work/archive/bin"
+tar -xzf target/dist/*-linux-gnu-v"$(cargo pkgid | sed 's/.*[#@]//')".tar.gz --strip-components=1 -C "$work/archive/bin"
+ldd "$work/archive/bin/mdbook-sqlite" | grep -q 'statically linked'
+try archive
+"$work/archive/bin/mdbook-sqlite" check . README.md
+
 cargo package --quiet --no-verify --allow-dirty --target-dir "$work"
 tar -xzf "$work"/package/mdbook-sqlite-*.crate -C "$work"
-try crate --path "$work"/mdbook-sqlite-*/
-PATH="$PWD/target/tools-0.4/bin:$PATH" try git --git "file://$PWD" mdbook-sqlite
+compile crate --path "$work"/mdbook-sqlite-*/
+try crate
+compile git --git "file://$PWD" mdbook-sqlite
+PATH="$PWD/target/tools-0.4/bin:$PATH" try git

@@ -218,7 +218,14 @@ fn a_letter_means_one_thing_in_every_row_of_a_table() {
 fn a_file_that_is_replaced_under_another_client_is_refused() {
     Book::new(&block("sql-race crash=kill", "A: .open x.db\nB: .open --new x.db"))
         .run_chapter()
-        .fails(&["chapter.md:3:", "replaces a file that another client has open"]);
+        .fails(&[
+            "chapter.md:3:",
+            if cfg!(unix) {
+                "replaces a file that another client has open"
+            } else {
+                "Windows cannot replace an open file"
+            },
+        ]);
 }
 
 #[test]

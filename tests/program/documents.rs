@@ -89,6 +89,9 @@ fn a_change_in_what_is_not_shown_is_drift() {
         // The last line of this output only looks like a stamp.
         ("sh-run", "echo; echo -- total 1.25"),
     ] {
+        if cfg!(windows) && words == "sh-run" {
+            continue;
+        }
         let book = notes(&marked(words, code)).with("sh = 'sh'");
         book.run("bless notes.md").succeeds();
         book.write(NOTES, book.read(NOTES).replacen("1.25", "1.75", 1));

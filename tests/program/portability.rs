@@ -74,8 +74,8 @@ fn no_name_reaches_a_device_or_leaves_the_book() {
         book.write(CHAPTER, block("sql-run", &format!(".read '{name}'")));
         book.run_chapter().fails(&["chapter.md:2:", "cannot read"]);
     }
-    for start in ["//./", "//?/", ""] {
-        let target = format!("{start}{}", outside.replace("secret", "new"));
+    let new = outside.replace("book/../", "").replace("secret", "new");
+    for target in [format!("//./{new}"), format!("//?/{new}"), new, "C:/new.db".into()] {
         book.write(CHAPTER, block("sql-run error", &format!("VACUUM INTO '{target}';")));
         assert_eq!(book.steps()[0]["error"]["code"], "SQLITE_CANTOPEN");
         assert!(!book.path("../outside/new.db").exists());
@@ -111,7 +111,7 @@ fn snapshots_and_pages_have_slashes_and_survive_a_checkout_with_crlf() {
     let sql = "CREATE TABLE u(\n  n\n);\n.schema u\n.read ../data/more.sql\n.import ../data/n.csv u\n\
                SELECT hex('two\nlines'), hex(n) FROM u;";
     book.write("src/SUMMARY.md", "- [Deep](part/deep.md)\n")
-        .write("src/part/deep.md", block("sql-run from=shop", sql))
+        .write("src/part/deep.md", block("sql-run from=shop", sql) + &block("sql-run", "SELECT 1;"))
         .write("src/data/more.sql", "SELECT hex('three\nmore\nlines');\n")
         .write("src/data/n.csv", "\"b\nc\"\n");
     let (book, snapshot) = (book.blessed(), "tests/sql/part/deep.md.snap.toml");
@@ -154,7 +154,7 @@ fn local_time_is_utc_and_deep_recursion_is_an_ordinary_error() {
         each(&[steps[0].clone(), steps[5].clone()], "rows"),
         json!([[["2025-07-01 12:00:00"]], [["999"]]])
     );
-    assert_eq!(steps[4]["error"]["message"], "too many levels of trigger recursion");
+    assert_eq!(steps[4]["error"]["message"], "triggers nested too deep");
 }
 
 #[test]

@@ -137,6 +137,7 @@ fn a_setting_that_changes_the_page_is_drift() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_client_that_holds_a_replaced_file_is_in_a_state_of_its_own() {
     let clients = "A: .open x.db\nCREATE TABLE a(x);\nB: .open --new x.db\nfinally: .open x.db\n";

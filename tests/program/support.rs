@@ -189,10 +189,7 @@ impl Book {
         let mut child = command.spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         let mut ran = Ran::wait_for(child);
-        let folder = self.folder.path().to_str().unwrap();
-        for spelling in [folder, &folder.replace('\\', "/")] {
-            ran.stderr = ran.stderr.replace(spelling, "[FOLDER]");
-        }
+        ran.stderr = as_on_unix(&ran.stderr, self.folder.path());
         self.assert_no_scratch();
         ran
     }
@@ -271,6 +268,17 @@ impl Book {
     pub fn served(&self) -> String {
         self.preprocess("html", true, &["chapter.md"]).remove(0)
     }
+}
+
+/// Hides the test's folder, and spells paths in it and the commonest system error as Unix does.
+fn as_on_unix(messages: &str, folder: &Path) -> String {
+    let folder = regex::escape(folder.to_str().unwrap()).replace(r"\\", r"[\\/]");
+    let path = regex::Regex::new(&format!(r"{folder}([\w.\\/]*)")).unwrap();
+    let with_slashes =
+        |found: &regex::Captures<'_>| format!("[FOLDER]{}", found[1].replace('\\', "/"));
+    let not_found = std::io::Error::from_raw_os_error(2).to_string();
+    path.replace_all(messages, with_slashes)
+        .replace(&not_found, "No such file or directory (os error 2)")
 }
 
 #[derive(Debug)]

@@ -60,15 +60,25 @@ pub fn unescaped(name: &str) -> Cow<'_, str> {
     percent_decode_str(name).decode_utf8_lossy()
 }
 
+/// Returns the `/` or `C:/` that makes a path absolute on some system, or else nothing.
+pub fn root_of(path: &str) -> &str {
+    let length = match path.as_bytes() {
+        [b'/', ..] => 1,
+        [drive, b':', b'/', ..] if drive.is_ascii_alphabetic() => 3,
+        _ => 0,
+    };
+    &path[..length]
+}
+
 /// Joins a path from a book, which has `/` between its parts. The result never leads to a device or
 /// to another machine. It names a missing file instead, as it would on Linux.
 pub fn join(folder: &Path, path: &str) -> PathBuf {
     if cfg!(unix) {
         return folder.join(path);
     }
-    let drive = regex::regex!("^(?:[A-Za-z]:)?/").find(path).map_or("", |start| start.as_str());
-    let parts = path[drive.len()..].split('/').filter(|part| !part.is_empty());
-    parts.fold(folder.join(drive), |path, part| match is_misread(part) {
+    let root = root_of(path);
+    let parts = path[root.len()..].split('/').filter(|part| !part.is_empty());
+    parts.fold(folder.join(root), |path, part| match is_misread(part) {
         true => path.join(&*escaped(part)),
         false => path.join(part),
     })

@@ -8,6 +8,7 @@ use crate::engine::disk::{Change, Event};
 use crate::engine::sqlite::originals::{self, JOURNAL_SUFFIXES, with_suffix};
 use crate::engine::sqlite::scratch_names::{file_here, scratch_name};
 use crate::inputs::{refuse_backslash, refuse_database, unreadable};
+use crate::process::os::names;
 use crate::transcript::Error;
 
 impl VfsState {
@@ -96,7 +97,12 @@ impl VfsState {
                 self.remove_file(&format!("{name}{suffix}"));
             }
             originals::forget_original(&file_here(&name));
-            File::create_new(file_here(&name))
+            File::create_new(file_here(&name)).map_err(|error| match error.kind() {
+                io::ErrorKind::AlreadyExists if cfg!(windows) => io::Error::other(
+                    "another client has it open, and Windows cannot replace an open file",
+                ),
+                _ => error,
+            })
         };
         let file = create();
         self.originals.remove(&name);
@@ -124,5 +130,5 @@ impl VfsState {
 }
 
 fn stays_inside(path: &str) -> bool {
-    !path.starts_with('/') && path.split('/').all(|part| part != "..")
+    names::root_of(path).is_empty() && path.split('/').all(|part| part != "..")
 }
