@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 thread_local! {
+    #[cfg_attr(windows, allow(clippy::missing_const_for_thread_local, reason = "it is const"))]
     static CORE: Cell<Option<usize>> = const { Cell::new(None) };
 }
 

@@ -1,7 +1,6 @@
 //! `adopt`, on one chapter of many examples.
 
 use std::fs;
-use std::process::Command;
 
 use tempfile::TempDir;
 

@@ -5,9 +5,8 @@ pub mod packaged;
 
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
 
-use crate::books::{output_of, program};
+use crate::books::output_of;
 use crate::{report, side_by_side};
 use packaged::Packaged;
 
@@ -46,7 +45,7 @@ pub fn dumps() {
             format!("```sql-run\n.assert (SELECT max(id) + 1 FROM sale) = {ROWS}\n```\n"),
         )
         .unwrap();
-        let ours = || _ = output_of(program().arg("run").arg(path("chapter.md")));
+        let ours = || _ = output_of(crate::books::program().arg("run").arg(path("chapter.md")));
         let load = |server: &Packaged| {
             output_of(server.client("book").stdin(File::open(path("dump.sql")).unwrap()))
         };
@@ -62,8 +61,10 @@ pub fn dumps() {
         let server = Packaged::start(engine);
         fs::write(path("empty.sql"), TABLE).unwrap();
         fs::write(path("empty.md"), "```sql-run from=empty\nSELECT 1;\n```\n").unwrap();
-        let (idle, busy) =
-            side_by_side(|| _ = output_of(program().arg("run").arg(path("empty.md"))), ours);
+        let (idle, busy) = side_by_side(
+            || _ = output_of(crate::books::program().arg("run").arg(path("empty.md"))),
+            ours,
+        );
         fs::write(path("drop.sql"), "DROP TABLE IF EXISTS sale;").unwrap();
         let (_, client) = side_by_side(
             || _ = output_of(server.client("book").stdin(File::open(path("drop.sql")).unwrap())),
