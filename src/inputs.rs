@@ -57,8 +57,13 @@ impl Inputs {
             .ok_or_else(|| Error::other("it is not a regular file"))
     }
 
+    /// Gives the same answer on every system. [`Self::admit`] then refuses the wrong case.
+    pub fn has_any_case_of(&self, path: &Path) -> bool {
+        path.exists() || self.refuse_other_case(path).is_err()
+    }
+
     /// `Shop.db` opens `shop.db` on Windows and macOS, and a new database on Linux.
-    pub fn refuse_other_case(&self, path: &Path) -> Result<()> {
+    fn refuse_other_case(&self, path: &Path) -> Result<()> {
         if os::NAMES_HAVE_CASE && path.exists() {
             return Ok(());
         }
@@ -98,7 +103,7 @@ pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {
 /// A path with `\` would find a file on Windows, and nothing on other systems.
 pub fn refuse_backslash(name: &str) -> Result<()> {
     match name.contains('\\') {
-        true => Err(Error::other("only Windows takes `\\` as a separator")),
+        true => Err(Error::other("a `\\` in a path works only on Windows")),
         false => Ok(()),
     }
 }

@@ -25,8 +25,12 @@ jobs:
             target
           key: test-${{ matrix.os }}-${{ hashFiles('Cargo.lock') }}
       - run: cargo test --locked
-      # The servers and the old shells are missing here, so their results come from the snapshots.
+      # The results of the servers and the old shells come from the snapshots.
       - run: cargo run --locked --release -- check . README.md
+        env:
+          # A runner's own servers are not the versions that the book was blessed with.
+          MDBOOK_PREPROCESSOR__SQLITE__POSTGRES: no-postgres
+          MDBOOK_PREPROCESSOR__SQLITE__MYSQL: no-mysqld
 
   archive:
     if: github.ref_type == 'tag'
@@ -52,8 +56,20 @@ jobs:
           path: target/dist/*
           if-no-files-found: error
 
-  release:
+  # The tests on Windows use MSVC, and its archive is built with MinGW.
+  try-windows-archive:
     needs: archive
+    runs-on: windows-latest
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
+        with:
+          name: x86_64-pc-windows-gnu
+      - run: 7z e ./*.zip '*/mdbook-sqlite.exe' && ./mdbook-sqlite.exe check . README.md
+        shell: bash
+
+  release:
+    needs: try-windows-archive
     runs-on: ubuntu-latest
     permissions:
       contents: write

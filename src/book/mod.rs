@@ -6,6 +6,7 @@ mod moves;
 mod page;
 mod recorded;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -76,11 +77,11 @@ impl Book {
             return Ok(vec![rest]);
         }
         let mut processed = self.run_all(chapters, only)?;
-        let mut has_named_setting = false;
+        let mut told = HashSet::new();
         for chapter in &mut processed {
             chapter.reports.retain(|report| {
-                report.finding != Finding::Unshared
-                    || !std::mem::replace(&mut has_named_setting, true)
+                !matches!(report.finding, Finding::Unshared | Finding::Replayed)
+                    || told.insert(report.problem.title.clone())
             });
         }
         if only.is_none() {

@@ -28,6 +28,8 @@ pub enum Finding {
     Remark,
     /// A block starts from data that only `share-data` would publish. A book reports this once.
     Unshared,
+    /// An optional program is missing, so its recordings are used. A book reports this once.
+    Replayed,
     /// An interpreter or a server that the book needs is not there.
     Missing,
     Unexpanded,
@@ -58,8 +60,11 @@ impl Purpose {
 
     pub fn response(self, finding: Finding) -> Response {
         match (self, finding) {
-            (Self::Serve, Finding::Stale | Finding::Remark | Finding::Unshared) => Response::Ignore,
-            (_, Finding::Remark | Finding::Unshared) => Response::Notice,
+            (
+                Self::Serve,
+                Finding::Stale | Finding::Remark | Finding::Unshared | Finding::Replayed,
+            ) => Response::Ignore,
+            (_, Finding::Remark | Finding::Unshared | Finding::Replayed) => Response::Notice,
             // `mdbook serve` exits if its first build fails.
             (Self::Serve, _) => Response::Show,
             (Self::Build, Finding::Unrecorded | Finding::Stale | Finding::Missing) => {

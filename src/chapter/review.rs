@@ -49,11 +49,13 @@ pub fn findings<'a>(
                 && (program.setting != shell::SETTING
                     || result.shells.origin != RunsOrigin::Unrecorded);
             let excuse = match optional.contains(&program.setting) {
-                true if is_recorded => Some("are from the snapshot"),
-                true if baseline.holds_output_of(item) => Some("were not checked"),
+                true if is_recorded => Some((Finding::Replayed, "are from the snapshots")),
+                true if baseline.holds_output_of(item) => {
+                    Some((Finding::Remark, "here were not checked"))
+                }
                 _ => None,
             };
-            if told.insert((program, excuse)) {
+            if told.insert((program, excuse.map(|(_, words)| words))) {
                 findings.push(missing(item, program, excuse));
             }
         }
@@ -101,12 +103,15 @@ fn unpublished(item: &Item, why: &Withheld) -> (Finding, Problem) {
 fn missing(
     item: &Item,
     Program { product, setting, listed_as }: &Program,
-    excuse: Option<&str>,
+    excuse: Option<(Finding, &str)>,
 ) -> (Finding, Problem) {
-    if let Some(excuse) = excuse {
+    let is_server = server_settings().contains(&setting.as_str());
+    if let Some((finding, excuse)) = excuse {
         let name = listed_as.as_ref().map_or(product.clone(), |path| format!("`{path}`"));
-        let title = format!("{name} was not found, so its results here {excuse}");
-        return (Finding::Remark, Problem::new(item.place(), title));
+        let why =
+            if is_server && cfg!(windows) { "is not run on Windows" } else { "was not found" };
+        let title = format!("{name} {why}, so its results {excuse}");
+        return (finding, Problem::new(item.place(), title));
     }
     if let Some(path) = listed_as {
         let problem = Problem::new(
@@ -123,7 +128,6 @@ fn missing(
             "this did not run, because the {product} program in the `{setting}` setting was not found"
         ),
     );
-    let is_server = server_settings().contains(&setting.as_str());
     if is_server && cfg!(windows) {
         let title =
             format!("this did not run, because mdbook-sqlite cannot run {product} on Windows");

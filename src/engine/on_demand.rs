@@ -72,16 +72,7 @@ impl OnDemand {
     }
 }
 
-/// Returns a program's file, which for a bare name is on `PATH`.
-pub fn locate(program: &Path) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    // Joining leaves an absolute `program` unchanged.
-    std::env::split_paths(&path)
-        .flat_map(|folder| os::files_of_program(&folder.join(program)))
-        .find(|file| file.is_file())
-}
-
-/// Also resolves links, as a server's other programs lie beside its real file.
+/// Searches `PATH` and resolves links, as a server's other programs lie beside its real file.
 pub fn find(program: &Path) -> Option<PathBuf> {
-    locate(program)?.resolved().ok()
+    os::find_program(program)?.resolved().ok()
 }

@@ -86,6 +86,7 @@ fn no_name_reaches_a_device_or_leaves_the_book() {
 fn a_path_that_only_some_systems_would_find_is_refused_on_all() {
     let book = Book::new("");
     book.write("src/data/rows.sql", "SELECT 1;").database("src/data/shop.db", "CREATE TABLE t(n)");
+    book.database("src/Main.db", "CREATE TABLE t(n)");
     for (script, reason) in [
         (".read data/Rows.sql", "the name on disk is `rows.sql`"),
         (".import Data/rows.sql t", "the name on disk is `data`"),
@@ -93,6 +94,9 @@ fn a_path_that_only_some_systems_would_find_is_refused_on_all() {
         ("ATTACH 'data/Shop.db' AS s;", "the name on disk is `shop.db`"),
         (r".read 'data\rows.sql'", "write `/` between folders"),
         (r"ATTACH 'data\shop.db' AS s;", "write `/` between folders"),
+        (".open main.db", "the name on disk is `Main.db`"),
+        (r"VACUUM INTO 'data\new.db';", "works only on Windows"),
+        (r".once 'data\new.txt'", "works only on Windows"),
         (r"SELECT readfile('data\rows.sql');", "write `/` between folders"),
     ] {
         book.write(CHAPTER, block("sql-run error", script));
@@ -178,6 +182,36 @@ fn python_finds_and_leaves_files_under_the_authors_names() {
     let steps = |block: usize| &json["blocks"][block]["runs"][0]["steps"];
     assert_eq!(steps(1)[0]["text"], "['Side.db', 'data', 'main.db'] ['Shop.db']\n");
     assert_eq!(steps(2)[3]["rows"], json!([["3", "12", "2"]]));
+}
+
+#[test]
+fn a_file_that_cannot_be_replaced_stays_readable() {
+    let book = Book::new(&block("sql-run", ".open shop.db\n.once shop.db\nSELECT n FROM t;"));
+    book.database("src/shop.db", "CREATE TABLE t AS SELECT 'kept' AS n");
+    let ran = book.run_chapter().fails(&["this connection has open", "found 1 problem"]);
+    assert_has(&ran.stdout, &[r#"[["kept"]]"#]);
+}
+
+#[test]
+fn a_missing_server_is_drawn_from_the_snapshots_and_mentioned_once() {
+    let book = Book::new("").with("postgres = './none'\noptional-engines = ['postgres']");
+    let read = |path: &str| std::fs::read_to_string(repository(path)).unwrap();
+    for name in ["one", "two"] {
+        book.write(&format!("src/{name}.md"), read("book/manual/servers.md"));
+        let snapshot = read("tests/snapshots/manual/servers.md.snap.toml");
+        book.write(
+            &format!("sql-snapshots/{name}.md.snap.toml"),
+            snapshot.replace("../../../book", "../src"),
+        );
+    }
+    book.write("src/SUMMARY.md", "- [One](one.md)\n- [Two](two.md)\n");
+    let said = book.run("check").succeeds().stderr;
+    assert_eq!(said.matches("so its results are from the snapshots").count(), 1, "{said}");
+    book.with("postgres = './none'").run("check").fails(&[
+        "one.md:",
+        "two.md:",
+        "`optional-engines`",
+    ]);
 }
 
 /// Every process of ours shares the build's standard error, which closes when the last has ended.

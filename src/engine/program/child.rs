@@ -102,6 +102,7 @@ fn try_run(job: &Assignment) -> io::Result<Option<Finished>> {
     let status = child.wait()?;
     let report = std::fs::read(report).ok().and_then(|json| serde_json::from_slice(&json).ok());
     let report: InterpreterReport = match (report, language.sqlite) {
+        (None, SqliteSource::Reported(_)) if os::is_not_installed(status) => return Ok(None),
         (None, SqliteSource::Reported(requirement)) => {
             let printed = String::from_utf8_lossy(&printed);
             return Err(io::Error::other(format!("it is not {requirement}: {}", printed.trim())));

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::on_demand::locate;
 use super::shell::{Shell, ShellPath};
 use super::sqlite::HandedOver;
 use super::{Files, Storage, Unavailable};
@@ -70,7 +69,7 @@ impl<'a> Interpreter<'a> {
         let mut worker = Pool::new(ROLE, limits.time).start()?;
         worker.send(&Assignment {
             setting: setting.into(),
-            interpreter: locate(self.path).unwrap_or(self.path.into()),
+            interpreter: os::command_for(self.path),
             text: text.into(),
             folder,
             private_folder: private.path().into(),

@@ -38,6 +38,12 @@ pub fn is_within(path: &Path, folder: &Path) -> bool {
     path.ancestors().any(|ancestor| dunce::simplified(ancestor) == folder)
 }
 
+/// Returns the places where a program could be. Joining leaves an absolute `program` unchanged.
+fn along_path(program: &Path) -> Vec<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).map(|folder| folder.join(program)).collect()
+}
+
 /// Lets only its owner use a folder, or run a script.
 pub fn make_private(path: &Path) -> io::Result<()> {
     owner_only().map_or(Ok(()), |permissions| std::fs::set_permissions(path, permissions))

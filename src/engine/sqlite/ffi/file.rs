@@ -135,7 +135,10 @@ unsafe extern "C" fn fetch(
     page: *mut *mut c_void,
 ) -> c_int {
     let state = vfs_state();
-    if state.watch != Watch::Inputs && state.original(handle.addr()).is_none() {
+    // Windows silently fails to truncate a file that another client has mapped.
+    let may_map =
+        if cfg!(windows) { state.watch == Watch::Cost } else { state.watch != Watch::Inputs };
+    if may_map && state.original(handle.addr()).is_none() {
         drop(state);
         return real!(handle.xFetch(offset, length, page));
     }

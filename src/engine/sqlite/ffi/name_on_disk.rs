@@ -25,8 +25,8 @@ impl NameOnDisk {
             let keys = (0..).map(|index| ffi::sqlite3_uri_key(opened, index));
             let mut parameters: Vec<_> = keys
                 .take_while(|key| !key.is_null())
-                // `modeof` names any file of the host's, and only Unix would look for it.
-                .filter(|key| CStr::from_ptr(*key) != c"modeof")
+                // Only Unix knows `modeof`, which names any file. Only Windows knows `exclusive`.
+                .filter(|key| ![c"modeof", c"exclusive"].contains(&CStr::from_ptr(*key)))
                 .flat_map(|key| [key, ffi::sqlite3_uri_parameter(opened, key)])
                 .collect();
             let (pairs, list) = ((parameters.len() / 2) as c_int, parameters.as_mut_ptr());

@@ -20,20 +20,20 @@ impl VfsState {
         if matches!(name.as_str(), "" | "..") {
             return None;
         }
+        if let Err(error) = refuse_backslash(path) {
+            self.trouble = Some(Trouble::Input(unreadable(path, &error)));
+            return None;
+        }
         if self.creates || fs::symlink_metadata(file_here(&name)).is_ok() {
             return (stays_inside(path) || file_here(&name).exists()).then_some(name);
         }
         let original = self.author.path_of(path);
         self.inputs.push(original.clone());
-        let spelling =
-            refuse_backslash(path).and_then(|()| self.author.refuse_other_case(&original));
-        if spelling.is_ok() && !original.exists() {
+        if !self.author.has_any_case_of(&original) {
             return is_plain.then_some(name);
         }
         self.inputs.extend(JOURNAL_SUFFIXES.map(|suffix| with_suffix(&original, suffix)));
-        let adopted = spelling.and_then(|()| {
-            originals::adopt(&original, &file_here(&name), &self.author, &self.limits)
-        });
+        let adopted = originals::adopt(&original, &file_here(&name), &self.author, &self.limits);
         if let Err(error) = adopted {
             self.trouble = Some(Trouble::Input(unreadable(path, &error)));
             return None;
@@ -92,20 +92,20 @@ impl VfsState {
             if !stays_inside(path) {
                 return Err(io::Error::other("a book can write only inside its chapter's folder"));
             }
+            refuse_backslash(path)?;
             self.refuse_open(&name)?;
             for suffix in JOURNAL_SUFFIXES.into_iter().chain([""]) {
                 self.remove_file(&format!("{name}{suffix}"));
             }
+            if cfg!(windows) && file_here(&name).exists() {
+                let reason = "another client has it open, and Windows cannot replace an open file";
+                return Err(io::Error::other(reason));
+            }
             originals::forget_original(&file_here(&name));
-            File::create_new(file_here(&name)).map_err(|error| match error.kind() {
-                io::ErrorKind::AlreadyExists if cfg!(windows) => io::Error::other(
-                    "another client has it open, and Windows cannot replace an open file",
-                ),
-                _ => error,
-            })
+            self.originals.remove(&name);
+            File::create_new(file_here(&name))
         };
         let file = create();
-        self.originals.remove(&name);
         self.log(|_| file.is_ok().then_some(Event::Change(name, Change::Create)));
         file.map_err(|error| {
             Error::new(crate::transcript::Code::Input, format!("cannot write `{path}`: {error}"))

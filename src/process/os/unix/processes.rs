@@ -80,7 +80,16 @@ pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
 }
 
-/// Returns the files that could be the program that `path` names, the likeliest first.
-pub fn files_of_program(path: &Path) -> Vec<PathBuf> {
-    vec![path.into()]
+pub fn find_program(program: &Path) -> Option<PathBuf> {
+    crate::process::os::along_path(program).into_iter().find(|file| file.is_file())
+}
+
+/// Returns what to start for an interpreter that `book.toml` names.
+pub fn command_for(interpreter: &Path) -> PathBuf {
+    interpreter.into()
+}
+
+/// Says whether a program ended as a stand-in for one that is not installed.
+pub fn is_not_installed(_: ExitStatus) -> bool {
+    false
 }

@@ -70,11 +70,26 @@ pub fn fatal_signal(_: ExitStatus) -> Option<i32> {
     None
 }
 
-/// Python's installer makes no `python3.exe`, and a book shared with Unix has to name `python3`.
-pub fn files_of_program(path: &Path) -> Vec<PathBuf> {
-    let is_whole = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("exe"));
-    let mut file = path.as_os_str().to_owned();
-    file.push(if is_whole { "" } else { ".exe" });
-    let python = path.ends_with("python3").then(|| path.with_file_name("python.exe"));
-    [file.into()].into_iter().chain(python).collect()
+pub fn find_program(program: &Path) -> Option<PathBuf> {
+    let spellings = |path: PathBuf| {
+        // Python's installer makes no `python3.exe`, and a book shared with Unix names `python3`.
+        let python = path.ends_with("python3").then(|| path.with_file_name("python.exe"));
+        let is_whole = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("exe"));
+        let mut file = path.into_os_string();
+        file.push(if is_whole { "" } else { ".exe" });
+        [PathBuf::from(file)].into_iter().chain(python)
+    };
+    let files = crate::process::os::along_path(program).into_iter().flat_map(spellings);
+    // This folder has a `python3.exe` that may only advertise the Store, so it comes last.
+    let is_advert = |file: &PathBuf| file.parent().is_some_and(|own| own.ends_with("WindowsApps"));
+    std::path::absolute(files.filter(|file| file.is_file()).min_by_key(is_advert)?).ok()
+}
+
+pub fn command_for(interpreter: &Path) -> PathBuf {
+    find_program(interpreter).unwrap_or(interpreter.into())
+}
+
+/// The Store's stand-in for Python ends with the status of `cmd` for an unknown command.
+pub fn is_not_installed(status: ExitStatus) -> bool {
+    status.code() == Some(9009)
 }

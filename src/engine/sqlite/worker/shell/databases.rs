@@ -27,7 +27,7 @@ pub fn open(
         if is_new {
             state.create_file(&file)?;
         } else if name == crate::engine::sqlite::DEFAULT_FILE
-            && state.author.path_of(&file).exists()
+            && state.author.has_any_case_of(&state.author.path_of(&file))
             && file_here(&name).metadata().is_ok_and(|own| own.len() == 0)
         {
             // This empty file is only the chapter's default, and the author means their own.
