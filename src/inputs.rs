@@ -82,7 +82,7 @@ impl Inputs {
             if let Some(real) = alike.iter().min().filter(|_| !alike.iter().any(|own| own == name))
             {
                 return Err(Error::other(format!(
-                    "the name on disk is `{}`, and upper and lower case must match on Linux",
+                    "the name on disk is `{}`, and upper and lower case must match",
                     real.display()
                 )));
             }

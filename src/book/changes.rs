@@ -82,7 +82,7 @@ impl<'a> Changes<'a> {
         let (noun, now) = (noun(matches!(item, Item::Query(_))), entry_for(item, result)?);
         let original = self.take_original(&now);
         let (edited, is_same) =
-            ("was edited and has no snapshot yet", original.map(|old| old.gives_same_as(&now)));
+            ("was edited since the last `bless`", original.map(|old| old.gives_same_as(&now)));
         let problem = problem(
             item,
             match is_same {
@@ -187,7 +187,7 @@ impl<'a> Baseline<'a> for Changes<'a> {
         findings.into_iter().map(owned).collect()
     }
 
-    fn finish(&mut self) -> Vec<(Finding, Problem)> {
+    fn finish(&mut self, has_failed: bool) -> Vec<(Finding, Problem)> {
         let recorded = self.recorded;
         let outputs =
             |count| if count == 1 { "1 output".into() } else { format!("{count} outputs") };
@@ -202,7 +202,7 @@ impl<'a> Baseline<'a> for Changes<'a> {
         let Some(snapshot) = recorded
             .snapshot
             .as_ref()
-            .filter(|snapshot| !self.is_broken && snapshot.other_owner.is_none())
+            .filter(|snapshot| !self.is_broken && !has_failed && snapshot.other_owner.is_none())
         else {
             return findings;
         };

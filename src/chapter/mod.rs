@@ -9,6 +9,7 @@ mod policy;
 pub mod report;
 mod result;
 pub mod review;
+mod slips;
 
 use std::path::PathBuf;
 use std::time::SystemTime;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::causes::RootCauses;
+use super::slips;
 use super::{Chapter, Finding, ItemResult, Product, RunsOrigin};
 use crate::engine::{server_settings, shell};
 use crate::guidance::Withheld;
@@ -22,7 +23,8 @@ pub trait Baseline<'a> {
         false
     }
 
-    fn finish(&mut self) -> Vec<(Finding, Problem)> {
+    /// `has_failed` says that some item was not compared, because it had a problem.
+    fn finish(&mut self, _has_failed: bool) -> Vec<(Finding, Problem)> {
         Vec::new()
     }
 }
@@ -39,8 +41,11 @@ pub fn findings<'a>(
     let (mut findings, mut causes) = (chapter.findings.clone(), RootCauses::default());
     let (mut told, mut told_withheld) = (BTreeSet::new(), HashSet::new());
     for (item, result) in chapter.script.items.iter().zip(results) {
-        let mut found: Vec<_> =
-            result.problems.iter().map(|problem| (Finding::Fault, problem.clone())).collect();
+        let mut found: Vec<_> = result
+            .problems
+            .iter()
+            .map(|problem| (Finding::Fault, slips::explained(problem.clone(), item)))
+            .collect();
         let withheld = result.guidance.withheld.as_ref().filter(|why| told_withheld.insert(*why));
         findings.extend(withheld.map(|why| unpublished(item, why)));
         for program in &result.missing {
@@ -66,7 +71,7 @@ pub fn findings<'a>(
         causes.take(item, found, &mut findings);
     }
     causes.finish(&mut findings);
-    findings.extend(baseline.finish());
+    findings.extend(baseline.finish(results.iter().any(|result| !result.problems.is_empty())));
     findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
     // Each variant of a race is parsed, and finds the same mistakes. Two values may share a line.
     let mut seen = HashSet::new();

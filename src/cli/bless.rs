@@ -38,6 +38,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let extent = summary::extent(&processed, ran);
     files::replace(&changes)?;
     let changed = changes.len() + book.map_or(Ok(0), |book| book.save(processed))?;
-    summary::done(&format!("ran {extent}, and changed {}", summary::counted(changed, written)));
+    summary::done(&format!(
+        "recorded {extent}, and changed {}",
+        summary::counted(changed, written)
+    ));
     Ok(())
 }

@@ -76,7 +76,11 @@ impl BookFolder {
     fn root(&self) -> Result<PathBuf> {
         let root = self.dir.resolved().ok().filter(|root| root.join(MANIFEST).is_file());
         root.ok_or_else(|| {
-            Exit::WrongCall(format!("there is no {MANIFEST} in `{}`", self.dir.display())).into()
+            Exit::WrongCall(format!(
+                "there is no {MANIFEST} in `{}`; run this in your book's folder",
+                self.dir.display()
+            ))
+            .into()
         })
     }
 }

@@ -163,7 +163,8 @@ impl Parser<'_> {
                 .focus(name)
                 .help(
                     suggest(name, known)
-                        + "\nthe setup and each client have their own \
+                        + "\ngive it a value with `.keep` or `.parameter set`, after a statement \
+                        that ends in `;`\nthe setup and each client have their own \
                         parameters, and only `finally:` can read those of a client: A's `:job` \
                         is `:A_job` there",
                 )

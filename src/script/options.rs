@@ -109,6 +109,11 @@ impl Options {
             if takes_default { vocabulary.default_engine() } else { &vocabulary.engines()[0] };
         let mut options = Self { engines: vec![Arc::clone(engine)], ..Self::default() };
         let mut seen = Vec::new();
+        if words::options(text).any(|word| word.starts_with('=')) {
+            let problem = Problem::new(place, "an option cannot have a space before its `=`");
+            problems.push(problem.focus("=").help("remove the spaces, as in `name=shop`"));
+            return options;
+        }
         // `engine=` is parsed first, because the engines decide which error codes exist.
         let mut words: Vec<_> = words::options(text).collect();
         words.sort_by_key(|word| !word.to_ascii_lowercase().starts_with("engine="));

@@ -157,6 +157,11 @@ fn check_label(names: &[String], place: &Place) -> Result<(), Problem> {
                 "`finally` cannot share a label with other names".into(),
                 "give `finally:` a line of its own",
             )
+        } else if strsim::damerau_levenshtein(&name.to_lowercase(), "finally") == 1 {
+            (
+                format!("`{name}:` would start another client"),
+                "did you mean `finally:`? If not, choose another name",
+            )
         } else if names[..index].contains(name) {
             (format!("this label names `{name}` twice"), "give each client a name of its own")
         } else {

@@ -159,3 +159,20 @@ fn a_query_stays_open_until_a_row_past_its_last_is_asked_for() {
         Book::new(&block("sql-run", script)).run_chapter().fails(&[reason]);
     }
 }
+
+#[test]
+fn a_typing_slip_is_named_before_the_advice_to_declare_its_error() {
+    for (info, script, cause) in [
+        ("sql-race", "A: SELECT 1;\nfinaly: SELECT 2;", "did you mean `finally:`?"),
+        ("sql-race", "alice: BEGIN;\nalcie: COMMIT;", "`alice:` and `alcie:` are two separate"),
+        ("sql-race explore", "bob: BEGIN;\nBob: COMMIT;", "`bob:` and `Bob:` are two separate"),
+        ("sql-race", "alice: BEGIN;\nalice COMMIT;", "did you mean `alice:`?"),
+        ("sql-run", "SELECT 1\nSELECT 2;", "`SELECT 2;` was read as part of this statement"),
+        ("sql-run", "CREATE TABLE t(n)\n.import a.csv t", "`.import a.csv t` was read as part"),
+        ("sql-run name = shop", "SELECT 1;", "remove the spaces"),
+    ] {
+        Book::new(&block(info, script)).run_chapter().fails(&[cause, "found 1 problem"]);
+    }
+    let series = Book::new(&block("sql-race", "web1: BEGIN;\nweb2: COMMIT;")).run_chapter();
+    assert!(!series.fails(&["cannot commit"]).stderr.contains("misspelt"));
+}

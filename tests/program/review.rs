@@ -177,3 +177,9 @@ fn an_edit_is_unchanged_only_if_each_result_is() {
         assert_has(&book.edit(CHAPTER, &old, &new).run("bless").succeeds().stderr, &[verdict]);
     }
 }
+
+#[test]
+fn a_block_that_is_edited_into_an_error_is_not_also_called_gone() {
+    let book = Book::new(&block("sql-run", "SELECT 1;")).blessed();
+    book.edit(CHAPTER, "1", "oops").run("check").fails(&["no such column", "found 1 problem"]);
+}
