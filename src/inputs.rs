@@ -74,21 +74,33 @@ impl Inputs {
         };
         let below_allowed =
             path.ancestors().take_while(|own| !self.allowed.iter().any(|allowed| allowed == own));
-        for (folder, name) in below_allowed.filter_map(|own| own.parent().zip(own.file_name())) {
-            let entries = is_allowed(folder).then(|| folder.read_dir().ok()).flatten();
-            let present = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
-            let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
-            let alike = Vec::from_iter(present.filter(|own| folded(own) == folded(name)));
-            if let Some(real) = alike.iter().min().filter(|_| !alike.iter().any(|own| own == name))
-            {
-                return Err(Error::other(format!(
-                    "the name on disk is `{}`, and upper and lower case must match",
-                    real.display()
-                )));
-            }
-        }
-        Ok(())
+        let mut listable = below_allowed.filter(|own| own.parent().is_some_and(is_allowed));
+        listable.try_for_each(refuse_case_of_last_name)
     }
+}
+
+fn refuse_case_of_last_name(path: &Path) -> Result<()> {
+    let Some((folder, name)) = path.parent().zip(path.file_name()) else { return Ok(()) };
+    let present = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
+    let alike = Vec::from_iter(present.filter(|own| folded(own) == folded(name)));
+    match alike.iter().min().filter(|_| !alike.iter().any(|own| own == name)) {
+        None => Ok(()),
+        Some(real) => Err(Error::other(format!(
+            "the name on disk is `{}`, and upper and lower case must match",
+            real.display()
+        ))),
+    }
+}
+
+/// Refuses a path that mdBook has found here, and would not find on Linux.
+pub fn refuse_unportable(folder: &Path, path: &Path) -> Result<()> {
+    if os::NAMES_HAVE_CASE || path.is_absolute() {
+        return Ok(());
+    }
+    refuse_backslash(&path.to_string_lossy())?;
+    let mut named = path.ancestors().filter(|own| own.file_name().is_some());
+    named.try_for_each(|own| refuse_case_of_last_name(&folder.join(own)))
 }
 
 pub fn unreadable(name: &str, reason: &Error) -> transcript::Error {

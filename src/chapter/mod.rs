@@ -21,9 +21,9 @@ pub use pass::Occasion;
 pub use policy::{Finding, Purpose};
 pub use result::{ItemResult, Product, RunsOrigin};
 
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, refuse_unportable};
 use crate::markdown::{self, Origin, Scan, Site};
-use crate::problem::Problem;
+use crate::problem::{Place, Problem};
 use crate::run::Runner;
 use crate::script::{self, Item, ParseContext, Script};
 use crate::settings::Settings;
@@ -50,7 +50,17 @@ pub struct Chapter<'a> {
 impl<'a> Chapter<'a> {
     pub fn parse(text: &'a ChapterText, settings: &Settings, runner: &Runner) -> Self {
         let path = settings.source.join(&text.path);
-        let scan = markdown::scan_file(&path, &text.content, &settings.run.published);
+        let mut scan = markdown::scan_file(&path, &text.content, &settings.run.published);
+        // A path that mdBook or a preprocessor has built may have a `\` that nobody typed.
+        let is_typed = |_: &_| {
+            let summary = std::fs::read_to_string(settings.source.join("SUMMARY.md"));
+            summary.is_ok_and(|summary| summary.contains(&*text.path.to_string_lossy()))
+        };
+        if let Some(reason) = refuse_unportable(&settings.source, &text.path).err().filter(is_typed)
+        {
+            let title = format!("this chapter's path in SUMMARY.md would fail on Linux: {reason}");
+            scan.problems.push(Problem::new(&Place::in_chapter(1), title));
+        }
         Self::of_scan(path, &text.content, scan, settings, runner)
     }
 

@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 use crate::engine::{program, shell, sqlite};
 use crate::mdbook::project::{self, MANIFEST, Project};
 use crate::process::janitor;
-use crate::process::os::Resolve;
+use crate::process::os::{self, Resolve};
 use crate::render::escape;
 
 const EXAMPLES: &str = "\
@@ -150,7 +150,7 @@ fn dispatch() -> Result<()> {
         .without_time()
         .with_target(false)
         .init();
-    match Cli::parse().command {
+    match Cli::parse_from(os::arguments()).command {
         None => preprocess::run(),
         Some(Command::Supports { renderer }) => {
             project::supports(&renderer).then_some(()).ok_or_else(|| Exit::Reported.into())

@@ -53,7 +53,7 @@ pub fn scan_file(path: &Path, content: &str, source: &Path) -> Scan {
     let origin = Origin::new(path, content);
     let mut scan = scan(content, |line, onward| origin.is_escaped(line, onward));
     rewritten::restore_queries(&mut scan, || std::fs::read_to_string(path).unwrap_or_default());
-    scan.problems.extend(origin.empty_includes());
+    scan.problems.extend(origin.faulty_includes());
     scan.problems.extend(marks_in_chapter(content, &origin, source));
     scan
 }

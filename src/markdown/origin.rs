@@ -12,6 +12,7 @@ use std::rc::Rc;
 use similar::{Algorithm, DiffOp};
 
 use super::includes::{DEEPEST_INCLUDE, include_pattern, select};
+use crate::inputs::refuse_unportable;
 use crate::problem::{Place, Problem};
 use crate::script::Kind;
 
@@ -93,8 +94,8 @@ impl<'a> Origin<'a> {
     }
 
     /// Reports each include that selects no line, where that leaves out something of ours. mdBook
-    /// says nothing about a misspelt anchor.
-    pub fn empty_includes(&self) -> Vec<Problem> {
+    /// says nothing about a misspelt anchor. Also reports each include that Linux would not find.
+    pub fn faulty_includes(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
         if std::fs::read_to_string(self.path).is_ok_and(|text| text.contains("#include")) {
             self.expand(self.path.into(), "", 0, false, &mut problems);
@@ -108,7 +109,7 @@ impl<'a> Origin<'a> {
         selector: &str,
         depth: usize,
         mut in_block: bool,
-        empty: &mut Vec<Problem>,
+        problems: &mut Vec<Problem>,
     ) -> Vec<(String, Position)> {
         let mut expanded: Vec<(String, Position)> = Vec::new();
         for (number, line) in select(self.lines_of(&path).iter().map(String::as_str), selector) {
@@ -120,7 +121,14 @@ impl<'a> Origin<'a> {
             {
                 let (Some(directive), Some(name)) = (found.get(0), found.get(1)) else { continue };
                 let file: Rc<Path> = path.with_file_name(name.as_str()).into();
-                let included = self.expand(Rc::clone(&file), &found[2], depth + 1, in_block, empty);
+                let included =
+                    self.expand(Rc::clone(&file), &found[2], depth + 1, in_block, problems);
+                let folder = path.parent().unwrap_or(&path);
+                if let Err(reason) = refuse_unportable(folder, Path::new(name.as_str())) {
+                    let title = format!("this `{{{{#include}}}}` would fail on Linux: {reason}");
+                    let place = Place::in_file(path.to_path_buf(), number);
+                    problems.push(Problem::new(&place, title).focus(name.as_str()));
+                }
                 let has_blocks =
                     || self.lines_of(&file).iter().any(|line| opens_block(line) == Some(true));
                 if included.is_empty() && file.is_file() && (in_block || has_blocks()) {
@@ -129,7 +137,7 @@ impl<'a> Origin<'a> {
                         &place,
                         "this `{{#include}}` selects no lines, so nothing from its file would run",
                     );
-                    empty.push(
+                    problems.push(
                         problem
                             .focus(directive.as_str())
                             .help("check its anchor, or its line numbers"),

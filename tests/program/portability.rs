@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::python;
 use crate::support::{
-    Book, CHAPTER, ENDLESS, Ran, assert_has, assert_lacks, block, each, eventually, repository,
-    steps,
+    Book, CHAPTER, ENDLESS, Ran, assert_has, assert_lacks, block, each, eventually, has_program,
+    repository, steps,
 };
 
 /// Windows takes each of these for a device, a stream, or another name for a neighbour.
@@ -105,6 +105,31 @@ fn a_path_that_only_some_systems_would_find_is_refused_on_all() {
     let book = book.with("from = 'shop'\ndatabases.shop = 'src/data/SHOP.db'");
     book.write(CHAPTER, block("sql-run", "SELECT * FROM t;"));
     book.run_chapter().fails(&["book.toml:3:", "the name on disk is `shop.db`"]);
+}
+
+#[test]
+fn a_chapter_or_include_that_linux_would_not_find_fails_everywhere() {
+    for (chapter, include) in
+        [("d/x.md", "Q.sql"), ("d/x.md", r"..\d\q.sql"), ("d/X.md", "q.sql"), (r"d\x.md", "q.sql")]
+    {
+        let book = Book::new("");
+        book.write("src/d/q.sql", "SELECT 1;")
+            .write("src/d/x.md", block("sql-run", &format!("{{{{#include {include}}}}}")))
+            .write("src/SUMMARY.md", format!("- [X]({chapter})\n"));
+        let said = book.run("bless").exits(1).stderr;
+        assert!(!cfg!(windows) || said.contains("would fail on Linux"), "{said}");
+    }
+}
+
+#[test]
+fn a_real_shell_agrees_about_line_ends() {
+    if has_program("sqlite3", "3.") {
+        let script =
+            "SELECT char(99, 13, 10, 100);\n.import --csv rows.csv t\nSELECT length(b) FROM t;";
+        let book = Book::new(&block("sql-run", script)).with("shells = ['sqlite3']");
+        book.write("src/rows.csv", "a,b\r\n1,\"two\r\nlines\"\r\n");
+        assert_has(&book.html(), &["same on 3."]);
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use crate::transcript::{Code, Error, Value};
 
 #[derive(Serialize, Deserialize)]
 pub struct Printed {
+    /// On Windows each line ends in CRLF, except inside a value under `.mode quote`.
     pub text: Vec<u8>,
     pub errors: String,
 }
@@ -28,6 +29,7 @@ impl Printed {
         let (mut rest, mut rows, mut row) = (&self.text[..], Vec::new(), Vec::new());
         while !rest.is_empty() {
             row.push(value(&mut rest)?);
+            rest = rest.strip_prefix(b"\r").unwrap_or(rest);
             match rest.split_off_first()? {
                 b',' => {}
                 b'\n' => rows.push(std::mem::take(&mut row)),
@@ -39,7 +41,7 @@ impl Printed {
 }
 
 fn value(rest: &mut &[u8]) -> Option<Value> {
-    let length = rest.iter().position(|byte| b"',\n".contains(byte))?;
+    let length = rest.iter().position(|byte| b"',\r\n".contains(byte))?;
     let word = str::from_utf8(rest.split_off(..length)?).ok()?;
     Some(match word {
         "NULL" => Value::Null,

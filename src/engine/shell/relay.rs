@@ -106,13 +106,16 @@ impl Relay {
     }
 
     fn text_before_mark(&mut self, room: &mut u64) -> Result<Vec<u8>> {
-        let (mut text, end) = (Vec::new(), format!("{}\n", self.mark));
-        while !text.ends_with(end.as_bytes()) {
+        let mut text = Vec::new();
+        loop {
             let length = self.output.by_ref().take(*room).read_until(b'\n', &mut text)?;
             *room -= length as u64;
-            let line = os::as_printed(text.split_off(text.len() - length));
-            text.extend(line);
             ensure!(*room > 0, "its output {}", self.limits.memory_error().message);
+            let line = text.strip_suffix(b"\r\n").or(text.strip_suffix(b"\n"));
+            if let Some(before) = line.and_then(|line| line.strip_suffix(self.mark.as_bytes())) {
+                text.truncate(before.len());
+                return Ok(text);
+            }
             if length == 0 {
                 let (status, errors) = (self.shell.wait()?, self.new_errors()?);
                 let last = errors.lines().rfind(|line| !line.contains(&self.mark));
@@ -122,8 +125,6 @@ impl Relay {
                 );
             }
         }
-        text.truncate(text.len() - end.len());
-        Ok(text)
     }
 
     fn new_errors(&mut self) -> io::Result<String> {

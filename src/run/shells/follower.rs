@@ -15,7 +15,7 @@ use crate::engine::shell::printed::Printed;
 use crate::engine::shell::{DEPTH, Session, Shell};
 use crate::inputs::Inputs;
 use crate::limits::Limits;
-use crate::process::os::names;
+use crate::process::os::{self, names};
 use crate::script::lex;
 use crate::transcript::{Difference, Gravity, ShellRun, Table, Trace, Value};
 
@@ -129,7 +129,14 @@ impl<'a> Follower<'a> {
         for name in &plan.files {
             let (original, copy) = (inputs.path_of(name), names::join(&self.session.folder, name));
             std::fs::create_dir_all(copy.parent().unwrap_or(&copy))?;
-            if !copy.exists() && trace.files_read.contains(&original) {
+            if copy.exists() || !trace.files_read.contains(&original) {
+                continue;
+            }
+            if plan.text_files.contains(name) && inputs.admit(&original).is_ok() {
+                // We read CRLF as LF, so that a checkout on Windows gives the same results.
+                let text = std::fs::read(&original)?;
+                std::fs::write(copy, regex::bytes::regex!(r"\r\n").replace_all(&text, b"\n"))?;
+            } else {
                 for suffix in ["", "-wal", "-journal"] {
                     let [original, copy] =
                         [&original, &copy].map(|path| format!("{}{suffix}", path.display()));
@@ -160,6 +167,7 @@ impl<'a> Follower<'a> {
             (probe.check == Check::Rows).then(|| compare::table_of(printed, most_rows)).flatten()
         };
         let mut tables = Vec::from_iter(plan.probes.iter().zip(&printed).map(table));
+        printed.iter_mut().for_each(|own| own.text = os::as_printed(std::mem::take(&mut own.text)));
         self.respell_reals(tables.iter_mut().flatten())?;
         let mut is_alike = self.is_in_step
             && (self.has_followed_all || !plan.reads_counters)

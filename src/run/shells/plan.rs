@@ -59,6 +59,8 @@ pub struct Plan {
     /// The block may leave a view, a trigger or a default that would reach outside the folder.
     pub stores_danger: bool,
     pub files: Vec<String>,
+    /// `.import` reads these, of all the `files`.
+    pub text_files: Vec<String>,
     /// The block asks about earlier statements of its connection.
     pub reads_counters: bool,
 }
@@ -100,6 +102,9 @@ impl Plan {
             is_harmless &= files.is_some();
             planner.plan.stores_danger |=
                 files.is_none() && lex::has_word(&result.source.text, "create alter");
+            if step.is_some_and(|step| step.is_shell_command(".import")) {
+                planner.plan.text_files.extend(files.iter().flatten().cloned());
+            }
             planner.plan.files.extend(files.into_iter().flatten());
             planner.step = index;
             planner.is_repeatable &=

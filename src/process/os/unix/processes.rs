@@ -93,3 +93,5 @@ pub fn command_for(interpreter: &Path) -> PathBuf {
 pub fn is_not_installed(_: ExitStatus) -> bool {
     false
 }
+
+pub use std::env::args_os as arguments;

@@ -93,3 +93,6 @@ pub fn command_for(interpreter: &Path) -> PathBuf {
 pub fn is_not_installed(status: ExitStatus) -> bool {
     status.code() == Some(9009)
 }
+
+/// No shell on Windows expands `*.md`.
+pub use wild::args_os as arguments;
