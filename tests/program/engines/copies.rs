@@ -101,7 +101,7 @@ fn of_the_waiters_that_one_step_frees_the_first_goes_first() {
         steps.iter().find(|step| step["error"].is_object()).unwrap()["client"].clone()
     };
     assert_eq!(steps_of_blocks(&book).iter().map(loser).collect::<Vec<_>>(), ["C", "B"]);
-    assert_has(&book.html(), &["the first to wait goes on first"]);
+    assert_has(&book.html(), &["the first to wait continues first"]);
 }
 
 #[test]
