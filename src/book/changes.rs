@@ -16,8 +16,6 @@ use std::path::Path;
 
 pub struct Changes<'a> {
     recorded: &'a Recorded<'a>,
-    /// Something was wrong with the chapter before it ran.
-    is_broken: bool,
     ids: HashSet<&'a str>,
     /// The chapter no longer has these entries' items. Each comes with the id of the entry before.
     gone: Vec<(Option<&'a str>, &'a Entry)>,
@@ -61,7 +59,6 @@ impl<'a> Changes<'a> {
         let earlier = [None].into_iter().chain(entries.iter().map(|entry| Some(entry.id.as_str())));
         Self {
             recorded,
-            is_broken: !chapter.findings.is_empty(),
             gone: earlier
                 .zip(entries)
                 .filter(|(_, entry)| !ids.contains(entry.id.as_str()))
@@ -187,7 +184,7 @@ impl<'a> Baseline<'a> for Changes<'a> {
         findings.into_iter().map(owned).collect()
     }
 
-    fn finish(&mut self, has_failed: bool) -> Vec<(Finding, Problem)> {
+    fn finish(&mut self, is_broken: bool) -> Vec<(Finding, Problem)> {
         let recorded = self.recorded;
         let outputs =
             |count| if count == 1 { "1 output".into() } else { format!("{count} outputs") };
@@ -202,7 +199,7 @@ impl<'a> Baseline<'a> for Changes<'a> {
         let Some(snapshot) = recorded
             .snapshot
             .as_ref()
-            .filter(|snapshot| !self.is_broken && !has_failed && snapshot.other_owner.is_none())
+            .filter(|snapshot| !is_broken && snapshot.other_owner.is_none())
         else {
             return findings;
         };

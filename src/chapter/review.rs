@@ -23,8 +23,8 @@ pub trait Baseline<'a> {
         false
     }
 
-    /// `has_failed` says that some item was not compared, because it had a problem.
-    fn finish(&mut self, _has_failed: bool) -> Vec<(Finding, Problem)> {
+    /// `is_broken` says that some item could not be parsed or run, and so was not compared.
+    fn finish(&mut self, _is_broken: bool) -> Vec<(Finding, Problem)> {
         Vec::new()
     }
 }
@@ -71,7 +71,8 @@ pub fn findings<'a>(
         causes.take(item, found, &mut findings);
     }
     causes.finish(&mut findings);
-    findings.extend(baseline.finish(results.iter().any(|result| !result.problems.is_empty())));
+    let has_failed = results.iter().any(|result| !result.problems.is_empty());
+    findings.extend(baseline.finish(has_failed || !chapter.findings.is_empty()));
     findings.sort_by_key(|(_, problem)| (problem.place.file.is_some(), problem.place.line));
     // Each variant of a race is parsed, and finds the same mistakes. Two values may share a line.
     let mut seen = HashSet::new();
@@ -127,12 +128,6 @@ fn missing(
             with `optional-engines = [\"shells\"]`, a block that has not changed since `bless` needs no shell";
         return (Finding::Missing, problem.help(help));
     }
-    let problem = Problem::new(
-        item.place(),
-        format!(
-            "this did not run, because the {product} program in the `{setting}` setting was not found"
-        ),
-    );
     if is_server && cfg!(windows) {
         let title =
             format!("this did not run, because mdbook-sqlite cannot run {product} on Windows");
@@ -142,6 +137,12 @@ fn missing(
         );
         return (Finding::Missing, Problem::new(item.place(), title).help(help));
     }
+    let problem = Problem::new(
+        item.place(),
+        format!(
+            "this did not run, because the {product} program in the `{setting}` setting was not found"
+        ),
+    );
     let other_way = if !is_server {
         ""
     } else {

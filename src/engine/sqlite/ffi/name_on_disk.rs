@@ -7,6 +7,10 @@ use rusqlite::ffi;
 
 use crate::process::os::names::escaped;
 
+pub fn c_name(scratch_name: &str) -> CString {
+    CString::new(&*escaped(scratch_name)).expect("an escaped name has no NUL")
+}
+
 /// The default VFS reads URI parameters from the memory round a name, so SQLite must allocate it.
 pub struct NameOnDisk(NonNull<c_char>);
 
@@ -19,7 +23,7 @@ impl NameOnDisk {
     /// # Safety
     /// `opened` is null, or the name that SQLite gave to `xOpen` for a database.
     pub unsafe fn new(scratch_name: &str, opened: *const c_char) -> Option<Self> {
-        let name = CString::new(&*escaped(scratch_name)).ok()?;
+        let name = c_name(scratch_name);
         // SAFETY: the caller vouches for `opened`, and every pointer passed on is a live string.
         unsafe {
             let keys = (0..).map(|index| ffi::sqlite3_uri_key(opened, index));

@@ -4,7 +4,7 @@
 //! SQLite calls each function here with valid arguments, as the `sqlite3_vfs` contract describes
 //! them. Every `unsafe` block relies on that, and on the default VFS having all its methods.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{ptr, slice};
@@ -13,12 +13,11 @@ use rusqlite::ffi::{self, sqlite3_file, sqlite3_vfs};
 
 use super::file;
 use super::handle::{HEADER_SIZE, inner, noting_full_disk};
-use super::name_on_disk::NameOnDisk;
+use super::name_on_disk::{NameOnDisk, c_name};
 use super::state::vfs_state;
 use crate::engine::Watch;
 use crate::engine::disk::{Change, Event};
 use crate::engine::sqlite::scratch_names::file_here;
-use crate::process::os::names::escaped;
 
 static ON_SLEEP: OnceLock<fn(Duration)> = OnceLock::new();
 
@@ -65,10 +64,6 @@ unsafe fn confined<'a>(path: *const c_char) -> Option<&'a str> {
     let path = unsafe { CStr::from_ptr(path) }.to_str().ok()?;
     let name = path.trim_start_matches("./");
     (!name.contains('/') && !matches!(name, "" | "." | "..")).then_some(name)
-}
-
-fn on_disk(name: &str) -> CString {
-    CString::new(&*escaped(name)).expect("an escaped name has no NUL")
 }
 
 macro_rules! real {
@@ -123,7 +118,7 @@ unsafe extern "C" fn delete(vfs: *mut sqlite3_vfs, path: *const c_char, sync: c_
     // SAFETY: SQLite passes a NUL-terminated path.
     let Some(name) = (unsafe { confined(path) }) else { return ffi::SQLITE_IOERR_DELETE };
     // SAFETY: the name is NUL-terminated, and outlives the call.
-    let code = unsafe { real!(vfs.xDelete(on_disk(name).as_ptr(), really_syncs.into())) };
+    let code = unsafe { real!(vfs.xDelete(c_name(name).as_ptr(), really_syncs.into())) };
     if code == ffi::SQLITE_OK {
         vfs_state().note_removal(name);
         vfs_state().log(|_| (sync & 1 != 0).then_some(Event::SyncFolder));
@@ -141,7 +136,7 @@ unsafe extern "C" fn access(
     unsafe {
         *answer = 0;
         match confined(path) {
-            Some(name) => real!(vfs.xAccess(on_disk(name).as_ptr(), flags, answer)),
+            Some(name) => real!(vfs.xAccess(c_name(name).as_ptr(), flags, answer)),
             None => ffi::SQLITE_OK,
         }
     }
